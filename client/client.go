@@ -1,0 +1,52 @@
+// Package client calls a running Fathom over gRPC. It needs no cgo.
+package client
+
+import (
+	"fmt"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+)
+
+// MaxMessageBytes is the size of the largest request or reply.
+const MaxMessageBytes = 64 << 20
+
+// Client holds one client for each public service.
+type Client struct {
+	Catalog   catalogv1.CatalogServiceClient
+	Indexer   indexerv1.IndexerServiceClient
+	Retrieval retrievalv1.RetrievalServiceClient
+	Graph     graphv1.GraphServiceClient
+	Agent     agentv1.AgentServiceClient
+
+	conn *grpc.ClientConn
+}
+
+// New returns a client of the Fathom at addr, which connects on first use.
+// The connection is plain text unless opts give transport credentials.
+func New(addr string, opts ...grpc.DialOption) (*Client, error) {
+	conn, err := grpc.NewClient(addr, append([]grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)),
+	}, opts...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to Fathom at %s: %w", addr, err)
+	}
+	return &Client{
+		Catalog:   catalogv1.NewCatalogServiceClient(conn),
+		Indexer:   indexerv1.NewIndexerServiceClient(conn),
+		Retrieval: retrievalv1.NewRetrievalServiceClient(conn),
+		Graph:     graphv1.NewGraphServiceClient(conn),
+		Agent:     agentv1.NewAgentServiceClient(conn),
+		conn:      conn,
+	}, nil
+}
+
+// Close ends the connection.
+func (c *Client) Close() error { return c.conn.Close() }

@@ -1,0 +1,151 @@
+// Package app assembles roles into a process. It is the only package that imports the services.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/test/bufconn"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/rpc"
+)
+
+const inProcessBuffer = 1 << 20
+
+// App is the roles that run in this process, and a client of each role wherever it runs.
+type App struct {
+	Catalog   catalogv1.CatalogServiceClient
+	Graph     graphv1.GraphServiceClient
+	Retrieval retrievalv1.RetrievalServiceClient
+	Indexer   indexerv1.IndexerServiceClient
+	Runner    runnerv1.RunnerServiceClient
+	Agent     agentv1.AgentServiceClient
+
+	personal bool
+	conns    map[Role]*grpc.ClientConn
+	services []service
+	// inner takes the calls between roles of this process.
+	inner *grpc.Server
+}
+
+// Open prepares what one command of the user needs. Each wanted role, and each that those need, runs in this process
+// unless it has an address or the settings name a server.
+func Open(ctx context.Context, cfg config.Config, wanted ...Role) (*App, error) {
+	roles := table(cfg)
+	var local []Role
+	for i, r := range slices.Backward(roles) {
+		roles[i].address = cmp.Or(r.address, cfg.Server)
+		if roles[i].address == "" && slices.Contains(wanted, r.name) {
+			local = append(local, r.name)
+			wanted = slices.Concat(wanted, r.needs)
+		}
+	}
+	return start(ctx, cfg.Home, roles, local, true)
+}
+
+// OpenServer prepares exactly the named roles, or with none named all that have no address.
+// What they need must be among them or have an address.
+func OpenServer(ctx context.Context, cfg config.Config, named ...Role) (*App, error) {
+	for _, name := range named {
+		if !slices.Contains(Roles(), name) {
+			return nil, fmt.Errorf("there is no role %q; the roles are %v", name, Roles())
+		}
+	}
+	roles := table(cfg)
+	var local, reachable []Role
+	for _, r := range roles {
+		runsHere := slices.Contains(named, r.name) || len(named) == 0 && r.address == ""
+		if runsHere || r.address != "" {
+			reachable = append(reachable, r.name)
+		}
+		if !runsHere {
+			continue
+		}
+		local = append(local, r.name)
+		for _, need := range r.needs {
+			if !slices.Contains(reachable, need) {
+				return nil, fmt.Errorf("the %s role calls the %s role: set FATHOM_%s_ADDRESS, or add --role %[2]s",
+					r.name, need, strings.ToUpper(string(need)))
+			}
+		}
+	}
+	return start(ctx, cfg.Home, roles, local, false)
+}
+
+func start(ctx context.Context, home string, roles []role, local []Role, personal bool) (_ *App, err error) {
+	a := &App{personal: personal, conns: map[Role]*grpc.ClientConn{}, inner: rpc.NewServer()}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, a.Close())
+		}
+	}()
+	listener := bufconn.Listen(inProcessBuffer)
+	for _, r := range roles {
+		if slices.Contains(local, r.name) || r.address == "" {
+			a.conns[r.name], err = rpc.Dial("passthrough:///"+string(r.name),
+				grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+		} else {
+			a.conns[r.name], err = rpc.Dial(r.address)
+		}
+		if err != nil {
+			delete(a.conns, r.name)
+			return nil, err
+		}
+	}
+	a.Catalog = catalogv1.NewCatalogServiceClient(a.Conn(Catalog))
+	a.Graph = graphv1.NewGraphServiceClient(a.Conn(Graph))
+	a.Retrieval = retrievalv1.NewRetrievalServiceClient(a.Conn(Retrieval))
+	a.Indexer = indexerv1.NewIndexerServiceClient(a.Conn(Indexer))
+	a.Runner = runnerv1.NewRunnerServiceClient(a.Conn(Runner))
+	a.Agent = agentv1.NewAgentServiceClient(a.Conn(Agent))
+
+	for _, r := range roles {
+		if !slices.Contains(local, r.name) {
+			continue
+		}
+		s, err := r.open(ctx, a, filepath.Join(home, string(r.name)))
+		if err != nil {
+			return nil, fmt.Errorf("starting the %s: %w", r.name, err)
+		}
+		s.Register(a.inner)
+		a.services = append(a.services, s)
+	}
+	go a.inner.Serve(listener) //nolint:errcheck // An in-memory listener fails only by being closed.
+	return a, nil
+}
+
+// Conn returns the connection to a role.
+func (a *App) Conn(r Role) grpc.ClientConnInterface { return a.conns[r] }
+
+// Close stops the roles.
+func (a *App) Close() error {
+	var errs []error
+	// Work that a role does outside any request ends first, while the roles that it calls still answer.
+	for _, s := range slices.Backward(a.services) {
+		if background, ok := s.(interface{ Drain() }); ok {
+			background.Drain()
+		}
+	}
+	a.inner.Stop()
+	for _, s := range slices.Backward(a.services) {
+		errs = append(errs, s.Close())
+	}
+	for _, conn := range a.conns {
+		errs = append(errs, conn.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,92 @@
+package app
+
+import (
+	"context"
+	"path/filepath"
+
+	"google.golang.org/grpc"
+
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/services/agent"
+	"github.com/fathom/fathom/services/catalog"
+	"github.com/fathom/fathom/services/graph"
+	"github.com/fathom/fathom/services/indexer"
+	"github.com/fathom/fathom/services/retrieval"
+	"github.com/fathom/fathom/services/runner"
+)
+
+// Role is one service that a process can run.
+type Role string
+
+// The roles.
+const (
+	Catalog   Role = "catalog"
+	Graph     Role = "graph"
+	Retrieval Role = "retrieval"
+	Indexer   Role = "indexer"
+	Runner    Role = "runner"
+	Agent     Role = "agent"
+)
+
+type service interface {
+	Register(grpc.ServiceRegistrar)
+	Close() error
+}
+
+type role struct {
+	name  Role
+	needs []Role
+	// address is where the settings say that the role runs.
+	address string
+	open    func(ctx context.Context, a *App, dir string) (service, error)
+}
+
+// table lists the roles, each after those that it needs.
+func table(cfg config.Config) []role {
+	return []role{
+		{Catalog, nil, cfg.Catalog.Address, func(ctx context.Context, _ *App, dir string) (service, error) {
+			return catalog.New(ctx, catalog.Options{Dir: dir, Config: cfg.Catalog})
+		}},
+		{Graph, []Role{Catalog}, cfg.Graph.Address, func(ctx context.Context, a *App, dir string) (service, error) {
+			return graph.New(ctx, graph.Options{Dir: dir, Catalog: a.Catalog})
+		}},
+		{Retrieval, []Role{Catalog, Graph}, cfg.Retrieval.Address, func(ctx context.Context, a *App, dir string) (service, error) {
+			return retrieval.New(ctx, retrieval.Options{
+				Dir: dir, ModelDir: filepath.Join(cfg.Home, "models"), Embeddings: cfg.Embeddings,
+				Catalog: a.Catalog, Graph: a.Graph,
+			})
+		}},
+		{Indexer, []Role{Catalog, Graph, Retrieval}, cfg.Indexer.Address, func(ctx context.Context, a *App, dir string) (service, error) {
+			return indexer.New(ctx, indexer.Options{
+				Dir: dir, Config: cfg.Indexer,
+				Catalog: a.Conn(Catalog), Retrieval: a.Retrieval, Graph: a.Graph,
+			})
+		}},
+		{Runner, nil, cfg.Runner.Address, func(ctx context.Context, a *App, dir string) (service, error) {
+			return runner.New(ctx, runner.Options{Dir: dir, Config: cfg.Runner, Personal: a.personal, Hidden: []string{cfg.Home}})
+		}},
+		{Agent, []Role{Catalog, Graph, Retrieval, Runner}, cfg.Agent.Address, func(ctx context.Context, a *App, dir string) (service, error) {
+			return agent.New(ctx, agent.Options{
+				Dir: dir, Config: cfg.Agent, Model: cfg.Model, Temporal: cfg.Temporal, Personal: a.personal,
+				Catalog: a.Catalog, Retrieval: a.Retrieval, Graph: a.Graph, Runner: a.Runner,
+			})
+		}},
+	}
+}
+
+// Roles lists every role.
+func Roles() []Role {
+	var names []Role
+	for _, r := range table(config.Config{}) {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+// RunChild takes over the process, and never returns, if a role started it as a child: a parser worker or the first
+// process of a sandbox. Call it first in main and in TestMain.
+func RunChild() {
+	lang.RunChild()
+	runner.RunChild()
+}

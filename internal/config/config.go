@@ -1,0 +1,84 @@
+// Package config holds Fathom's settings. Flags override FATHOM_* variables, which override a strict YAML file.
+//
+// A setting's variable is FATHOM_ and its YAML path in upper case, joined by underscores, unless an env tag names it.
+package config
+
+import "time"
+
+// Config is every setting.
+type Config struct {
+	// Home is the data folder.
+	Home string `yaml:"home"`
+	// Server is a running Fathom for the command line to call.
+	Server string `yaml:"server"`
+	// Listen is where `fathom serve` takes gRPC calls.
+	Listen string `yaml:"listen"`
+	// AllowUnauthenticated lets a server listen beyond loopback although it checks no credentials.
+	AllowUnauthenticated bool `yaml:"allow_unauthenticated"`
+	// LogLevel is debug, info, warn or error. Empty means info for a server and warn otherwise.
+	LogLevel string `yaml:"log_level"`
+
+	Catalog    Catalog    `yaml:"catalog"`
+	Indexer    Indexer    `yaml:"indexer"`
+	Retrieval  Peer       `yaml:"retrieval"`
+	Graph      Peer       `yaml:"graph"`
+	Agent      Agent      `yaml:"agent"`
+	Runner     Runner     `yaml:"runner"`
+	Embeddings Embeddings `yaml:"embeddings"`
+	Model      Model      `yaml:"model"`
+	Temporal   Temporal   `yaml:"temporal"`
+}
+
+// Peer is a role that may run in another process.
+type Peer struct {
+	// Address is where the role runs. Empty means in this process.
+	Address string `yaml:"address"`
+}
+
+// Agent holds the default limits of a run.
+type Agent struct {
+	Peer         `yaml:",inline"`
+	Attempts     int           `yaml:"attempts"`
+	Rounds       int           `yaml:"rounds"`
+	Tokens       int           `yaml:"tokens"`
+	AnalyzerTime time.Duration `yaml:"analyzer_time"`
+}
+
+// Model is the chat model.
+type Model struct {
+	// Name is empty when there is no model.
+	Name string `yaml:"name" env:"FATHOM_MODEL"`
+	URL  string `yaml:"url"`
+	// Provider is openai or anthropic. Empty means anthropic for a Claude model without a URL, and else openai.
+	Provider string `yaml:"provider"`
+	// APIKey falls back on OPENAI_API_KEY or ANTHROPIC_API_KEY.
+	APIKey string `yaml:"api_key"`
+	// ContextTokens bounds a request.
+	ContextTokens int `yaml:"context_tokens"`
+	// OutputTokens bounds a reply, with its reasoning.
+	OutputTokens int `yaml:"output_tokens"`
+	// Timeout bounds one call.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Temporal makes runs Temporal workflows.
+type Temporal struct {
+	// Address is empty when loops run directly.
+	Address   string `yaml:"address"`
+	Namespace string `yaml:"namespace"`
+	TaskQueue string `yaml:"task_queue"`
+}
+
+// Default returns the settings that hold when nothing is set, but for Home.
+func Default() Config {
+	return Config{
+		Listen:     "127.0.0.1:7411",
+		Catalog:    defaultCatalog(),
+		Indexer:    defaultIndexer(),
+		Runner:     defaultRunner(),
+		Embeddings: defaultEmbeddings(),
+		Agent:      Agent{Attempts: 3, Rounds: 5, Tokens: 1_000_000, AnalyzerTime: 180 * time.Second},
+		Model:      Model{ContextTokens: 32_000, OutputTokens: 16_000, Timeout: 10 * time.Minute},
+		Temporal:   Temporal{Namespace: "default", TaskQueue: "fathom"},
+	}
+}
