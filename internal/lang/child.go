@@ -1,5 +1,78 @@
-// Package lang parses source files into definitions, imports and references.
 package lang
 
+import (
+	"encoding/gob"
+	"os"
+	"runtime/debug"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/fathom/fathom/internal/lang/syntax"
+)
+
+const (
+	// workerFlag is a flag so that a test binary which forgot RunChild refuses it, instead of running its tests again.
+	workerFlag      = "--parser-worker"
+	exitOutOfMemory = syntax.ExitOutOfMemory
+	maxErrors       = 10
+)
+
+// request asks for a file's facts or its syntax errors. The zero request asks only for the version.
+type request struct {
+	Language, Source string
+	Check            bool
+}
+
+type reply struct {
+	Version string
+	// Facts is a serialized FileFacts.
+	Facts  []byte
+	Errors []SyntaxError
+	// Failure says why the parser gave up.
+	Failure string
+}
+
 // RunChild takes over the process, and never returns, if it was started as a parser worker.
-func RunChild() {}
+func RunChild() {
+	if len(os.Args) != 2 || os.Args[1] != workerFlag {
+		return
+	}
+	// Next to nothing outlives a file, so the default pace would collect after every few.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(256 << 20)
+	requests := make(chan request)
+	// Reading goes on during a parse, so that even a worker that hangs sees its parent die.
+	go func() {
+		for in := gob.NewDecoder(os.Stdin); ; {
+			var req request
+			if in.Decode(&req) != nil {
+				os.Exit(0)
+			}
+			requests <- req
+		}
+	}()
+	for out := gob.NewEncoder(os.Stdout); ; {
+		if out.Encode(serve(<-requests)) != nil {
+			os.Exit(0)
+		}
+	}
+}
+
+func serve(req request) reply {
+	answer := reply{Version: Version}
+	var err error
+	switch l := lookup(req.Language); {
+	case req.Check:
+		answer.Errors, err = l.check(req.Source)
+		answer.Errors = answer.Errors[:min(len(answer.Errors), maxErrors)]
+	case l.extract != nil:
+		var found proto.Message
+		if found, err = l.extract(req.Source); err == nil {
+			answer.Facts, err = proto.Marshal(found)
+		}
+	}
+	if err != nil {
+		return reply{Failure: err.Error()}
+	}
+	return answer
+}

@@ -33,3 +33,13 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 
 // Close releases what the service holds.
 func (s *Service) Close() error { return nil }
+
+// Link builds a snapshot's graph.
+func (s *Service) Link(context.Context, *graphv1.LinkRequest) (*graphv1.LinkResponse, error) {
+	return &graphv1.LinkResponse{}, nil
+}
+
+// Prune deletes a repository's graphs but those of the snapshots to keep.
+func (s *Service) Prune(context.Context, *graphv1.PruneRequest) (*graphv1.PruneResponse, error) {
+	return &graphv1.PruneResponse{}, nil
+}

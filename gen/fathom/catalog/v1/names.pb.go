@@ -21,9 +21,233 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Names holds a file's imports and references, as written and not yet linked.
+type Operator int32
+
+const (
+	Operator_OPERATOR_UNSPECIFIED Operator = 0
+	// `name`, looked up at the top level of the file and then in its package.
+	Operator_OPERATOR_NAME Operator = 1
+	// The definition `number` of this file.
+	Operator_OPERATOR_DEFINITION Operator = 2
+	// The module that the import path `name` stands for.
+	Operator_OPERATOR_MODULE Operator = 3
+	// The member `name` of the operand.
+	Operator_OPERATOR_MEMBER Operator = 4
+	// The result of calling the operand. `number` picks one of several, from 0.
+	Operator_OPERATOR_RESULT Operator = 5
+	// A value whose type is the operand.
+	Operator_OPERATOR_INSTANCE Operator = 6
+	// The receiver of a method of the type that is the operand.
+	Operator_OPERATOR_SELF Operator = 7
+	// What the type that is the operand inherits.
+	Operator_OPERATOR_SUPER Operator = 8
+	// A list, map or channel of values like the operand.
+	Operator_OPERATOR_COLLECTION Operator = 9
+	// An item of the operand.
+	Operator_OPERATOR_ELEMENT Operator = 10
+	// An object literal, told from the file's others by `number`. Bindings give it members.
+	Operator_OPERATOR_OBJECT Operator = 11
+	// The operand if that leads into the repository, and else the expression `number`.
+	Operator_OPERATOR_EITHER Operator = 12
+	// A value of a type that the language provides, such as a string.
+	Operator_OPERATOR_BUILTIN Operator = 13
+)
+
+// Enum value maps for Operator.
+var (
+	Operator_name = map[int32]string{
+		0:  "OPERATOR_UNSPECIFIED",
+		1:  "OPERATOR_NAME",
+		2:  "OPERATOR_DEFINITION",
+		3:  "OPERATOR_MODULE",
+		4:  "OPERATOR_MEMBER",
+		5:  "OPERATOR_RESULT",
+		6:  "OPERATOR_INSTANCE",
+		7:  "OPERATOR_SELF",
+		8:  "OPERATOR_SUPER",
+		9:  "OPERATOR_COLLECTION",
+		10: "OPERATOR_ELEMENT",
+		11: "OPERATOR_OBJECT",
+		12: "OPERATOR_EITHER",
+		13: "OPERATOR_BUILTIN",
+	}
+	Operator_value = map[string]int32{
+		"OPERATOR_UNSPECIFIED": 0,
+		"OPERATOR_NAME":        1,
+		"OPERATOR_DEFINITION":  2,
+		"OPERATOR_MODULE":      3,
+		"OPERATOR_MEMBER":      4,
+		"OPERATOR_RESULT":      5,
+		"OPERATOR_INSTANCE":    6,
+		"OPERATOR_SELF":        7,
+		"OPERATOR_SUPER":       8,
+		"OPERATOR_COLLECTION":  9,
+		"OPERATOR_ELEMENT":     10,
+		"OPERATOR_OBJECT":      11,
+		"OPERATOR_EITHER":      12,
+		"OPERATOR_BUILTIN":     13,
+	}
+)
+
+func (x Operator) Enum() *Operator {
+	p := new(Operator)
+	*p = x
+	return p
+}
+
+func (x Operator) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Operator) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_catalog_v1_names_proto_enumTypes[0].Descriptor()
+}
+
+func (Operator) Type() protoreflect.EnumType {
+	return &file_fathom_catalog_v1_names_proto_enumTypes[0]
+}
+
+func (x Operator) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Operator.Descriptor instead.
+func (Operator) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{0}
+}
+
+type Visibility int32
+
+const (
+	Visibility_VISIBILITY_UNSPECIFIED Visibility = 0
+	// Seen by this file alone.
+	Visibility_VISIBILITY_FILE Visibility = 1
+	// Seen by other files alone.
+	Visibility_VISIBILITY_EXPORT     Visibility = 2
+	Visibility_VISIBILITY_EVERYWHERE Visibility = 3
+)
+
+// Enum value maps for Visibility.
+var (
+	Visibility_name = map[int32]string{
+		0: "VISIBILITY_UNSPECIFIED",
+		1: "VISIBILITY_FILE",
+		2: "VISIBILITY_EXPORT",
+		3: "VISIBILITY_EVERYWHERE",
+	}
+	Visibility_value = map[string]int32{
+		"VISIBILITY_UNSPECIFIED": 0,
+		"VISIBILITY_FILE":        1,
+		"VISIBILITY_EXPORT":      2,
+		"VISIBILITY_EVERYWHERE":  3,
+	}
+)
+
+func (x Visibility) Enum() *Visibility {
+	p := new(Visibility)
+	*p = x
+	return p
+}
+
+func (x Visibility) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Visibility) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_catalog_v1_names_proto_enumTypes[1].Descriptor()
+}
+
+func (Visibility) Type() protoreflect.EnumType {
+	return &file_fathom_catalog_v1_names_proto_enumTypes[1]
+}
+
+func (x Visibility) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Visibility.Descriptor instead.
+func (Visibility) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{1}
+}
+
+type ReferenceKind int32
+
+const (
+	ReferenceKind_REFERENCE_KIND_UNSPECIFIED ReferenceKind = 0
+	ReferenceKind_REFERENCE_KIND_CALL        ReferenceKind = 1
+	ReferenceKind_REFERENCE_KIND_NEW         ReferenceKind = 2
+	// The target is a module, or a member of one.
+	ReferenceKind_REFERENCE_KIND_IMPORT ReferenceKind = 3
+	// A base class, a trait or an embedded type. Those of one definition are in the order that members are looked up.
+	ReferenceKind_REFERENCE_KIND_EXTENDS    ReferenceKind = 4
+	ReferenceKind_REFERENCE_KIND_IMPLEMENTS ReferenceKind = 5
+	// Any other mention. Only the first in each definition is kept.
+	ReferenceKind_REFERENCE_KIND_USE ReferenceKind = 6
+)
+
+// Enum value maps for ReferenceKind.
+var (
+	ReferenceKind_name = map[int32]string{
+		0: "REFERENCE_KIND_UNSPECIFIED",
+		1: "REFERENCE_KIND_CALL",
+		2: "REFERENCE_KIND_NEW",
+		3: "REFERENCE_KIND_IMPORT",
+		4: "REFERENCE_KIND_EXTENDS",
+		5: "REFERENCE_KIND_IMPLEMENTS",
+		6: "REFERENCE_KIND_USE",
+	}
+	ReferenceKind_value = map[string]int32{
+		"REFERENCE_KIND_UNSPECIFIED": 0,
+		"REFERENCE_KIND_CALL":        1,
+		"REFERENCE_KIND_NEW":         2,
+		"REFERENCE_KIND_IMPORT":      3,
+		"REFERENCE_KIND_EXTENDS":     4,
+		"REFERENCE_KIND_IMPLEMENTS":  5,
+		"REFERENCE_KIND_USE":         6,
+	}
+)
+
+func (x ReferenceKind) Enum() *ReferenceKind {
+	p := new(ReferenceKind)
+	*p = x
+	return p
+}
+
+func (x ReferenceKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ReferenceKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_catalog_v1_names_proto_enumTypes[2].Descriptor()
+}
+
+func (ReferenceKind) Type() protoreflect.EnumType {
+	return &file_fathom_catalog_v1_names_proto_enumTypes[2]
+}
+
+func (x ReferenceKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ReferenceKind.Descriptor instead.
+func (ReferenceKind) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{2}
+}
+
+// Names holds a file's imports and references, as written and not yet linked. Local variables are gone: each use of
+// one has been replaced by the expression that it holds. Expressions and definitions are referred to by their
+// position, counted from 1. Expression 0 is a value about which nothing is known.
 type Names struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The package that the file says it belongs to, in languages where files say so.
+	Package string `protobuf:"bytes,1,opt,name=package,proto3" json:"package,omitempty"`
+	// Each refers only to those before it.
+	Expressions []*Expression `protobuf:"bytes,2,rep,name=expressions,proto3" json:"expressions,omitempty"`
+	Bindings    []*Binding    `protobuf:"bytes,3,rep,name=bindings,proto3" json:"bindings,omitempty"`
+	References  []*Reference  `protobuf:"bytes,4,rep,name=references,proto3" json:"references,omitempty"`
+	Typings     []*Typing     `protobuf:"bytes,5,rep,name=typings,proto3" json:"typings,omitempty"`
+	// The names that a wildcard import of this file takes. Empty means the language's default.
+	WildcardNames []string `protobuf:"bytes,6,rep,name=wildcard_names,json=wildcardNames,proto3" json:"wildcard_names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -58,12 +282,395 @@ func (*Names) Descriptor() ([]byte, []int) {
 	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *Names) GetPackage() string {
+	if x != nil {
+		return x.Package
+	}
+	return ""
+}
+
+func (x *Names) GetExpressions() []*Expression {
+	if x != nil {
+		return x.Expressions
+	}
+	return nil
+}
+
+func (x *Names) GetBindings() []*Binding {
+	if x != nil {
+		return x.Bindings
+	}
+	return nil
+}
+
+func (x *Names) GetReferences() []*Reference {
+	if x != nil {
+		return x.References
+	}
+	return nil
+}
+
+func (x *Names) GetTypings() []*Typing {
+	if x != nil {
+		return x.Typings
+	}
+	return nil
+}
+
+func (x *Names) GetWildcardNames() []string {
+	if x != nil {
+		return x.WildcardNames
+	}
+	return nil
+}
+
+// Expression is one step of a chain such as `self.store.open().read`.
+type Expression struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Operator Operator               `protobuf:"varint,1,opt,name=operator,proto3,enum=fathom.catalog.v1.Operator" json:"operator,omitempty"`
+	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Another expression.
+	Operand int32 `protobuf:"varint,3,opt,name=operand,proto3" json:"operand,omitempty"`
+	// Its meaning depends on the operator.
+	Number        int32 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expression) Reset() {
+	*x = Expression{}
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expression) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expression) ProtoMessage() {}
+
+func (x *Expression) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expression.ProtoReflect.Descriptor instead.
+func (*Expression) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Expression) GetOperator() Operator {
+	if x != nil {
+		return x.Operator
+	}
+	return Operator_OPERATOR_UNSPECIFIED
+}
+
+func (x *Expression) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Expression) GetOperand() int32 {
+	if x != nil {
+		return x.Operand
+	}
+	return 0
+}
+
+func (x *Expression) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// Binding gives a name a value: a declaration, an import, an export, a field or a method.
+type Binding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The expression that the name is a member of. Zero at the top level.
+	Owner int32 `protobuf:"varint,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	// At the top level "*" stands for all the names of the module that is the value. An empty name stands for that
+	// module's own package name, or if it is exported for the file's whole value (`module.exports = f`).
+	Name  string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Value int32  `protobuf:"varint,3,opt,name=value,proto3" json:"value,omitempty"`
+	// Unspecified for a member.
+	Visibility    Visibility `protobuf:"varint,4,opt,name=visibility,proto3,enum=fathom.catalog.v1.Visibility" json:"visibility,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Binding) Reset() {
+	*x = Binding{}
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Binding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Binding) ProtoMessage() {}
+
+func (x *Binding) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Binding.ProtoReflect.Descriptor instead.
+func (*Binding) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Binding) GetOwner() int32 {
+	if x != nil {
+		return x.Owner
+	}
+	return 0
+}
+
+func (x *Binding) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Binding) GetValue() int32 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Binding) GetVisibility() Visibility {
+	if x != nil {
+		return x.Visibility
+	}
+	return Visibility_VISIBILITY_UNSPECIFIED
+}
+
+// Reference is a place where the file names something.
+type Reference struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  ReferenceKind          `protobuf:"varint,1,opt,name=kind,proto3,enum=fathom.catalog.v1.ReferenceKind" json:"kind,omitempty"`
+	// The definition that holds the reference. Zero at the top level.
+	From int32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	// An expression.
+	Target        int32 `protobuf:"varint,3,opt,name=target,proto3" json:"target,omitempty"`
+	Line          int32 `protobuf:"varint,4,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reference) Reset() {
+	*x = Reference{}
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reference) ProtoMessage() {}
+
+func (x *Reference) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reference.ProtoReflect.Descriptor instead.
+func (*Reference) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Reference) GetKind() ReferenceKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ReferenceKind_REFERENCE_KIND_UNSPECIFIED
+}
+
+func (x *Reference) GetFrom() int32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Reference) GetTarget() int32 {
+	if x != nil {
+		return x.Target
+	}
+	return 0
+}
+
+func (x *Reference) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// Typing says what a function returns, a variable holds, or a type is made of.
+type Typing struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Definition int32                  `protobuf:"varint,1,opt,name=definition,proto3" json:"definition,omitempty"`
+	// Expressions. Only a function with several results has more than one.
+	Values []int32 `protobuf:"varint,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// A method's numbers of parameters and results and, after a colon, their types. Set where types implement
+	// interfaces without saying so. The types are left out of a generic method's.
+	Shape         string `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Typing) Reset() {
+	*x = Typing{}
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Typing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Typing) ProtoMessage() {}
+
+func (x *Typing) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Typing.ProtoReflect.Descriptor instead.
+func (*Typing) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Typing) GetDefinition() int32 {
+	if x != nil {
+		return x.Definition
+	}
+	return 0
+}
+
+func (x *Typing) GetValues() []int32 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Typing) GetShape() string {
+	if x != nil {
+		return x.Shape
+	}
+	return ""
+}
+
 var File_fathom_catalog_v1_names_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\n" +
-	"\x1dfathom/catalog/v1/names.proto\x12\x11fathom.catalog.v1\"\a\n" +
-	"\x05NamesB\xca\x01\n" +
+	"\x1dfathom/catalog/v1/names.proto\x12\x11fathom.catalog.v1\"\xb4\x02\n" +
+	"\x05Names\x12\x18\n" +
+	"\apackage\x18\x01 \x01(\tR\apackage\x12?\n" +
+	"\vexpressions\x18\x02 \x03(\v2\x1d.fathom.catalog.v1.ExpressionR\vexpressions\x126\n" +
+	"\bbindings\x18\x03 \x03(\v2\x1a.fathom.catalog.v1.BindingR\bbindings\x12<\n" +
+	"\n" +
+	"references\x18\x04 \x03(\v2\x1c.fathom.catalog.v1.ReferenceR\n" +
+	"references\x123\n" +
+	"\atypings\x18\x05 \x03(\v2\x19.fathom.catalog.v1.TypingR\atypings\x12%\n" +
+	"\x0ewildcard_names\x18\x06 \x03(\tR\rwildcardNames\"\x8b\x01\n" +
+	"\n" +
+	"Expression\x127\n" +
+	"\boperator\x18\x01 \x01(\x0e2\x1b.fathom.catalog.v1.OperatorR\boperator\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\aoperand\x18\x03 \x01(\x05R\aoperand\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x05R\x06number\"\x88\x01\n" +
+	"\aBinding\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\x05R\x05owner\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x05R\x05value\x12=\n" +
+	"\n" +
+	"visibility\x18\x04 \x01(\x0e2\x1d.fathom.catalog.v1.VisibilityR\n" +
+	"visibility\"\x81\x01\n" +
+	"\tReference\x124\n" +
+	"\x04kind\x18\x01 \x01(\x0e2 .fathom.catalog.v1.ReferenceKindR\x04kind\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x05R\x04from\x12\x16\n" +
+	"\x06target\x18\x03 \x01(\x05R\x06target\x12\x12\n" +
+	"\x04line\x18\x04 \x01(\x05R\x04line\"V\n" +
+	"\x06Typing\x12\x1e\n" +
+	"\n" +
+	"definition\x18\x01 \x01(\x05R\n" +
+	"definition\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x05R\x06values\x12\x14\n" +
+	"\x05shape\x18\x03 \x01(\tR\x05shape*\xbc\x02\n" +
+	"\bOperator\x12\x18\n" +
+	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rOPERATOR_NAME\x10\x01\x12\x17\n" +
+	"\x13OPERATOR_DEFINITION\x10\x02\x12\x13\n" +
+	"\x0fOPERATOR_MODULE\x10\x03\x12\x13\n" +
+	"\x0fOPERATOR_MEMBER\x10\x04\x12\x13\n" +
+	"\x0fOPERATOR_RESULT\x10\x05\x12\x15\n" +
+	"\x11OPERATOR_INSTANCE\x10\x06\x12\x11\n" +
+	"\rOPERATOR_SELF\x10\a\x12\x12\n" +
+	"\x0eOPERATOR_SUPER\x10\b\x12\x17\n" +
+	"\x13OPERATOR_COLLECTION\x10\t\x12\x14\n" +
+	"\x10OPERATOR_ELEMENT\x10\n" +
+	"\x12\x13\n" +
+	"\x0fOPERATOR_OBJECT\x10\v\x12\x13\n" +
+	"\x0fOPERATOR_EITHER\x10\f\x12\x14\n" +
+	"\x10OPERATOR_BUILTIN\x10\r*o\n" +
+	"\n" +
+	"Visibility\x12\x1a\n" +
+	"\x16VISIBILITY_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fVISIBILITY_FILE\x10\x01\x12\x15\n" +
+	"\x11VISIBILITY_EXPORT\x10\x02\x12\x19\n" +
+	"\x15VISIBILITY_EVERYWHERE\x10\x03*\xce\x01\n" +
+	"\rReferenceKind\x12\x1e\n" +
+	"\x1aREFERENCE_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13REFERENCE_KIND_CALL\x10\x01\x12\x16\n" +
+	"\x12REFERENCE_KIND_NEW\x10\x02\x12\x19\n" +
+	"\x15REFERENCE_KIND_IMPORT\x10\x03\x12\x1a\n" +
+	"\x16REFERENCE_KIND_EXTENDS\x10\x04\x12\x1d\n" +
+	"\x19REFERENCE_KIND_IMPLEMENTS\x10\x05\x12\x16\n" +
+	"\x12REFERENCE_KIND_USE\x10\x06B\xca\x01\n" +
 	"\x15com.fathom.catalog.v1B\n" +
 	"NamesProtoP\x01Z?github.com/fathom/fathom/gen/fathom/catalog/v1;catalogv1\xa2\x02\x03FCX\xaa\x02\x11Fathom.Catalog.V1\xca\x02\x11Fathom\\Catalog\\V1\xe2\x02\x1dFathom\\Catalog\\V1\\GPBMetadata\xea\x02\x13Fathom::Catalog::V1b\x06proto3"
 
@@ -79,16 +686,31 @@ func file_fathom_catalog_v1_names_proto_rawDescGZIP() []byte {
 	return file_fathom_catalog_v1_names_proto_rawDescData
 }
 
-var file_fathom_catalog_v1_names_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_fathom_catalog_v1_names_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_fathom_catalog_v1_names_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_fathom_catalog_v1_names_proto_goTypes = []any{
-	(*Names)(nil), // 0: fathom.catalog.v1.Names
+	(Operator)(0),      // 0: fathom.catalog.v1.Operator
+	(Visibility)(0),    // 1: fathom.catalog.v1.Visibility
+	(ReferenceKind)(0), // 2: fathom.catalog.v1.ReferenceKind
+	(*Names)(nil),      // 3: fathom.catalog.v1.Names
+	(*Expression)(nil), // 4: fathom.catalog.v1.Expression
+	(*Binding)(nil),    // 5: fathom.catalog.v1.Binding
+	(*Reference)(nil),  // 6: fathom.catalog.v1.Reference
+	(*Typing)(nil),     // 7: fathom.catalog.v1.Typing
 }
 var file_fathom_catalog_v1_names_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: fathom.catalog.v1.Names.expressions:type_name -> fathom.catalog.v1.Expression
+	5, // 1: fathom.catalog.v1.Names.bindings:type_name -> fathom.catalog.v1.Binding
+	6, // 2: fathom.catalog.v1.Names.references:type_name -> fathom.catalog.v1.Reference
+	7, // 3: fathom.catalog.v1.Names.typings:type_name -> fathom.catalog.v1.Typing
+	0, // 4: fathom.catalog.v1.Expression.operator:type_name -> fathom.catalog.v1.Operator
+	1, // 5: fathom.catalog.v1.Binding.visibility:type_name -> fathom.catalog.v1.Visibility
+	2, // 6: fathom.catalog.v1.Reference.kind:type_name -> fathom.catalog.v1.ReferenceKind
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_names_proto_init() }
@@ -101,13 +723,14 @@ func file_fathom_catalog_v1_names_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_catalog_v1_names_proto_rawDesc), len(file_fathom_catalog_v1_names_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   1,
+			NumEnums:      3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_fathom_catalog_v1_names_proto_goTypes,
 		DependencyIndexes: file_fathom_catalog_v1_names_proto_depIdxs,
+		EnumInfos:         file_fathom_catalog_v1_names_proto_enumTypes,
 		MessageInfos:      file_fathom_catalog_v1_names_proto_msgTypes,
 	}.Build()
 	File_fathom_catalog_v1_names_proto = out.File

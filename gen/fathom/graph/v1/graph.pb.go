@@ -32,6 +32,8 @@ const (
 	EdgeKind_EDGE_KIND_EXTENDS      EdgeKind = 3
 	EdgeKind_EDGE_KIND_IMPLEMENTS   EdgeKind = 4
 	EdgeKind_EDGE_KIND_INSTANTIATES EdgeKind = 5
+	// Any other mention: a type in a signature, a function passed as a value, a constant.
+	EdgeKind_EDGE_KIND_USES EdgeKind = 6
 )
 
 // Enum value maps for EdgeKind.
@@ -43,6 +45,7 @@ var (
 		3: "EDGE_KIND_EXTENDS",
 		4: "EDGE_KIND_IMPLEMENTS",
 		5: "EDGE_KIND_INSTANTIATES",
+		6: "EDGE_KIND_USES",
 	}
 	EdgeKind_value = map[string]int32{
 		"EDGE_KIND_UNSPECIFIED":  0,
@@ -51,6 +54,7 @@ var (
 		"EDGE_KIND_EXTENDS":      3,
 		"EDGE_KIND_IMPLEMENTS":   4,
 		"EDGE_KIND_INSTANTIATES": 5,
+		"EDGE_KIND_USES":         6,
 	}
 )
 
@@ -151,7 +155,7 @@ const (
 	Relation_RELATION_PARENTS Relation = 5
 	// What extends or implements the target.
 	Relation_RELATION_CHILDREN Relation = 6
-	// What a change to the target can reach: callers, subtypes and importers, transitively.
+	// What a change to the target can reach: callers, users, subtypes and importers, transitively.
 	Relation_RELATION_IMPACT Relation = 7
 )
 
@@ -865,7 +869,7 @@ type LinkResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes int64                  `protobuf:"varint,1,opt,name=nodes,proto3" json:"nodes,omitempty"`
 	Edges int64                  `protobuf:"varint,2,opt,name=edges,proto3" json:"edges,omitempty"`
-	// References that could be tied neither to a definition nor to an external name.
+	// Calls, imports and base types that could be tied neither to a definition nor to an external name.
 	Unresolved    int64 `protobuf:"varint,3,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1077,14 +1081,15 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\fPruneRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12*\n" +
 	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds\"\x0f\n" +
-	"\rPruneResponse*\x9e\x01\n" +
+	"\rPruneResponse*\xb2\x01\n" +
 	"\bEdgeKind\x12\x19\n" +
 	"\x15EDGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEDGE_KIND_CALLS\x10\x01\x12\x15\n" +
 	"\x11EDGE_KIND_IMPORTS\x10\x02\x12\x15\n" +
 	"\x11EDGE_KIND_EXTENDS\x10\x03\x12\x18\n" +
 	"\x14EDGE_KIND_IMPLEMENTS\x10\x04\x12\x1a\n" +
-	"\x16EDGE_KIND_INSTANTIATES\x10\x05*p\n" +
+	"\x16EDGE_KIND_INSTANTIATES\x10\x05\x12\x12\n" +
+	"\x0eEDGE_KIND_USES\x10\x06*p\n" +
 	"\n" +
 	"Resolution\x12\x1a\n" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +

@@ -1,0 +1,159 @@
+package facts
+
+import (
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+)
+
+// Expr is an expression of the file that is being built. The operators are explained in names.proto.
+type Expr int32
+
+// Unknown is a value about which nothing is known.
+const Unknown Expr = 0
+
+type step struct {
+	operator catalogv1.Operator
+	name     string
+	operand  Expr
+	number   int32
+}
+
+func (b *Builder) intern(s step) Expr {
+	e, ok := b.interned[s]
+	if !ok {
+		e = b.add(s)
+		b.interned[s] = e
+	}
+	return e
+}
+
+func (b *Builder) add(s step) Expr {
+	b.steps = append(b.steps, s)
+	return Expr(len(b.steps) - 1)
+}
+
+func (b *Builder) apply(operator catalogv1.Operator, operand Expr, number int) Expr {
+	if operand == Unknown {
+		return Unknown
+	}
+	return b.intern(step{operator: operator, operand: operand, number: int32(number)})
+}
+
+// Global is a name at the top level of the file or its package.
+func (b *Builder) Global(name string) Expr {
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_NAME, name: name})
+}
+
+// Ref is a definition of this file.
+func (b *Builder) Ref(def Def) Expr {
+	if def == 0 {
+		return Unknown
+	}
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_DEFINITION, number: int32(def)})
+}
+
+// Module is what an import path stands for.
+func (b *Builder) Module(path string) Expr {
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_MODULE, name: path})
+}
+
+// Member is a member of x. Even that of an unknown value keeps its name, to be reported as unresolved.
+func (b *Builder) Member(x Expr, name string) Expr {
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_MEMBER, name: name, operand: x})
+}
+
+// Result is the i-th result of calling x.
+func (b *Builder) Result(x Expr, i int) Expr {
+	return b.apply(catalogv1.Operator_OPERATOR_RESULT, x, i)
+}
+
+// Instance is a value of type x.
+func (b *Builder) Instance(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_INSTANCE, x, 0) }
+
+// Self is the receiver of a method of type x.
+func (b *Builder) Self(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_SELF, x, 0) }
+
+// Super is what type x inherits.
+func (b *Builder) Super(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_SUPER, x, 0) }
+
+// Element is an item of x.
+func (b *Builder) Element(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_ELEMENT, x, 0) }
+
+// Collection is a list or map of values like x.
+func (b *Builder) Collection(x Expr) Expr {
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_COLLECTION, operand: x})
+}
+
+// Builtin is a value of one of the language's own types.
+func (b *Builder) Builtin() Expr {
+	return b.intern(step{operator: catalogv1.Operator_OPERATOR_BUILTIN})
+}
+
+// Object is a new object literal.
+func (b *Builder) Object() Expr {
+	return b.add(step{operator: catalogv1.Operator_OPERATOR_OBJECT, number: int32(len(b.steps))})
+}
+
+// Either is x if that leads into the repository, and else y.
+func (b *Builder) Either(x, y Expr) Expr {
+	switch {
+	case x == Unknown:
+		return y
+	case y == Unknown || x == y:
+		return x
+	}
+	return b.apply(catalogv1.Operator_OPERATOR_EITHER, x, int(y))
+}
+
+// mayBeDefinition reports whether e could turn out to name a definition, rather than only a value.
+func (b *Builder) mayBeDefinition(e Expr) bool {
+	switch s := b.steps[e]; s.operator {
+	case catalogv1.Operator_OPERATOR_NAME, catalogv1.Operator_OPERATOR_DEFINITION, catalogv1.Operator_OPERATOR_EITHER:
+		return true
+	case catalogv1.Operator_OPERATOR_MEMBER:
+		return s.operand != Unknown
+	}
+	return false
+}
+
+// compact writes out the expressions that are still needed, each once and after those that it refers to.
+func (b *Builder) compact() {
+	const unseen = -1
+	positions := make([]int32, len(b.steps))
+	for i := range positions[1:] {
+		positions[i+1] = unseen
+	}
+	written := map[step]int32{}
+	var keep func(e int32) int32
+	keep = func(e int32) int32 {
+		if positions[e] != unseen {
+			return positions[e]
+		}
+		positions[e] = 0 // A variable that is defined by itself is unknown.
+		s := b.steps[e]
+		s.operand = Expr(keep(int32(s.operand)))
+		if s.operator == catalogv1.Operator_OPERATOR_EITHER {
+			if s.number = keep(s.number); s.number == 0 || s.operand == Unknown {
+				positions[e] = s.number + int32(s.operand)
+				return positions[e]
+			}
+		}
+		if written[s] == 0 {
+			b.names.Expressions = append(b.names.Expressions,
+				&catalogv1.Expression{Operator: s.operator, Name: s.name, Operand: int32(s.operand), Number: s.number})
+			written[s] = int32(len(b.names.Expressions))
+		}
+		positions[e] = written[s]
+		return positions[e]
+	}
+	for _, binding := range b.names.GetBindings() {
+		binding.Owner, binding.Value = keep(binding.GetOwner()), keep(binding.GetValue())
+	}
+	for _, reference := range b.names.GetReferences() {
+		reference.Target = keep(reference.GetTarget())
+	}
+	for _, typing := range b.names.GetTypings() {
+		for i, value := range typing.GetValues() {
+			typing.Values[i] = keep(value)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+)
+
+// SyntaxError is one place where a file is not valid.
+type SyntaxError struct {
+	Line    int
+	Message string
+}
+
+// Lines holds the offset at which each line of a file starts.
+type Lines []int
+
+// NewLines finds the lines of source.
+func NewLines(source string) Lines {
+	lines, offset := Lines{0}, 0
+	for line := range strings.Lines(source) {
+		if offset += len(line); offset < len(source) {
+			lines = append(lines, offset)
+		}
+	}
+	return lines
+}
+
+// At returns the line, counted from 1, that holds a byte.
+func (l Lines) At(offset int) int {
+	line, _ := slices.BinarySearch(l, offset+1)
+	return line
+}
+
+// Uncomment strips the markers and the margin from a block comment or a run of line comments.
+func Uncomment(comment string) string {
+	comment, block := strings.CutPrefix(strings.TrimSpace(comment), "/*")
+	markers := "/#"
+	if block {
+		comment, markers = strings.TrimSuffix(comment, "*/"), "*"
+	}
+	var out strings.Builder
+	for line := range strings.Lines(comment) {
+		out.WriteString(strings.TrimPrefix(strings.TrimLeft(strings.TrimSpace(line), markers), " "))
+		out.WriteByte('\n')
+	}
+	return strings.TrimSpace(out.String())
+}

@@ -1,0 +1,173 @@
+package syntax
+
+// #include "flatten.h"
+import "C"
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/fathom/fathom/internal/lang/facts"
+)
+
+const errorKind = "ERROR"
+
+// Node is a node of a Tree. The zero Node stands for one that is absent: it has no kind, text or children, so
+// lookups can be chained even in a tree with syntax errors.
+type Node struct {
+	tree  *Tree
+	index uint32
+}
+
+func (n Node) raw() *C.flat_node {
+	if n.tree == nil {
+		return &C.flat_node{}
+	}
+	return &n.tree.nodes[n.index]
+}
+
+// Exists reports whether the node is there.
+func (n Node) Exists() bool { return n.tree != nil }
+
+// Kind returns the grammar's name for the node. That of a keyword or an operator is its text.
+func (n Node) Kind() string {
+	if n.tree == nil {
+		return ""
+	}
+	if symbol := int(n.raw().symbol); symbol < len(n.tree.grammar.kinds) {
+		return n.tree.grammar.kinds[symbol]
+	}
+	return errorKind
+}
+
+// Text returns the node's source.
+func (n Node) Text() string { return n.TextBefore(Node{}) }
+
+// TextBefore returns the node's source up to one of its parts, or all of it if that is absent.
+func (n Node) TextBefore(part Node) string {
+	if n.tree == nil {
+		return ""
+	}
+	start, end := n.raw().start, n.raw().end
+	if part.Exists() {
+		end = max(start, part.raw().start)
+	}
+	return n.tree.source[start:end]
+}
+
+// Line returns the node's first line.
+func (n Node) Line() int { return n.lineAt(int(n.raw().start)) }
+
+// EndLine returns the last line on which the node has more than white space.
+func (n Node) EndLine() int {
+	return n.lineAt(int(n.raw().start) + max(len(strings.TrimRight(n.Text(), " \t\r\n"))-1, 0))
+}
+
+func (n Node) lineAt(offset int) int {
+	if n.tree == nil {
+		return 0
+	}
+	return n.tree.lines.At(offset)
+}
+
+// Parent returns the node that holds this one.
+func (n Node) Parent() Node {
+	if n.index == 0 {
+		return Node{}
+	}
+	return Node{n.tree, uint32(n.raw().parent)}
+}
+
+// all yields every child, tokens and comments included.
+func (n Node) all(yield func(Node) bool) {
+	for i, end := n.index+1, uint32(n.raw().after); i < end; i = uint32(n.tree.nodes[i].after) {
+		if !yield(Node{n.tree, i}) {
+			return
+		}
+	}
+}
+
+// Children yields the children that are neither keywords, operators nor comments.
+func (n Node) Children() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for child := range n.all {
+			flags := child.raw().flags
+			if flags&flagNamed != 0 && (flags&flagExtra == 0 || child.Kind() == errorKind) && !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+// First returns the first of Children.
+func (n Node) First() Node {
+	for child := range n.Children() {
+		return child
+	}
+	return Node{}
+}
+
+// Last returns the last of Children.
+func (n Node) Last() (last Node) {
+	for last = range n.Children() { //nolint:revive // The loop only advances.
+	}
+	return last
+}
+
+// Role returns the name of the field that the node fills in its parent.
+func (n Node) Role() string {
+	if n.tree == nil {
+		return ""
+	}
+	return n.tree.grammar.fields[n.raw().field]
+}
+
+// Field returns the first child that fills the named field.
+func (n Node) Field(name string) Node {
+	for child := range n.all {
+		if child.Role() == name {
+			return child
+		}
+	}
+	return Node{}
+}
+
+// Child returns the first child of a kind, which may be a keyword.
+func (n Node) Child(kind string) Node {
+	for child := range n.all {
+		if child.Kind() == kind {
+			return child
+		}
+	}
+	return Node{}
+}
+
+// Comment returns the comment that stands directly above the node, without its markers, and its first line.
+func (n Node) Comment() (comment string, line int) {
+	top := n
+	for i := n.index; i > 0; i-- {
+		above := Node{n.tree, i - 1}
+		if above.raw().start == n.raw().start {
+			continue // A parent that starts with the node.
+		}
+		if above.Kind() != "comment" || above.EndLine() < top.Line()-1 || !above.startsLine() {
+			break
+		}
+		block := strings.HasPrefix(above.Text(), "/*")
+		if !block || top == n {
+			top = above
+		}
+		if block {
+			break
+		}
+	}
+	if top == n {
+		return "", 0
+	}
+	return facts.Uncomment(top.TextBefore(n)), top.Line()
+}
+
+func (n Node) startsLine() bool {
+	before := strings.TrimRight(n.tree.source[:n.raw().start], " \t")
+	return before == "" || before[len(before)-1] == '\n'
+}
