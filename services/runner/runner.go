@@ -3,11 +3,13 @@ package runner
 
 import (
 	"context"
+	"path/filepath"
 
 	"google.golang.org/grpc"
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/services/runner/internal/cache"
 )
 
 // Options is what the service needs.
@@ -24,11 +26,14 @@ type Options struct {
 // Service implements RunnerService.
 type Service struct {
 	runnerv1.UnimplementedRunnerServiceServer
-	opts Options
+	opts  Options
+	cache *cache.Cache
 }
 
 // New opens the service.
-func New(_ context.Context, opts Options) (*Service, error) { return &Service{opts: opts}, nil }
+func New(_ context.Context, opts Options) (*Service, error) {
+	return &Service{opts: opts, cache: cache.New(filepath.Join(opts.Dir, "cache"), 10<<30)}, nil
+}
 
 // Register adds the service to a server.
 func (s *Service) Register(server grpc.ServiceRegistrar) {

@@ -1,0 +1,148 @@
+package runner_test
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/test/bufconn"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/rpc"
+	"github.com/fathom/fathom/internal/runjob"
+	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/services/runner"
+)
+
+func TestMain(m *testing.M) {
+	runner.RunChild()
+	os.Exit(m.Run())
+}
+
+// files is a snapshot in memory.
+type files struct {
+	entries []*catalogv1.Entry
+	objects map[string][]byte
+	// sent counts the objects that a runner asked for.
+	sent atomic.Int64
+}
+
+// tree reads a txtar archive. A name that ends in * is executable, and "a -> b" is a link.
+func tree(archive string) *files {
+	f := &files{objects: map[string][]byte{}}
+	for _, file := range txtar.Parse([]byte(archive)).Files {
+		f.add(file.Name, file.Data)
+	}
+	return f
+}
+
+func (f *files) add(name string, data []byte) {
+	if link, target, ok := strings.Cut(name, " -> "); ok {
+		f.entries = append(f.entries, &catalogv1.Entry{Path: link, Mode: catalogv1.Mode_MODE_SYMLINK, LinkTarget: []byte(target)})
+		return
+	}
+	key := sha256.Sum256(data)
+	e := &catalogv1.Entry{Path: name, Mode: catalogv1.Mode_MODE_FILE, Content: key[:]}
+	if path, ok := strings.CutSuffix(name, "*"); ok {
+		e.Path, e.Mode = path, catalogv1.Mode_MODE_EXECUTABLE
+	}
+	f.entries, f.objects[string(key[:])] = append(f.entries, e), data
+}
+
+func (f *files) Objects(_ context.Context, keys [][]byte, fn func(int, []byte) error) error {
+	for i, key := range keys {
+		f.sent.Add(1)
+		if err := fn(i, f.objects[string(key)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func write(path, content string) *runnerv1.Change {
+	return &runnerv1.Change{Path: path, Content: []byte(content), Mode: catalogv1.Mode_MODE_FILE}
+}
+
+// service is a runner behind a real gRPC connection.
+type service struct {
+	runnerv1.RunnerServiceClient
+	t    testing.TB
+	opts runner.Options
+}
+
+func start(t testing.TB, sandbox string, edits ...func(*runner.Options)) *service {
+	t.Helper()
+	home := t.TempDir()
+	opts := runner.Options{Dir: home + "/runner", Config: config.Default().Runner, Personal: true, Hidden: []string{home}}
+	opts.Config.Sandbox = sandbox
+	for _, edit := range edits {
+		edit(&opts)
+	}
+	svc, err := runner.New(t.Context(), opts)
+	must(t, err)
+	server, listener := rpc.NewServer(), bufconn.Listen(1<<20)
+	svc.Register(server)
+	go server.Serve(listener) //nolint:errcheck // An in-memory listener fails only by being closed.
+	conn, err := rpc.Dial("passthrough:///runner",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	must(t, err)
+	t.Cleanup(func() {
+		server.Stop()
+		must(t, errors.Join(conn.Close(), svc.Close()))
+	})
+	s := &service{runnerv1.NewRunnerServiceClient(conn), t, opts}
+	if _, err := s.DescribeSandbox(testenv.Context(t), &runnerv1.DescribeSandboxRequest{}); err != nil {
+		testenv.Missing(t, "a sandbox: "+err.Error())
+	}
+	return s
+}
+
+func (s *service) try(ctx context.Context, f *files, job *runnerv1.Job) (*runnerv1.Result, error) {
+	job.RepoId, job.SnapshotId = cmp.Or(job.GetRepoId(), "ab"), "cd"
+	return runjob.Run(ctx, s, runjob.Tree{Entries: f.entries, Source: f}, job)
+}
+
+func (s *service) run(f *files, job *runnerv1.Job) *runnerv1.Result {
+	s.t.Helper()
+	result, err := s.try(testenv.Context(s.t), f, job)
+	must(s.t, err)
+	return result
+}
+
+// prints runs a job that must succeed with this output.
+func (s *service) prints(f *files, job *runnerv1.Job, want string) *runnerv1.Result {
+	s.t.Helper()
+	result := s.run(f, job)
+	if got := strings.TrimSpace(result.GetOutput()); result.GetExitCode() != 0 || got != want {
+		s.t.Errorf("%s\nexited with %d and printed %q, want 0 and %q", job.GetCommand(), result.GetExitCode(), got, want)
+	}
+	return result
+}
+
+// refuses runs a job that must fail with this code and these words.
+func (s *service) refuses(f *files, job *runnerv1.Job, code codes.Code, words string) {
+	s.t.Helper()
+	result, err := s.try(testenv.Context(s.t), f, job)
+	if fault.Code(err) != code || !strings.Contains(err.Error(), words) {
+		s.t.Errorf("got %v, %v (%v), want %v with %q", result, err, fault.Code(err), code, words)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,61 @@
+package cache
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+)
+
+func (r *Repo) objectPath(key []byte) string {
+	return filepath.Join(r.dir, objectsDir, hex.EncodeToString(key))
+}
+
+// Has reports whether the object is stored.
+func (r *Repo) Has(key []byte) bool { return disk.Exists(r.objectPath(key)) }
+
+// Put stores content, which must have the SHA-256 key.
+func (r *Repo) Put(key []byte, content io.Reader) error {
+	f, err := os.CreateTemp(filepath.Join(r.dir, partialDir), "object")
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	_, err = io.Copy(io.MultiWriter(f, sum), content)
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && !bytes.Equal(sum.Sum(nil), key) {
+		err = fault.Invalid("the bytes sent for object %x have another hash", key)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name()) // Sweep removes it otherwise.
+		return err
+	}
+	r.grew = true
+	return os.Rename(f.Name(), r.objectPath(key))
+}
+
+// Extract writes an object to a new file. A damaged object is dropped, so that the next job asks for it again.
+func (r *Repo) Extract(key []byte, path string, perm fs.FileMode) error {
+	f, err := os.Open(r.objectPath(key))
+	if err != nil {
+		return err
+	}
+	defer f.Close() //nolint:errcheck // It was only read.
+	sum := sha256.New()
+	if err := disk.Create(path, io.TeeReader(f, sum), perm); err != nil {
+		return err
+	}
+	if !bytes.Equal(sum.Sum(nil), key) {
+		return errors.Join(fault.Unavailable("the runner's copy of object %x was damaged; try again", key), os.Remove(f.Name()))
+	}
+	return nil
+}
