@@ -1,0 +1,118 @@
+// Package embed turns text into vectors, with a static Model2Vec model or an OpenAI-compatible endpoint.
+package embed
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/fathom/fathom/internal/config"
+)
+
+// DefaultModel is the built-in static model's name on Hugging Face.
+const DefaultModel = "minishlab/potion-code-16M"
+
+// ErrOff means that the settings turn vectors off.
+var ErrOff = errors.New("vectors are turned off")
+
+// Embedding is a document's vector, or the reason why the model will never give one.
+type Embedding struct {
+	Vector  []float32
+	Refusal string
+}
+
+// Model gives vectors.
+type Model interface {
+	// ID differs whenever stored vectors would. It is lower-case hex.
+	ID() string
+	// Documents returns one Embedding for each text. With an error, those that were not reached are empty.
+	Documents(ctx context.Context, texts []string) ([]Embedding, error)
+	Query(ctx context.Context, text string) ([]float32, error)
+}
+
+// Source finds the model that the settings name.
+type Source struct {
+	cfg config.Embeddings
+	dir string
+	hub hub
+
+	mu    sync.Mutex
+	model Model
+}
+
+// NewSource checks the settings, and touches neither the disk nor the network. dir holds downloaded models.
+func NewSource(cfg config.Embeddings, dir string, getenv func(string) string) (*Source, error) {
+	s := &Source{cfg: cfg, dir: dir, hub: newHub(dir, getenv)}
+	if cfg.URL == "" || s.off() {
+		return s, nil
+	}
+	u, err := url.Parse(cfg.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("FATHOM_EMBEDDINGS_URL must be an http or https URL, such as http://localhost:11434/v1")
+	}
+	if cfg.Model == "" {
+		return nil, errors.New("FATHOM_EMBEDDINGS_URL is set, so FATHOM_EMBEDDINGS must name one of that endpoint's models")
+	}
+	s.model = newEndpoint(cfg, u, dir)
+	return s, nil
+}
+
+func (s *Source) off() bool { return strings.EqualFold(s.cfg.Model, "off") }
+
+var hubName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
+
+// Model returns the model, or says why there is none. It is cheap: a static model is read when it first embeds.
+// A download happens only with announce, which is told of it first.
+func (s *Source) Model(ctx context.Context, announce func(message string)) (Model, error) {
+	s.mu.Lock()
+	model := s.model
+	s.mu.Unlock()
+	switch {
+	case s.off():
+		return nil, ErrOff
+	case model != nil:
+		return model, nil
+	}
+	folder := cmp.Or(s.cfg.Model, DefaultModel)
+	if _, err := os.Stat(folder); err != nil {
+		if !hubName.MatchString(folder) {
+			return nil, fmt.Errorf("FATHOM_EMBEDDINGS is %q, which is neither a folder nor a Hugging Face name", folder)
+		}
+		if folder, err = s.hub.folder(ctx, folder, announce); err != nil {
+			return nil, err
+		}
+	}
+	model, err := openStatic(folder, s.cfg, filepath.Join(s.dir, "fingerprints"))
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.model == nil {
+		s.model = model
+	}
+	return s.model, nil
+}
+
+// Close releases the model. Nothing may embed afterwards.
+func (s *Source) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m, ok := s.model.(*static); ok {
+		m.close()
+	}
+}
+
+func digest(parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
+	return hex.EncodeToString(sum[:8])
+}

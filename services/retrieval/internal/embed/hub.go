@@ -1,0 +1,185 @@
+package embed
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// answerTimeout bounds the wait for a hub to answer at all, and stallTimeout a silence in mid-download.
+	answerTimeout = 5 * time.Second
+	stallTimeout  = 30 * time.Second
+	downloadPause = 6 * time.Hour
+	maxModelBytes = 2 << 30
+)
+
+// hub downloads static models from Hugging Face or a mirror of it.
+type hub struct {
+	dir      string
+	endpoint string
+	offline  bool
+}
+
+func newHub(dir string, getenv func(string) string) hub {
+	return hub{
+		dir:      dir,
+		endpoint: strings.TrimRight(cmp.Or(getenv("HF_ENDPOINT"), "https://huggingface.co"), "/"),
+		offline:  slices.Contains([]string{"1", "on", "true", "yes"}, strings.ToLower(getenv("HF_HUB_OFFLINE"))),
+	}
+}
+
+// folder returns where the named model is. The folder exists only once it is complete and checked.
+func (h hub) folder(ctx context.Context, name string, announce func(string)) (string, error) {
+	folder := filepath.Join(h.dir, strings.ReplaceAll(name, "/", "--"))
+	failed := pause{filepath.Join(h.dir, "failed-"+digest(h.endpoint, name)), downloadPause}
+	settled := func() (bool, error) {
+		if _, err := os.Stat(folder); err == nil {
+			return true, nil
+		}
+		if h.offline {
+			return true, fmt.Errorf("the embedding model %s is not downloaded, and HF_HUB_OFFLINE is set", name)
+		}
+		err := failed.check()
+		return err != nil, err
+	}
+	if done, err := settled(); done {
+		return folder, err
+	}
+	if announce == nil {
+		return "", fmt.Errorf("the embedding model %s is not downloaded; `fathom index` fetches it", name)
+	}
+	if err := os.MkdirAll(h.dir, 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(folder + ".lock")
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer lock.Close() //nolint:errcheck // The lock ends with its descriptor in any case.
+	if done, err := settled(); done {
+		return folder, err
+	}
+	announce(fmt.Sprintf("Downloading the embedding model %s from %s, once. FATHOM_EMBEDDINGS=off does without it.", name, host(h.endpoint)))
+	partial := folder + ".partial"
+	if err := errors.Join(h.download(ctx, name, partial, folder), os.RemoveAll(partial)); err != nil {
+		return "", failed.start(ctx, fmt.Errorf("downloading %s from %s: %w", name, host(h.endpoint), err))
+	}
+	return folder, nil
+}
+
+func (h hub) download(ctx context.Context, name, partial, folder string) error {
+	if err := os.MkdirAll(partial, 0o700); err != nil {
+		return err
+	}
+	revision := "main"
+	for _, file := range []string{tokenizerFile, weightsFile} {
+		commit, err := fetch(ctx, h.endpoint+"/"+name+"/resolve/"+revision+"/"+file, filepath.Join(partial, file))
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		// Both files must come from one commit.
+		revision = cmp.Or(url.PathEscape(commit), revision)
+	}
+	weights, err := loadWeights(partial)
+	if err != nil {
+		return err
+	}
+	weights.file.Release()
+	return os.Rename(partial, folder)
+}
+
+// fetch saves a file of the hub, checks it against the hash that the hub publishes, and returns its commit.
+func fetch(ctx context.Context, address, path string) (commit string, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(answerTimeout, func() { cancel(errors.New("the server does not answer")) })
+	defer watchdog.Stop()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return "", withoutURL(err)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", withoutURL(err)
+	}
+	defer resp.Body.Close() //nolint:errcheck // It was only read.
+	if resp.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("the server answered %s", resp.Status)
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	size, err := io.Copy(io.MultiWriter(f, progress{watchdog}), http.MaxBytesReader(nil, resp.Body, maxModelBytes))
+	if err != nil {
+		return "", err
+	}
+	// The hub's own headers are on its redirect, and not on the answer of the store that it points to.
+	published := resp.Header.Get("ETag")
+	for r := resp; r != nil; r = r.Request.Response {
+		published, commit = cmp.Or(r.Header.Get("X-Linked-Etag"), published), cmp.Or(r.Header.Get("X-Repo-Commit"), commit)
+	}
+	if err := verify(io.NewSectionReader(f, 0, size), strings.Trim(strings.TrimPrefix(published, "W/"), `"`)); err != nil {
+		return "", err
+	}
+	return commit, f.Sync()
+}
+
+// progress holds off a watchdog for as long as bytes arrive.
+type progress struct{ watchdog *time.Timer }
+
+func (p progress) Write(data []byte) (int, error) {
+	p.watchdog.Reset(stallTimeout)
+	return len(data), nil
+}
+
+// verify compares content with its published hash: SHA-256 for a large file, and git's blob id for a small one.
+func verify(content *io.SectionReader, published string) error {
+	h := sha256.New()
+	switch len(published) {
+	case 2 * sha256.Size:
+	case 2 * sha1.Size:
+		h = sha1.New()
+		fmt.Fprintf(h, "blob %d\x00", content.Size())
+	default:
+		return errors.New("the server publishes no checksum for it")
+	}
+	if _, err := io.Copy(h, content); err != nil {
+		return err
+	}
+	if got := hex.EncodeToString(h.Sum(nil)); got != published {
+		return fmt.Errorf("its checksum is %s, and the server publishes %s", got, published)
+	}
+	return nil
+}
+
+// withoutURL drops the address from an HTTP client's error, since an address may hold a credential.
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+func host(address string) string {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
+		return u.Host
+	}
+	return "an invalid address"
+}

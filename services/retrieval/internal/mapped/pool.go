@@ -1,0 +1,74 @@
+package mapped
+
+import (
+	"os"
+	"sync"
+)
+
+// poolSize stays well below the 65,530 maps that Linux allows a process by default.
+const poolSize = 8192
+
+// Pool keeps files mapped between requests, and with them the record of which blocks are checked.
+// The zero Pool is ready.
+type Pool struct {
+	mu    sync.Mutex
+	files map[string]*File
+}
+
+// Open is the package's Open, from the pool where the file on disk is still the same. The caller must Release it.
+func (p *Pool) Open(path, stamp string) (*File, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := p.files[path]
+	if f == nil || !f.current() || Cast[uint64](f.data)[wordStamp] != stampWord(stamp) {
+		p.drop(path)
+		var err error
+		if f, err = Open(path, stamp); err != nil {
+			return nil, err
+		}
+		for other := range p.files {
+			if len(p.files) < poolSize {
+				break
+			}
+			p.drop(other)
+		}
+		if p.files == nil {
+			p.files = map[string]*File{}
+		}
+		p.files[path] = f
+	}
+	f.users.Add(1)
+	return f, nil
+}
+
+func (f *File) current() bool {
+	info, err := os.Stat(f.path)
+	return err == nil && os.SameFile(info, f.info) && info.Size() == f.info.Size() && info.ModTime().Equal(f.info.ModTime())
+}
+
+func (p *Pool) drop(path string) {
+	if f := p.files[path]; f != nil {
+		delete(p.files, path)
+		f.Release()
+	}
+}
+
+// Sweep lets go of deleted files, whose disk space is held while they are mapped.
+func (p *Pool) Sweep() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for path, f := range p.files {
+		if !f.current() {
+			p.drop(path)
+		}
+	}
+}
+
+// Clear lets go of every file. Those in use stay mapped until they are released.
+func (p *Pool) Clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for path := range p.files {
+		p.drop(path)
+	}
+}

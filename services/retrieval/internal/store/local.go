@@ -1,0 +1,151 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+)
+
+const vectorsPrefix = "vectors-"
+
+// Local is the Store of one machine: a folder of segments for each partition.
+type Local struct {
+	dir  string
+	pool *mapped.Pool
+}
+
+// NewLocal returns the store in dir.
+func NewLocal(dir string, pool *mapped.Pool) *Local { return &Local{dir, pool} }
+
+// folder is what the sets of terms and of vectors have in common.
+type folder interface {
+	Read(func(segment.List) error) error
+	Retain(func(Key) bool) error
+	Repair() error
+}
+
+func (l *Local) terms(repo string) segment.Set[Row] {
+	return segment.Set[Row]{Dir: filepath.Join(l.dir, repo, "terms"), Pool: l.pool, Codec: termCodec{}}
+}
+
+func (l *Local) vectors(p Partition) segment.Set[vectorRow] {
+	return segment.Set[vectorRow]{Dir: filepath.Join(l.dir, p.Repo, vectorsPrefix+p.Model), Pool: l.pool, Codec: vectorCodec{p.Model}}
+}
+
+func (l *Local) folder(p Partition) folder {
+	if p.Model == "" {
+		return l.terms(p.Repo)
+	}
+	return l.vectors(p)
+}
+
+func (l *Local) eachFolder(repo string, fn func(folder) error) error {
+	entries, err := os.ReadDir(filepath.Join(l.dir, repo))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	err = fn(l.terms(repo))
+	for _, e := range entries {
+		if model, ok := strings.CutPrefix(e.Name(), vectorsPrefix); ok {
+			err = errors.Join(err, fn(l.vectors(Partition{repo, model})))
+		}
+	}
+	return err
+}
+
+// Missing implements Store.
+func (l *Local) Missing(_ context.Context, p Partition, keys []Key) (missing []Key, err error) {
+	err = l.folder(p).Read(func(list segment.List) error {
+		missing = list.Missing(keys)
+		return nil
+	})
+	return missing, err
+}
+
+// Put implements Store.
+func (l *Local) Put(_ context.Context, p Partition, rows []Row) (int, error) {
+	if p.Model == "" {
+		return l.terms(p.Repo).Add(rows)
+	}
+	return l.putVectors(p, rows)
+}
+
+// Retain implements Store.
+func (l *Local) Retain(_ context.Context, repo string, keep func(Key) bool) error {
+	return l.eachFolder(repo, func(f folder) error { return f.Retain(keep) })
+}
+
+// Repair implements Store.
+func (l *Local) Repair(_ context.Context, repo string) error {
+	return l.eachFolder(repo, folder.Repair)
+}
+
+// Remove implements Store.
+func (l *Local) Remove(_ context.Context, repo string) error {
+	return os.RemoveAll(filepath.Join(l.dir, repo))
+}
+
+// scan returns the best rows of a partition. score offers the rows of one segment; segments are scanned in parallel.
+func scan(ctx context.Context, list segment.List, sel Selection, score func(*segment.Segment, *best) error) ([]scored, error) {
+	if len(list) == 0 {
+		return nil, fmt.Errorf("%w: the chunks are gone", mapped.ErrDamaged)
+	}
+	tops := make([][]scored, len(list))
+	err := mapped.Parallel(ctx, len(list), func(i int) error {
+		top := best{Selection: sel, segment: list[i]}
+		err := score(list[i], &top)
+		tops[i] = top.rows
+		return err
+	})
+	return cut(slices.Concat(tops...), sel.Limit), err
+}
+
+type scored struct {
+	key     Key
+	score   float64
+	segment *segment.Segment
+	row     int
+}
+
+// best collects the top rows of a segment.
+type best struct {
+	Selection
+	segment *segment.Segment
+	rows    []scored
+	// floor is a score that Limit rows have reached.
+	floor float64
+}
+
+// offer considers a row whose score is positive.
+func (b *best) offer(row int, score float64) {
+	if score < b.floor {
+		return
+	}
+	key := b.segment.Keys[row]
+	if score *= b.Prior(key); score <= 0 || score < b.floor {
+		return
+	}
+	if b.rows = append(b.rows, scored{key, score, b.segment, row}); len(b.rows) == 2*b.Limit {
+		b.rows = cut(b.rows, b.Limit)
+		b.floor = b.rows[b.Limit-1].score
+	}
+}
+
+func cut(rows []scored, limit int) []scored {
+	slices.SortFunc(rows, func(a, b scored) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return a.key.Compare(b.key)
+	})
+	return rows[:min(len(rows), limit)]
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/postings"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// The sections of a segment of terms.
+const (
+	sectionPostings = 0
+	sectionLengths  = postings.Sections
+)
+
+type termCodec struct{}
+
+func (termCodec) Stamp() string { return "chunk-terms-1 " + terms.Version }
+func (termCodec) Key(r Row) Key { return r.Key }
+
+func (termCodec) Encode(rows []Row) [][]byte {
+	lengths := make([]uint32, len(rows))
+	for i, r := range rows {
+		lengths[i] = r.Length
+	}
+	return append(postings.Encode(len(rows), func(i int) []terms.Freq { return rows[i].Terms }), mapped.Bytes(lengths))
+}
+
+func (termCodec) Decode(s *segment.Segment) []Row {
+	lengths := mapped.Array[uint32](s.File, sectionLengths)
+	rows := make([]Row, len(s.Keys))
+	for i, freqs := range postings.Read(s.File, sectionPostings).Documents(len(rows)) {
+		rows[i] = Row{Key: s.Keys[i], Terms: freqs, Length: lengths[i]}
+	}
+	return rows
+}
+
+// Sparse implements Store.
+func (l *Local) Sparse(ctx context.Context, repo string, q SparseQuery, sel Selection) (matches []Match, err error) {
+	err = l.terms(repo).Read(func(list segment.List) error {
+		top, err := scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
+			index, lengths := postings.Read(s.File, sectionPostings), mapped.Array[uint32](s.File, sectionLengths)
+			scores := make([]float64, len(s.Keys))
+			for _, t := range q.Terms {
+				for row, count := range index.Find(t.Term) {
+					scores[row] += t.Weight * terms.Saturate(count, lengths[row], q.MeanLength)
+				}
+			}
+			for row, score := range scores {
+				if score > 0 {
+					b.offer(row, score)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		matches = make([]Match, len(top))
+		for _, s := range list {
+			fillMatches(matches, top, s, q.Terms)
+		}
+		return nil
+	})
+	return matches, err
+}
+
+// fillMatches sets the matches whose rows are in s.
+func fillMatches(matches []Match, top []scored, s *segment.Segment, query []terms.Weighted) {
+	lengths := mapped.Array[uint32](s.File, sectionLengths)
+	counts := make([][]uint32, len(s.Keys))
+	for i, t := range top {
+		if t.segment == s {
+			counts[t.row] = make([]uint32, len(query))
+			matches[i] = Match{t.key, lengths[t.row], counts[t.row]}
+		}
+	}
+	index := postings.Read(s.File, sectionPostings)
+	for i, t := range query {
+		for row, count := range index.Find(t.Term) {
+			if counts[row] != nil {
+				counts[row][i] = count
+			}
+		}
+	}
+}

@@ -1,0 +1,77 @@
+// Package store holds chunks' term frequencies and vectors, and finds candidates among them. It does not rank.
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// ErrDimensions means that a vector's size is not that of its model's stored vectors.
+var ErrDimensions = errors.New("the model's vectors have changed size")
+
+// Key names a chunk within a repository.
+type Key = segment.Key
+
+// Partition is the rows of one repository that hold terms, or those that hold one model's vectors.
+// They are apart so that vectors can come later, or from another model, without a row ever changing.
+type Partition struct {
+	Repo string
+	// Model is an embedder's ID. It is empty for terms.
+	Model string
+}
+
+// Row is an immutable chunk. Which fields are stored depends on the partition.
+type Row struct {
+	Key   Key
+	Terms []terms.Freq
+	// Length is the chunk's length for BM25.
+	Length uint32
+	// Vector is nil for a chunk that the model refused, which is then neither missing nor ever a candidate.
+	Vector []float32
+}
+
+// Selection says which candidates are wanted.
+type Selection struct {
+	Limit int
+	// Prior scales a row's score, from 0 to 1. Rows at 0, which are filtered out or not in the snapshot, are never
+	// returned and take no other row's place.
+	Prior func(Key) float64
+}
+
+// SparseQuery is a BM25 query. The statistics are the caller's, since a partition holds rows of many snapshots.
+type SparseQuery struct {
+	Terms      []terms.Weighted
+	MeanLength float64
+}
+
+// Match is a candidate of a SparseQuery.
+type Match struct {
+	Key    Key
+	Length uint32
+	// Counts has one entry for each term of the query.
+	Counts []uint32
+}
+
+// Store is a backend. The caller lets one writer into a repository at a time; readers may come at any time.
+// Any method may return mapped.ErrDamaged, which calls for Repair.
+type Store interface {
+	// Missing returns those of keys that the partition lacks, each once.
+	Missing(ctx context.Context, p Partition, keys []Key) ([]Key, error)
+	// Put adds the rows that are missing, and counts them. They can be read once it returns.
+	Put(ctx context.Context, p Partition, rows []Row) (int, error)
+	// Sparse returns the best rows that hold any of the terms, best first and then by key.
+	Sparse(ctx context.Context, repo string, q SparseQuery, sel Selection) ([]Match, error)
+	// Dense returns the rows nearest to vector by cosine, best first and then by key.
+	Dense(ctx context.Context, p Partition, vector []float32, sel Selection) ([]Key, error)
+	// Vectors returns each key's vector at unit length, or nil where it has none.
+	Vectors(ctx context.Context, p Partition, keys []Key) ([][]float32, error)
+	// Retain lets the store delete the rows that keep refuses, in all of a repository's partitions.
+	Retain(ctx context.Context, repo string, keep func(Key) bool) error
+	// Repair drops what is damaged, which is then missing.
+	Repair(ctx context.Context, repo string) error
+	// Remove deletes a repository.
+	Remove(ctx context.Context, repo string) error
+}
