@@ -38,7 +38,9 @@ type Repository struct {
 	// Why the last indexing failed. Empty when it succeeded.
 	LastError string `protobuf:"bytes,7,opt,name=last_error,json=lastError,proto3" json:"last_error,omitempty"`
 	// What the last indexing left out or degraded.
-	Notices       []*Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []*Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The ref that the last indexing was asked for. Empty means the files on disk, or else the default branch.
+	RequestedRef  string `protobuf:"bytes,9,opt,name=requested_ref,json=requestedRef,proto3" json:"requested_ref,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -127,6 +129,13 @@ func (x *Repository) GetNotices() []*Notice {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *Repository) GetRequestedRef() string {
+	if x != nil {
+		return x.RequestedRef
+	}
+	return ""
 }
 
 type ListRepositoriesRequest struct {
@@ -424,8 +433,9 @@ type ListFilesRequest struct {
 	// Must resolve to one snapshot.
 	Scope *Scope `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
 	// A file, a folder or a glob. Empty means all.
-	Path        string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	SkippedOnly bool   `protobuf:"varint,3,opt,name=skipped_only,json=skippedOnly,proto3" json:"skipped_only,omitempty"`
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// Leaves out searchable files and, unless `path` is set, those outside the snapshot's subdir.
+	SkippedOnly bool `protobuf:"varint,3,opt,name=skipped_only,json=skippedOnly,proto3" json:"skipped_only,omitempty"`
 	// Zero means 1,000.
 	PageSize      int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -637,8 +647,10 @@ type ReadFileResponse struct {
 	Text      string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	StartLine int32                  `protobuf:"varint,4,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
 	// Less than was asked for when the file or the reply's size limit ends first.
-	EndLine       int32 `protobuf:"varint,5,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
-	TotalLines    int32 `protobuf:"varint,6,opt,name=total_lines,json=totalLines,proto3" json:"total_lines,omitempty"`
+	EndLine    int32 `protobuf:"varint,5,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
+	TotalLines int32 `protobuf:"varint,6,opt,name=total_lines,json=totalLines,proto3" json:"total_lines,omitempty"`
+	// The reply's size limit ended the text early, in the middle of `end_line` if that line alone exceeds it.
+	Truncated     bool `protobuf:"varint,7,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +725,13 @@ func (x *ReadFileResponse) GetTotalLines() int32 {
 		return x.TotalLines
 	}
 	return 0
+}
+
+func (x *ReadFileResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
 }
 
 type ReadManifestRequest struct {
@@ -1341,7 +1360,7 @@ var File_fathom_catalog_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x02\n" +
+	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x02\n" +
 	"\n" +
 	"Repository\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -1353,7 +1372,8 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\bcheckout\x18\x06 \x01(\tR\bcheckout\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\a \x01(\tR\tlastError\x123\n" +
-	"\anotices\x18\b \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"m\n" +
+	"\anotices\x18\b \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x12#\n" +
+	"\rrequested_ref\x18\t \x01(\tR\frequestedRef\"m\n" +
 	"\x17ListRepositoriesRequest\x12*\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00@\x8f@R\bpageSize\x12&\n" +
 	"\n" +
@@ -1388,7 +1408,7 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x04path\x12,\n" +
 	"\n" +
 	"start_line\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\xc0\xff\xff\xff\xdfAR\tstartLine\x12(\n" +
-	"\bend_line\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\xc0\xff\xff\xff\xdfAR\aendLine\"\xce\x01\n" +
+	"\bend_line\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\xc0\xff\xff\xff\xdfAR\aendLine\"\xec\x01\n" +
 	"\x10ReadFileResponse\x127\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotR\bsnapshot\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1397,7 +1417,8 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"start_line\x18\x04 \x01(\x05R\tstartLine\x12\x19\n" +
 	"\bend_line\x18\x05 \x01(\x05R\aendLine\x12\x1f\n" +
 	"\vtotal_lines\x18\x06 \x01(\x05R\n" +
-	"totalLines\"_\n" +
+	"totalLines\x12\x1c\n" +
+	"\ttruncated\x18\a \x01(\bR\ttruncated\"_\n" +
 	"\x13ReadManifestRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12'\n" +
 	"\vsnapshot_id\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\n" +

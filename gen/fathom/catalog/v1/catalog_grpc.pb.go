@@ -46,7 +46,7 @@ type CatalogServiceClient interface {
 	Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveResponse, error)
 	// Lists a snapshot's files by path, with the reason for each one that is skipped.
 	ListFiles(ctx context.Context, in *ListFilesRequest, opts ...grpc.CallOption) (*ListFilesResponse, error)
-	// Reads lines of a text file as UTF-8.
+	// Reads lines of a text file as UTF-8, with their line ends. Binary files, links and secrets are FAILED_PRECONDITION.
 	ReadFile(ctx context.Context, in *ReadFileRequest, opts ...grpc.CallOption) (*ReadFileResponse, error)
 	// Streams a snapshot's whole manifest, sorted by path.
 	ReadManifest(ctx context.Context, in *ReadManifestRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadManifestResponse], error)
@@ -210,7 +210,7 @@ type CatalogServiceServer interface {
 	Resolve(context.Context, *ResolveRequest) (*ResolveResponse, error)
 	// Lists a snapshot's files by path, with the reason for each one that is skipped.
 	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
-	// Reads lines of a text file as UTF-8.
+	// Reads lines of a text file as UTF-8, with their line ends. Binary files, links and secrets are FAILED_PRECONDITION.
 	ReadFile(context.Context, *ReadFileRequest) (*ReadFileResponse, error)
 	// Streams a snapshot's whole manifest, sorted by path.
 	ReadManifest(*ReadManifestRequest, grpc.ServerStreamingServer[ReadManifestResponse]) error

@@ -23,6 +23,80 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SkipKind int32
+
+const (
+	SkipKind_SKIP_KIND_UNSPECIFIED SkipKind = 0
+	// A key or credentials. Tests get its bytes, and readers do not.
+	SkipKind_SKIP_KIND_SECRET    SkipKind = 1
+	SkipKind_SKIP_KIND_BINARY    SkipKind = 2
+	SkipKind_SKIP_KIND_TOO_LARGE SkipKind = 3
+	SkipKind_SKIP_KIND_VENDORED  SkipKind = 4
+	// Minified code, a source map or a lock file.
+	SkipKind_SKIP_KIND_GENERATED      SkipKind = 5
+	SkipKind_SKIP_KIND_EXCLUDED       SkipKind = 6
+	SkipKind_SKIP_KIND_OUTSIDE_SUBDIR SkipKind = 7
+	// A symbolic link, a submodule or a nested repository.
+	SkipKind_SKIP_KIND_LINK SkipKind = 8
+	// The bytes could not be had: an LFS pointer, a blob that the clone lacks, an unreadable file.
+	SkipKind_SKIP_KIND_UNAVAILABLE SkipKind = 9
+)
+
+// Enum value maps for SkipKind.
+var (
+	SkipKind_name = map[int32]string{
+		0: "SKIP_KIND_UNSPECIFIED",
+		1: "SKIP_KIND_SECRET",
+		2: "SKIP_KIND_BINARY",
+		3: "SKIP_KIND_TOO_LARGE",
+		4: "SKIP_KIND_VENDORED",
+		5: "SKIP_KIND_GENERATED",
+		6: "SKIP_KIND_EXCLUDED",
+		7: "SKIP_KIND_OUTSIDE_SUBDIR",
+		8: "SKIP_KIND_LINK",
+		9: "SKIP_KIND_UNAVAILABLE",
+	}
+	SkipKind_value = map[string]int32{
+		"SKIP_KIND_UNSPECIFIED":    0,
+		"SKIP_KIND_SECRET":         1,
+		"SKIP_KIND_BINARY":         2,
+		"SKIP_KIND_TOO_LARGE":      3,
+		"SKIP_KIND_VENDORED":       4,
+		"SKIP_KIND_GENERATED":      5,
+		"SKIP_KIND_EXCLUDED":       6,
+		"SKIP_KIND_OUTSIDE_SUBDIR": 7,
+		"SKIP_KIND_LINK":           8,
+		"SKIP_KIND_UNAVAILABLE":    9,
+	}
+)
+
+func (x SkipKind) Enum() *SkipKind {
+	p := new(SkipKind)
+	*p = x
+	return p
+}
+
+func (x SkipKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SkipKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_catalog_v1_snapshot_proto_enumTypes[0].Descriptor()
+}
+
+func (SkipKind) Type() protoreflect.EnumType {
+	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[0]
+}
+
+func (x SkipKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SkipKind.Descriptor instead.
+func (SkipKind) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{0}
+}
+
 type Mode int32
 
 const (
@@ -62,11 +136,11 @@ func (x Mode) String() string {
 }
 
 func (Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_catalog_v1_snapshot_proto_enumTypes[0].Descriptor()
+	return file_fathom_catalog_v1_snapshot_proto_enumTypes[1].Descriptor()
 }
 
 func (Mode) Type() protoreflect.EnumType {
-	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[0]
+	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[1]
 }
 
 func (x Mode) Number() protoreflect.EnumNumber {
@@ -75,7 +149,7 @@ func (x Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Mode.Descriptor instead.
 func (Mode) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{0}
+	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{1}
 }
 
 // Collection says whether a file is searched as code or as documentation.
@@ -112,11 +186,11 @@ func (x Collection) String() string {
 }
 
 func (Collection) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_catalog_v1_snapshot_proto_enumTypes[1].Descriptor()
+	return file_fathom_catalog_v1_snapshot_proto_enumTypes[2].Descriptor()
 }
 
 func (Collection) Type() protoreflect.EnumType {
-	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[1]
+	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[2]
 }
 
 func (x Collection) Number() protoreflect.EnumNumber {
@@ -125,7 +199,7 @@ func (x Collection) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Collection.Descriptor instead.
 func (Collection) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{1}
+	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{2}
 }
 
 type NoticeKind int32
@@ -175,11 +249,11 @@ func (x NoticeKind) String() string {
 }
 
 func (NoticeKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_catalog_v1_snapshot_proto_enumTypes[2].Descriptor()
+	return file_fathom_catalog_v1_snapshot_proto_enumTypes[3].Descriptor()
 }
 
 func (NoticeKind) Type() protoreflect.EnumType {
-	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[2]
+	return &file_fathom_catalog_v1_snapshot_proto_enumTypes[3]
 }
 
 func (x NoticeKind) Number() protoreflect.EnumNumber {
@@ -188,7 +262,7 @@ func (x NoticeKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use NoticeKind.Descriptor instead.
 func (NoticeKind) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{2}
+	return file_fathom_catalog_v1_snapshot_proto_rawDescGZIP(), []int{3}
 }
 
 // Scope picks the snapshots that a request reads. It must name repositories or set `all`.
@@ -280,7 +354,8 @@ type Snapshot struct {
 	Dirty     bool                   `protobuf:"varint,6,opt,name=dirty,proto3" json:"dirty,omitempty"`
 	IndexTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=index_time,json=indexTime,proto3" json:"index_time,omitempty"`
 	// Files in the tree, skipped ones included.
-	FileCount    int32 `protobuf:"varint,8,opt,name=file_count,json=fileCount,proto3" json:"file_count,omitempty"`
+	FileCount int32 `protobuf:"varint,8,opt,name=file_count,json=fileCount,proto3" json:"file_count,omitempty"`
+	// Skipped files, not counting those outside `subdir`.
 	SkippedCount int32 `protobuf:"varint,9,opt,name=skipped_count,json=skippedCount,proto3" json:"skipped_count,omitempty"`
 	// Only files below this folder are searchable. Empty means all.
 	Subdir        string `protobuf:"bytes,10,opt,name=subdir,proto3" json:"subdir,omitempty"`
@@ -408,7 +483,9 @@ type Entry struct {
 	Language   string     `protobuf:"bytes,8,opt,name=language,proto3" json:"language,omitempty"`
 	Collection Collection `protobuf:"varint,9,opt,name=collection,proto3,enum=fathom.catalog.v1.Collection" json:"collection,omitempty"`
 	// The name on disk, where it is not UTF-8 and `path` is its readable form.
-	RawPath       []byte `protobuf:"bytes,10,opt,name=raw_path,json=rawPath,proto3" json:"raw_path,omitempty"`
+	RawPath []byte `protobuf:"bytes,10,opt,name=raw_path,json=rawPath,proto3" json:"raw_path,omitempty"`
+	// The kind of `skip_reason`. Unspecified for a searchable file.
+	SkipKind      SkipKind `protobuf:"varint,11,opt,name=skip_kind,json=skipKind,proto3,enum=fathom.catalog.v1.SkipKind" json:"skip_kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +588,13 @@ func (x *Entry) GetRawPath() []byte {
 		return x.RawPath
 	}
 	return nil
+}
+
+func (x *Entry) GetSkipKind() SkipKind {
+	if x != nil {
+		return x.SkipKind
+	}
+	return SkipKind_SKIP_KIND_UNSPECIFIED
 }
 
 // Notice says how a reply falls short of complete and current.
@@ -675,7 +759,7 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"file_count\x18\b \x01(\x05R\tfileCount\x12#\n" +
 	"\rskipped_count\x18\t \x01(\x05R\fskippedCount\x12\x16\n" +
 	"\x06subdir\x18\n" +
-	" \x01(\tR\x06subdir\"\xc4\x02\n" +
+	" \x01(\tR\x06subdir\"\xfe\x02\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.fathom.catalog.v1.ModeR\x04mode\x12\x18\n" +
@@ -691,7 +775,8 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"collection\x18\t \x01(\x0e2\x1d.fathom.catalog.v1.CollectionR\n" +
 	"collection\x12\x19\n" +
 	"\braw_path\x18\n" +
-	" \x01(\fR\arawPath\"i\n" +
+	" \x01(\fR\arawPath\x128\n" +
+	"\tskip_kind\x18\v \x01(\x0e2\x1b.fathom.catalog.v1.SkipKindR\bskipKind\"i\n" +
 	"\x06Notice\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.fathom.catalog.v1.NoticeKindR\x04kind\x12\x12\n" +
 	"\x04repo\x18\x02 \x01(\tR\x04repo\x12\x18\n" +
@@ -700,7 +785,18 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x03R\x04done\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x03R\x05total\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage*f\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage*\x80\x02\n" +
+	"\bSkipKind\x12\x19\n" +
+	"\x15SKIP_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10SKIP_KIND_SECRET\x10\x01\x12\x14\n" +
+	"\x10SKIP_KIND_BINARY\x10\x02\x12\x17\n" +
+	"\x13SKIP_KIND_TOO_LARGE\x10\x03\x12\x16\n" +
+	"\x12SKIP_KIND_VENDORED\x10\x04\x12\x17\n" +
+	"\x13SKIP_KIND_GENERATED\x10\x05\x12\x16\n" +
+	"\x12SKIP_KIND_EXCLUDED\x10\x06\x12\x1c\n" +
+	"\x18SKIP_KIND_OUTSIDE_SUBDIR\x10\a\x12\x12\n" +
+	"\x0eSKIP_KIND_LINK\x10\b\x12\x19\n" +
+	"\x15SKIP_KIND_UNAVAILABLE\x10\t*f\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tMODE_FILE\x10\x01\x12\x13\n" +
@@ -734,31 +830,33 @@ func file_fathom_catalog_v1_snapshot_proto_rawDescGZIP() []byte {
 	return file_fathom_catalog_v1_snapshot_proto_rawDescData
 }
 
-var file_fathom_catalog_v1_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_fathom_catalog_v1_snapshot_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
 var file_fathom_catalog_v1_snapshot_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_fathom_catalog_v1_snapshot_proto_goTypes = []any{
-	(Mode)(0),                     // 0: fathom.catalog.v1.Mode
-	(Collection)(0),               // 1: fathom.catalog.v1.Collection
-	(NoticeKind)(0),               // 2: fathom.catalog.v1.NoticeKind
-	(*Scope)(nil),                 // 3: fathom.catalog.v1.Scope
-	(*Snapshot)(nil),              // 4: fathom.catalog.v1.Snapshot
-	(*Entry)(nil),                 // 5: fathom.catalog.v1.Entry
-	(*Notice)(nil),                // 6: fathom.catalog.v1.Notice
-	(*Progress)(nil),              // 7: fathom.catalog.v1.Progress
-	nil,                           // 8: fathom.catalog.v1.Scope.SnapshotsEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(SkipKind)(0),                 // 0: fathom.catalog.v1.SkipKind
+	(Mode)(0),                     // 1: fathom.catalog.v1.Mode
+	(Collection)(0),               // 2: fathom.catalog.v1.Collection
+	(NoticeKind)(0),               // 3: fathom.catalog.v1.NoticeKind
+	(*Scope)(nil),                 // 4: fathom.catalog.v1.Scope
+	(*Snapshot)(nil),              // 5: fathom.catalog.v1.Snapshot
+	(*Entry)(nil),                 // 6: fathom.catalog.v1.Entry
+	(*Notice)(nil),                // 7: fathom.catalog.v1.Notice
+	(*Progress)(nil),              // 8: fathom.catalog.v1.Progress
+	nil,                           // 9: fathom.catalog.v1.Scope.SnapshotsEntry
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
 }
 var file_fathom_catalog_v1_snapshot_proto_depIdxs = []int32{
-	8, // 0: fathom.catalog.v1.Scope.snapshots:type_name -> fathom.catalog.v1.Scope.SnapshotsEntry
-	9, // 1: fathom.catalog.v1.Snapshot.index_time:type_name -> google.protobuf.Timestamp
-	0, // 2: fathom.catalog.v1.Entry.mode:type_name -> fathom.catalog.v1.Mode
-	1, // 3: fathom.catalog.v1.Entry.collection:type_name -> fathom.catalog.v1.Collection
-	2, // 4: fathom.catalog.v1.Notice.kind:type_name -> fathom.catalog.v1.NoticeKind
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	9,  // 0: fathom.catalog.v1.Scope.snapshots:type_name -> fathom.catalog.v1.Scope.SnapshotsEntry
+	10, // 1: fathom.catalog.v1.Snapshot.index_time:type_name -> google.protobuf.Timestamp
+	1,  // 2: fathom.catalog.v1.Entry.mode:type_name -> fathom.catalog.v1.Mode
+	2,  // 3: fathom.catalog.v1.Entry.collection:type_name -> fathom.catalog.v1.Collection
+	0,  // 4: fathom.catalog.v1.Entry.skip_kind:type_name -> fathom.catalog.v1.SkipKind
+	3,  // 5: fathom.catalog.v1.Notice.kind:type_name -> fathom.catalog.v1.NoticeKind
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_snapshot_proto_init() }
@@ -771,7 +869,7 @@ func file_fathom_catalog_v1_snapshot_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_catalog_v1_snapshot_proto_rawDesc), len(file_fathom_catalog_v1_snapshot_proto_rawDesc)),
-			NumEnums:      3,
+			NumEnums:      4,
 			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -1,0 +1,71 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/services/catalog/internal/manifest"
+)
+
+// Collect implements WriterService.
+func (s *Service) Collect(ctx context.Context, req *catalogv1.CollectRequest) (*catalogv1.CollectResponse, error) {
+	lease := req.GetLease()
+	kept, err := s.rows.Expire(ctx, lease, time.Now().Add(-s.config.Grace))
+	if err != nil {
+		return nil, fmt.Errorf("expiring snapshots: %w", err)
+	}
+	if kept.Garbage {
+		if err := s.sweepObjects(ctx, lease, kept.Snapshots); err != nil {
+			return nil, fmt.Errorf("deleting unused files: %w", err)
+		}
+		if err := s.sweepCommits(ctx, lease, kept.Commits); err != nil {
+			return nil, fmt.Errorf("deleting unused commits: %w", err)
+		}
+	}
+	return &catalogv1.CollectResponse{Swept: kept.Garbage, KeepSnapshotIds: kept.Snapshots}, nil
+}
+
+func (s *Service) sweepObjects(ctx context.Context, lease *catalogv1.Lease, snapshotIDs []string) error {
+	live, seen := map[string]bool{}, map[string]bool{}
+	for _, id := range snapshotIDs {
+		files, err := manifest.Open(ctx, s.packs, &catalogv1.Snapshot{RepoId: lease.GetRepoId(), Id: id})
+		if err != nil {
+			return err
+		}
+		if err := files.Mark(ctx, live, seen); err != nil {
+			return err
+		}
+	}
+	return s.packs.Sweep(ctx, lease, live)
+}
+
+func (s *Service) sweepCommits(ctx context.Context, lease *catalogv1.Lease, heads []string) error {
+	commits, err := s.rows.Commits(ctx, lease.GetRepoId())
+	if err != nil {
+		return err
+	}
+	dead := maps.Clone(commits)
+	for _, head := range heads {
+		for _, c := range ancestry(commits, head, snapshot.HistoryLimit) {
+			delete(dead, c.GetId())
+		}
+	}
+	return s.rows.DeleteCommits(ctx, lease, slices.Collect(maps.Keys(dead)))
+}
+
+// DeleteRepository implements WriterService. The name goes last, so that an interrupted removal can be repeated.
+func (s *Service) DeleteRepository(ctx context.Context, req *catalogv1.DeleteRepositoryRequest) (*catalogv1.DeleteRepositoryResponse, error) {
+	lease := req.GetLease()
+	if err := s.rows.Empty(ctx, lease); err != nil {
+		return nil, err
+	}
+	if err := s.packs.Sweep(ctx, lease, nil); err != nil {
+		return nil, err
+	}
+	return &catalogv1.DeleteRepositoryResponse{}, s.rows.Delete(ctx, lease)
+}

@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+
+	"google.golang.org/grpc"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/snapshot"
+)
+
+const commitsPerMessage = 200
+
+// ReadHistory implements CatalogService.
+func (s *Service) ReadHistory(req *catalogv1.ReadHistoryRequest, stream grpc.ServerStreamingServer[catalogv1.ReadHistoryResponse]) error {
+	ctx := stream.Context()
+	repo, err := s.byID(ctx, req.GetRepoId())
+	if err != nil {
+		return err
+	}
+	commits, err := s.rows.Commits(ctx, repo.GetId())
+	if err != nil {
+		return err
+	}
+	limit := min(int(cmp.Or(req.GetLimit(), snapshot.HistoryLimit)), snapshot.HistoryLimit)
+	for batch := range slices.Chunk(ancestry(commits, req.GetCommit(), limit), commitsPerMessage) {
+		if err := stream.Send(&catalogv1.ReadHistoryResponse{Commits: batch}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ancestry walks from a commit as `git rev-list` does: always on to the newest commit in sight, and among equals to
+// the one seen first. What else is stored, from other branches or earlier runs, cannot change its result.
+func ancestry(commits map[string]*catalogv1.Commit, from string, limit int) []*catalogv1.Commit {
+	var walked, queue []*catalogv1.Commit
+	seen := map[string]bool{}
+	see := func(id string) {
+		if c := commits[id]; c != nil && !seen[id] {
+			seen[id] = true
+			at := sort.Search(len(queue), func(i int) bool { return queue[i].GetTime().GetSeconds() < c.GetTime().GetSeconds() })
+			queue = slices.Insert(queue, at, c)
+		}
+	}
+	for see(from); len(queue) > 0 && len(walked) < limit; {
+		c := queue[0]
+		walked, queue = append(walked, c), queue[1:]
+		for _, parent := range c.GetParents() {
+			see(parent)
+		}
+	}
+	return walked
+}
+
+// MissingCommits implements WriterService.
+func (s *Service) MissingCommits(ctx context.Context, req *catalogv1.MissingCommitsRequest) (*catalogv1.MissingCommitsResponse, error) {
+	if err := s.rows.Check(ctx, req.GetLease()); err != nil {
+		return nil, err
+	}
+	stored, err := s.rows.CommitsWithParents(ctx, req.GetLease().GetRepoId())
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(stored)
+	return &catalogv1.MissingCommitsResponse{Ids: slices.DeleteFunc(req.GetIds(), func(id string) bool {
+		_, found := slices.BinarySearch(stored, id)
+		return found
+	})}, nil
+}
+
+// PutCommits implements WriterService.
+func (s *Service) PutCommits(ctx context.Context, req *catalogv1.PutCommitsRequest) (*catalogv1.PutCommitsResponse, error) {
+	return &catalogv1.PutCommitsResponse{}, s.rows.PutCommits(ctx, req.GetLease(), req.GetCommits())
+}

@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/fault"
+)
+
+// MaxRefs is how many refs a repository keeps. Publishing one more drops the one that was indexed longest ago.
+const MaxRefs = 64
+
+const (
+	selectSnapshots = `SELECT p.name, s.repo_id, s.id, s.file_count, s.skipped_count, s.ref, s.commit_id, s.dirty, s.subdir, s.index_time
+		FROM snapshots s JOIN repositories p ON p.id = s.repo_id `
+	selectRefs = `SELECT p.name, s.repo_id, s.id, s.file_count, s.skipped_count, r.ref, r.commit_id, r.dirty, r.subdir, r.index_time
+		FROM refs r JOIN snapshots s ON s.repo_id = r.repo_id AND s.id = r.snapshot_id JOIN repositories p ON p.id = r.repo_id `
+)
+
+func scanSnapshot(row *sql.Rows) (*catalogv1.Snapshot, error) {
+	s := &catalogv1.Snapshot{}
+	var indexed int64
+	err := row.Scan(&s.Repo, &s.RepoId, &s.Id, &s.FileCount, &s.SkippedCount, &s.Ref, &s.Commit, &s.Dirty, &s.Subdir, &indexed)
+	s.IndexTime = timestamppb.New(time.UnixMilli(indexed))
+	return s, err
+}
+
+// Snapshot returns a stored snapshot. One that has never been published has no ref.
+func (s *Store) Snapshot(ctx context.Context, repoID, id string) (*catalogv1.Snapshot, error) {
+	return snapshot(ctx, s.db, repoID, id)
+}
+
+func snapshot(ctx context.Context, q querier, repoID, id string) (*catalogv1.Snapshot, error) {
+	found, err := rows(ctx, q, scanSnapshot, selectSnapshots+"WHERE s.repo_id = $1 AND s.id = $2", repoID, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.Precondition("snapshot %.12q has expired, or never was one of this repository; ask again for the current one", id)
+	}
+	return found[0], nil
+}
+
+// AddSnapshot records a snapshot whose manifest is stored.
+func (s *Store) AddSnapshot(ctx context.Context, lease *catalogv1.Lease, id string, files, skipped int32) error {
+	return s.exec(ctx, lease, `INSERT INTO snapshots (repo_id, id, file_count, skipped_count) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (repo_id, id) DO NOTHING`, id, files, skipped)
+}
+
+// Publish moves a ref and makes it the default. Publishing what already stands writes nothing.
+func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now time.Time) (published *catalogv1.Snapshot, err error) {
+	repoID, next := req.GetLease().GetRepoId(), req.GetSnapshot()
+	err = s.write(ctx, req.GetLease(), func(tx *sql.Tx) error {
+		labels := []any{repoID, next.GetId(), next.GetRef(), next.GetCommit(), next.GetDirty(), next.GetSubdir()}
+		same, err := rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.snapshot_id = $2 AND r.ref = $3
+			AND r.commit_id = $4 AND r.dirty = $5 AND r.subdir = $6 AND p.default_ref = $3 AND p.requested_ref = $7 AND p.checkout = $8`,
+			append(labels, req.GetRequestedRef(), req.GetCheckout())...)
+		if err != nil {
+			return err
+		}
+		if len(same) > 0 {
+			published = same[0]
+			return nil
+		}
+		if _, err := snapshot(ctx, tx, repoID, next.GetId()); err != nil {
+			return err
+		}
+		labels = append(labels, now.UnixMilli())
+		for _, step := range []struct {
+			query string
+			args  []any
+		}{
+			{`UPDATE snapshots SET released = $2 WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM refs WHERE repo_id = $1)`,
+				[]any{repoID, now.UnixMilli()}},
+			{`DELETE FROM refs WHERE repo_id = $1 AND ref NOT IN
+				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY index_time DESC, ref LIMIT $3)`,
+				[]any{repoID, next.GetRef(), MaxRefs - 1}},
+			{`INSERT INTO refs (repo_id, snapshot_id, ref, commit_id, dirty, subdir, index_time) VALUES ($1, $2, $3, $4, $5, $6, $7)`, labels},
+			{`UPDATE snapshots SET ref = $3, commit_id = $4, dirty = $5, subdir = $6, index_time = $7 WHERE repo_id = $1 AND id = $2`, labels},
+			{`UPDATE repositories SET default_ref = $2, requested_ref = $3, checkout = $4, last_error = '' WHERE id = $1`,
+				[]any{repoID, next.GetRef(), req.GetRequestedRef(), req.GetCheckout()}},
+		} {
+			if _, err := tx.ExecContext(ctx, step.query, step.args...); err != nil {
+				return err
+			}
+		}
+		published, err = snapshot(ctx, tx, repoID, next.GetId())
+		return err
+	})
+	return published, err
+}
+
+// Pin keeps a snapshot for a holder.
+func (s *Store) Pin(ctx context.Context, repoID, id, holder string) error {
+	return s.transact(ctx, nil, func(tx *sql.Tx) error {
+		pinned, err := snapshot(ctx, tx, repoID, id)
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO pins (repo_id, holder, snapshot_id, commit_id) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (repo_id, holder, snapshot_id) DO NOTHING`, repoID, holder, id, pinned.GetCommit())
+		return err
+	})
+}
+
+// Unpin drops a holder's pins.
+func (s *Store) Unpin(ctx context.Context, repoID, holder string, now time.Time) error {
+	return s.transact(ctx, nil, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE snapshots SET released = $3
+			WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM pins WHERE repo_id = $1 AND holder = $2)`, repoID, holder, now.UnixMilli())
+		if err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `DELETE FROM pins WHERE repo_id = $1 AND holder = $2`, repoID, holder)
+		return err
+	})
+}
+
+// Kept is what a repository still needs.
+type Kept struct {
+	Snapshots []string
+	// Commits are where the histories to keep start.
+	Commits []string
+	// Garbage says that objects may be stored which none of the snapshots needs.
+	Garbage bool
+}
+
+// Expire deletes the snapshots without a ref or a pin that were released by a time, or were never published.
+func (s *Store) Expire(ctx context.Context, lease *catalogv1.Lease, releasedBy time.Time) (kept Kept, err error) {
+	repoID := lease.GetRepoId()
+	err = s.write(ctx, lease, func(tx *sql.Tx) error {
+		expired, err := rows(ctx, tx, column[string], `DELETE FROM snapshots WHERE repo_id = $1 AND released <= $2
+			AND id NOT IN (SELECT snapshot_id FROM refs WHERE repo_id = $1 UNION SELECT snapshot_id FROM pins WHERE repo_id = $1)
+			RETURNING id`, repoID, releasedBy.UnixMilli())
+		if err != nil {
+			return err
+		}
+		var untidy int
+		if err := tx.QueryRowContext(ctx, `SELECT untidy_leases FROM repositories WHERE id = $1`, repoID).Scan(&untidy); err != nil {
+			return err
+		}
+		kept.Garbage = len(expired) > 0 || untidy > 1 // The caller's own lease counts as one.
+		if kept.Snapshots, err = rows(ctx, tx, column[string], `SELECT id FROM snapshots WHERE repo_id = $1 ORDER BY id`, repoID); err != nil {
+			return err
+		}
+		kept.Commits, err = rows(ctx, tx, column[string], `SELECT commit_id FROM snapshots WHERE repo_id = $1
+			UNION SELECT commit_id FROM refs WHERE repo_id = $1 UNION SELECT commit_id FROM pins WHERE repo_id = $1`, repoID)
+		return err
+	})
+	return kept, err
+}

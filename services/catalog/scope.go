@@ -1,0 +1,164 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/auth"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/catalog/internal/store"
+)
+
+const (
+	// namesShown is how many names an error lists.
+	namesShown     = 10
+	nothingIndexed = "nothing is indexed yet; run `fathom index PATH`"
+)
+
+// visible returns those of the picked repositories that the caller may read. Every read finds its repositories here
+// and nowhere else. Any principal may read any repository.
+func (s *Service) visible(ctx context.Context, pick store.Selector) ([]*catalogv1.Repository, error) {
+	if _, ok := auth.From(ctx); !ok {
+		return nil, fault.New(codes.Unauthenticated, "the request names no principal")
+	}
+	repos, err := s.rows.Repositories(ctx, pick)
+	if err != nil {
+		return nil, fmt.Errorf("reading the catalog: %w", err)
+	}
+	return repos, nil
+}
+
+func (s *Service) byID(ctx context.Context, id string) (*catalogv1.Repository, error) {
+	repos, err := s.visible(ctx, store.WithID(id))
+	if err != nil {
+		return nil, err
+	}
+	if len(repos) == 0 {
+		return nil, fault.NotFound("there is no repository with the id %.64q; it may have been removed", id)
+	}
+	return repos[0], nil
+}
+
+// byName returns every named repository once, sorted by name.
+func (s *Service) byName(ctx context.Context, names ...string) ([]*catalogv1.Repository, error) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	repos, err := s.visible(ctx, store.Named(names...))
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		if i == len(repos) || repos[i].GetName() != name {
+			return nil, s.unknown(ctx, name)
+		}
+	}
+	return repos, nil
+}
+
+func (s *Service) unknown(ctx context.Context, name string) error {
+	known, err := s.visible(ctx, store.After("", namesShown+1))
+	if err != nil {
+		return err
+	}
+	if len(known) == 0 {
+		return fault.NotFound("there is no repository %.255q: %s", name, nothingIndexed)
+	}
+	return fault.NotFound("there is no repository %.255q; the indexed ones are %s (see `fathom repos list`)",
+		name, some(known, (*catalogv1.Repository).GetName))
+}
+
+// some lists the names of the first few items.
+func some[T any](items []T, name func(T) string) string {
+	var names []string
+	for _, item := range items[:min(len(items), namesShown)] {
+		names = append(names, name(item))
+	}
+	if len(items) > namesShown {
+		names = append(names, "...")
+	}
+	return strings.Join(names, ", ")
+}
+
+// Resolve implements CatalogService.
+func (s *Service) Resolve(ctx context.Context, req *catalogv1.ResolveRequest) (*catalogv1.ResolveResponse, error) {
+	scope := req.GetScope()
+	names := slices.AppendSeq(slices.Clone(scope.GetRepos()), maps.Keys(scope.GetSnapshots()))
+	if len(names) == 0 && !scope.GetAll() {
+		return nil, fault.Invalid("the scope must name repositories or set all")
+	}
+	repos, err := s.byName(ctx, names...)
+	if err == nil && scope.GetAll() {
+		repos, err = s.visible(ctx, store.After("", math.MaxInt32))
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply := &catalogv1.ResolveResponse{}
+	note := func(kind catalogv1.NoticeKind, repo, message string) {
+		reply.Notices = append(reply.Notices, &catalogv1.Notice{Kind: kind, Repo: repo, Message: message})
+	}
+	leftOut := fault.NotFound(nothingIndexed)
+	for _, repo := range repos {
+		snapshot, err := s.pick(ctx, repo, scope)
+		switch {
+		case err == nil:
+			reply.Snapshots = append(reply.Snapshots, snapshot)
+			if repo.GetLastError() != "" {
+				note(catalogv1.NoticeKind_NOTICE_KIND_STALE, repo.GetName(), "the last indexing failed, so an earlier snapshot answers: "+repo.GetLastError())
+			}
+		case fault.Code(err) == codes.NotFound && !slices.Contains(names, repo.GetName()):
+			leftOut = err
+			note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, repo.GetName(), err.Error())
+		default:
+			return nil, err
+		}
+	}
+	if len(reply.Snapshots) == 0 {
+		return nil, leftOut
+	}
+	return reply, nil
+}
+
+// pick returns the snapshot of one repository that a scope means.
+func (s *Service) pick(ctx context.Context, repo *catalogv1.Repository, scope *catalogv1.Scope) (*catalogv1.Snapshot, error) {
+	name, refs := repo.GetName(), repo.GetRefs()
+	if id, ok := scope.GetSnapshots()[name]; ok {
+		snapshot, err := s.rows.Snapshot(ctx, repo.GetId(), id)
+		if err == nil && snapshot.GetRef() == "" {
+			return nil, fault.Precondition("snapshot %.12q of %s is not published", id, name)
+		}
+		return snapshot, err
+	}
+	switch {
+	case len(refs) == 0 && repo.GetLastError() != "":
+		return nil, fault.NotFound("%s has no snapshot, because indexing it failed: %s", name, repo.GetLastError())
+	case len(refs) == 0:
+		return nil, fault.NotFound("%s has no snapshot, because its first indexing has not finished; wait for it, or run `fathom index --name %[1]s`", name)
+	case scope.GetRef() == "":
+		return refs[0], nil
+	}
+	for _, ref := range refs {
+		if ref.GetRef() == scope.GetRef() {
+			return ref, nil
+		}
+	}
+	return nil, fault.NotFound("%s has no indexed ref %q; it has %s. To add it, run `fathom index --name %[1]s --ref %[2]q`",
+		name, scope.GetRef(), some(refs, (*catalogv1.Snapshot).GetRef))
+}
+
+func (s *Service) resolveOne(ctx context.Context, scope *catalogv1.Scope) (*catalogv1.Snapshot, error) {
+	reply, err := s.Resolve(ctx, &catalogv1.ResolveRequest{Scope: scope})
+	if err != nil {
+		return nil, err
+	}
+	if found := reply.GetSnapshots(); len(found) > 1 {
+		return nil, fault.Invalid("files are read from one repository at a time; name one of %s", some(found, (*catalogv1.Snapshot).GetRepo))
+	}
+	return reply.GetSnapshots()[0], nil
+}
