@@ -442,9 +442,13 @@ type TestRun struct {
 	ExitCode int32         `protobuf:"varint,4,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	TimedOut bool          `protobuf:"varint,5,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
 	// The command's output, bounded.
-	Output        string               `protobuf:"bytes,6,opt,name=output,proto3" json:"output,omitempty"`
-	Duration      *durationpb.Duration `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
-	Sandbox       *v1.Sandbox          `protobuf:"bytes,8,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Output   string               `protobuf:"bytes,6,opt,name=output,proto3" json:"output,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
+	Sandbox  *v1.Sandbox          `protobuf:"bytes,8,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// A crash, an early exit or a limit may have kept tests from running or from being reported.
+	CutShort bool `protobuf:"varint,9,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
+	// A limit other than time that the command met, for a person.
+	LimitHit      string `protobuf:"bytes,10,opt,name=limit_hit,json=limitHit,proto3" json:"limit_hit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -535,14 +539,35 @@ func (x *TestRun) GetSandbox() *v1.Sandbox {
 	return nil
 }
 
+func (x *TestRun) GetCutShort() bool {
+	if x != nil {
+		return x.CutShort
+	}
+	return false
+}
+
+func (x *TestRun) GetLimitHit() string {
+	if x != nil {
+		return x.LimitHit
+	}
+	return ""
+}
+
 type TestResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Outcome Outcome                `protobuf:"varint,2,opt,name=outcome,proto3,enum=fathom.agent.v1.Outcome" json:"outcome,omitempty"`
-	// The test's file from the repository's root, where the report names it.
+	// The test's file from the repository's root, where the report names it. For Go, its package's folder.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// What a failing test printed, bounded.
-	Output        string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	Output string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// The process ended, or was ended, in this test.
+	Interrupted bool `protobuf:"varint,5,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
+	// This is not one test. It stands for those at `path` that have no result of their own, as when a file cannot be
+	// imported. A path that ends in a slash takes in all below it, and an empty one the whole suite.
+	Group bool `protobuf:"varint,6,opt,name=group,proto3" json:"group,omitempty"`
+	// What reported it: "go", "pytest", "unittest", "phpunit", "node", "jest", "vitest" or "junit".
+	Runner        string `protobuf:"bytes,7,opt,name=runner,proto3" json:"runner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -605,6 +630,27 @@ func (x *TestResult) GetOutput() string {
 	return ""
 }
 
+func (x *TestResult) GetInterrupted() bool {
+	if x != nil {
+		return x.Interrupted
+	}
+	return false
+}
+
+func (x *TestResult) GetGroup() bool {
+	if x != nil {
+		return x.Group
+	}
+	return false
+}
+
+func (x *TestResult) GetRunner() string {
+	if x != nil {
+		return x.Runner
+	}
+	return ""
+}
+
 var File_fathom_agent_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
@@ -635,7 +681,7 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"TestChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x06before\x18\x02 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x06before\x12.\n" +
-	"\x05after\x18\x03 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x05after\"\xae\x02\n" +
+	"\x05after\x18\x03 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x05after\"\xe8\x02\n" +
 	"\aTestRun\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x125\n" +
@@ -644,13 +690,19 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\ttimed_out\x18\x05 \x01(\bR\btimedOut\x12\x16\n" +
 	"\x06output\x18\x06 \x01(\tR\x06output\x125\n" +
 	"\bduration\x18\a \x01(\v2\x19.google.protobuf.DurationR\bduration\x123\n" +
-	"\asandbox\x18\b \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox\"|\n" +
+	"\asandbox\x18\b \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox\x12\x1b\n" +
+	"\tcut_short\x18\t \x01(\bR\bcutShort\x12\x1b\n" +
+	"\tlimit_hit\x18\n" +
+	" \x01(\tR\blimitHit\"\xcc\x01\n" +
 	"\n" +
 	"TestResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\aoutcome\x12\x12\n" +
 	"\x04path\x18\x03 \x01(\tR\x04path\x12\x16\n" +
-	"\x06output\x18\x04 \x01(\tR\x06output*l\n" +
+	"\x06output\x18\x04 \x01(\tR\x06output\x12 \n" +
+	"\vinterrupted\x18\x05 \x01(\bR\vinterrupted\x12\x14\n" +
+	"\x05group\x18\x06 \x01(\bR\x05group\x12\x16\n" +
+	"\x06runner\x18\a \x01(\tR\x06runner*l\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bVERIFIED\x10\x01\x12\x12\n" +

@@ -1,0 +1,107 @@
+// Loaded into every Node process. When the process is a test runner, it adds Fathom's reporter and selection.
+"use strict";
+
+const fs = require("fs");
+const path = require("path");
+
+/**
+ * Adds flags to the command line, and drops those that would stop it early or never.
+ * @param {string[]} flags
+ */
+function addFlags(flags) {
+  const given = process.argv.splice(2).filter((arg, i, all) => {
+    const bailCount = /^\d+$/.test(arg) && /^(--bail|-b)$/.test(all[i - 1] ?? "");
+    return !bailCount && !/^(--bail|-b|--watch|--watchAll|--run)(=|$)/.test(arg);
+  });
+  const end = given.includes("--") ? given.indexOf("--") : given.length;
+  process.argv.push(...given.slice(0, end), "--bail=0", ...flags, ...given.slice(end));
+  process.env.FATHOM_NESTED = "1";
+}
+
+function jest() {
+  const { only, skip } = require("./report.cjs");
+  const narrow = only.length + skip.length > 0 && !process.argv.some((arg) => arg.startsWith("--filter"));
+  addFlags([
+    "--watchAll=false",
+    "--reporters=default",
+    `--reporters=${path.join(__dirname, "jest-reporter.cjs")}`,
+    ...(narrow ? ["--passWithNoTests", `--filter=${path.join(__dirname, "jest-filter.cjs")}`] : []),
+  ]);
+}
+
+function vitest() {
+  const { only, root, skip } = require("./report.cjs");
+  // More file names would widen a command that names some already.
+  const unfiltered = process.argv.slice(2).every((arg) => arg === "run" || arg.startsWith("-"));
+  const files = unfiltered ? only.map((file) => path.join(root, file)) : [];
+  process.argv.push(...files);
+  addFlags([
+    "--run",
+    "--reporter=default",
+    `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`,
+    ...(files.length > 0 && !process.argv.includes("--passWithNoTests") ? ["--passWithNoTests"] : []),
+    ...skip.map((file) => `--exclude=${path.relative(".", path.join(root, file))}`),
+  ]);
+}
+
+/**
+ * Runs one file of Node's own runner in a new process, since a reporter can be named only at the start of one.
+ * @param {string} file
+ * @param {boolean} declaresTests
+ */
+function nodeTest(file, declaresTests) {
+  const { Report, selected } = require("./report.cjs");
+  if (!selected(file)) {
+    process.exit(0);
+  }
+  const report = new Report("node");
+  report.file("running", file);
+  const reporterFlag = /^--test-reporter(-destination)?(=|$)/;
+  const flags = process.execArgv.filter(
+    (arg, i, all) => !reporterFlag.test(arg) && !/^--test-reporter(-destination)?$/.test(all[i - 1] ?? ""),
+  );
+  const child = require("child_process").spawnSync(
+    process.execPath,
+    [...flags, `--test-reporter=${path.join(__dirname, "node-reporter.cjs")}`, ...process.argv.slice(1)],
+    {
+      env: { ...process.env, NODE_TEST_CONTEXT: undefined, FATHOM_NESTED: "1", FATHOM_EVENTS: report.destination },
+      stdio: ["inherit", "inherit", "pipe"],
+      maxBuffer: 1 << 28,
+    },
+  );
+  const events = fs.readFileSync(report.destination, "utf8");
+  if (child.status !== 0 && !events.includes('"state":"failed"')) {
+    report.file("broken", file, String(child.stderr).slice(-8000));
+  } else if (!declaresTests) {
+    report.file("dropped", file);
+  }
+  try {
+    fs.writeSync(2, child.stderr);
+  } finally {
+    process.exit(child.status ?? 1);
+  }
+}
+
+function main() {
+  const script = process.argv[1] ?? "";
+  if (process.env.FATHOM_NESTED || !process.env.FATHOM_ROOT || !require("worker_threads").isMainThread) {
+    return;
+  }
+  // The shim took itself off PATH, and the scripts that npm runs need it again.
+  process.env.PATH = `${path.join(__dirname, "../shims/node")}:${process.env.PATH}`;
+  if (process.execArgv.includes("--test") || !fs.existsSync(script) || !fs.statSync(script).isFile()) {
+    return;
+  }
+  if (/\/(jest(\.js)?|react-scripts\/scripts\/test\.js)$/.test(script)) {
+    jest();
+  } else if (/\/vitest(\.mjs)?$/.test(script)) {
+    vitest();
+  } else if (!script.includes("/node_modules/")) {
+    const declaresTests = /(from|require\()\s*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
+    if (declaresTests || process.env.NODE_TEST_CONTEXT) {
+      nodeTest(script, declaresTests);
+    }
+  }
+}
+
+main();

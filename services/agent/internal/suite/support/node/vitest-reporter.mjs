@@ -1,0 +1,58 @@
+// A reporter for Vitest.
+import shared from "./report.cjs";
+
+/**
+ * @typedef {object} Task
+ * @property {string} name
+ * @property {Task[]} [tasks]
+ * @property {{state: string, errors?: {stack?: string, message?: string, diff?: string}[]}} [result]
+ * @typedef {Task & {filepath: string}} File
+ */
+
+/** @param {Task} task */
+function errors(task) {
+  const all = (task.result?.errors ?? []).map((error) => `${error.stack ?? error.message}\n${error.diff ?? ""}`);
+  return all.join("\n").replace(/\n +at .*(\bnode:|\/node_modules\/).*/g, "");
+}
+
+export default class {
+  report = new shared.Report("vitest");
+  /** @type {Set<File>} */
+  reported = new Set();
+
+  /** @param {{moduleId: string}} module */
+  onTestModuleQueued(module) {
+    this.report.file("running", module.moduleId);
+  }
+
+  /** @param {{task: File}} module */
+  onTestModuleEnd(module) {
+    this.reported.add(module.task);
+    this.file(module.task);
+  }
+
+  /**
+   * Before version 3, Vitest calls only this.
+   * @param {File[]} files
+   */
+  onFinished(files = []) {
+    if (this.reported.size === 0) {
+      files.forEach((file) => this.file(file));
+    }
+  }
+
+  /** @param {File} file */
+  file(file) {
+    /** @type {(task: Task, titles: string[], setupError: string) => void} */
+    const walk = (task, titles, setupError) => {
+      if (task.tasks) {
+        task.tasks.forEach((inner) => walk(inner, [...titles, inner.name], setupError || errors(task)));
+      } else {
+        const state = { pass: "passed", fail: "failed" }[task.result?.state ?? ""] ?? (setupError ? "broken" : "skipped");
+        this.report.test(state, file.filepath, titles, errors(task) || setupError);
+      }
+    };
+    walk(file, [], "");
+    this.report.file(errors(file) ? "broken" : "dropped", file.filepath, errors(file));
+  }
+}

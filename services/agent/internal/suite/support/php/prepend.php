@@ -1,0 +1,62 @@
+<?php
+// Runs before every PHP script. When that is PHPUnit, it adds Fathom's reports and selection to the command line.
+
+(static function (): void {
+    $given = $_SERVER['argv'] ?? [''];
+    if (getenv('FATHOM_NESTED') || !preg_match('/^phpunit(-[\d.]+)?(\.phar)?$/', basename($given[0]))) {
+        return;
+    }
+    if (array_intersect($given, ['--version', '--help', '-h', '--list-tests', '--migrate-configuration'])) {
+        return;
+    }
+    putenv('FATHOM_NESTED=1');
+
+    $kept = [];
+    $configuration = '.';
+    for ($i = 1; $i < count($given); $i++) {
+        [$flag, $value] = explode('=', $given[$i], 2) + [1 => null];
+        if ($flag === '--log-junit' || $flag === '--log-teamcity') {
+            $i += $value === null ? 1 : 0;
+        } elseif (strpos($flag, '--stop-on-') !== 0 && $flag !== '--no-logging') {
+            $kept[] = $given[$i];
+        }
+        if ($flag === '-c' || $flag === '--configuration') {
+            $configuration = $value ?? $given[$i + 1] ?? '.';
+        }
+    }
+
+    // No flag undoes these settings, so they are taken out of the file, which is a copy.
+    foreach (['', '/phpunit.xml', '/phpunit.dist.xml', '/phpunit.xml.dist'] as $name) {
+        if (is_file($configuration . $name)) {
+            $xml = preg_replace('/\bstopOn\w+\s*=\s*["\'](true|1)["\']/', '', file_get_contents($configuration . $name), -1, $found);
+            if ($found > 0) {
+                file_put_contents($configuration . $name, $xml);
+            }
+        }
+    }
+
+    // The JUnit report is written at the end. The TeamCity log is written as tests run, and so outlives a crash.
+    $report = tempnam(getenv('FATHOM_REPORTS'), 'fathom-phpunit.');
+    $added = ['--log-teamcity', $report, '--log-junit', "$report.junit"];
+
+    $selection = json_decode(file_get_contents(getenv('FATHOM_SUPPORT') . '/selection.json'), true);
+    $filter = '';
+    foreach ($selection['skip'] ?? [] as $id) {
+        $filter .= '(?!' . preg_quote($id, '/') . '$)';
+    }
+    if ($selection['only']) {
+        $classes = [];
+        foreach ($selection['only'] as $path) {
+            $file = getenv('FATHOM_ROOT') . "/$path";
+            preg_match_all('/\bclass\s+(\w+)/', is_file($file) ? file_get_contents($file) : '', $declared);
+            array_push($classes, ...$declared[1]);
+        }
+        $filter .= '(?:[^:]*\\\\)?(?:' . implode('|', array_unique($classes)) . ')::';
+    }
+    if ($filter !== '' && strlen($filter) < 16000 && !preg_grep('/^--filter/', $kept)) {
+        array_push($added, '--filter', "/^$filter/");
+    }
+
+    $GLOBALS['argv'] = $_SERVER['argv'] = array_merge([$given[0]], $added, $kept);
+    $GLOBALS['argc'] = $_SERVER['argc'] = count($_SERVER['argv']);
+})();

@@ -1,0 +1,46 @@
+"""Writes test events for Fathom, and says which tests it selected."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+
+# Set while tests run, so that a test which runs tests of its own reports nothing.
+NESTED = "FATHOM_NESTED"
+ROOT = os.environ["FATHOM_ROOT"]
+REPORTS = os.environ["FATHOM_REPORTS"]
+MAX_OUTPUT = 8000
+
+with open(os.path.join(os.environ["FATHOM_SUPPORT"], "selection.json"), encoding="utf-8") as file:
+    _selection = json.load(file)
+ONLY: frozenset[str] = frozenset(_selection["only"] or ())
+SKIP: frozenset[str] = frozenset(_selection["skip"] or ())
+
+
+def relative(path: object) -> str:
+    """Returns path from the repository's root."""
+    return os.path.relpath(os.path.realpath(str(path)), ROOT)
+
+
+def selected(test_id: str, path: str) -> bool:
+    return test_id not in SKIP and (not ONLY or not path or path in ONLY)
+
+
+class Report:
+    """One file of events. Each is written at once, so that it outlives a crash."""
+
+    def __init__(self, runner: str) -> None:
+        self.runner = runner
+        self.descriptor = tempfile.mkstemp(prefix="fathom-events.", dir=REPORTS)[0]
+        # Held here, since tests replace these functions with mocks.
+        self.write, self.encode = os.write, json.JSONEncoder().encode
+
+    def emit(self, state: str, test_id: str, path: str, output: str = "", group: bool = False) -> None:
+        if len(output) > MAX_OUTPUT:
+            output = output[: MAX_OUTPUT // 2] + "\n[... cut ...]\n" + output[-MAX_OUTPUT // 2 :]
+        event = {"runner": self.runner, "state": state, "id": test_id, "path": path, "output": output, "group": group}
+        self.write(self.descriptor, (self.encode({k: v for k, v in event.items() if v}) + "\n").encode())
+
+    def close(self) -> None:
+        os.close(self.descriptor)

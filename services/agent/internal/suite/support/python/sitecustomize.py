@@ -1,0 +1,54 @@
+"""Attaches Fathom's reporters to pytest and unittest, at the moment when a process imports them."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+
+class Watcher:
+    """An import finder that finds nothing itself, and calls a reporter's attach() once its runner is loaded."""
+
+    def __init__(self) -> None:
+        self.reporters = {"_pytest.config": "fathom_pytest", "unittest": "fathom_unittest"}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.reporters:
+            return None
+        reporter = self.reporters.pop(name)
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.loader is None:
+            return spec
+        load = spec.loader.exec_module
+
+        def load_and_attach(module: ModuleType) -> None:
+            load(module)
+            if module.__name__ == name:
+                # The program may have replaced sys.path by now.
+                if HERE not in sys.path:
+                    sys.path.append(HERE)
+                importlib.import_module(reporter).attach(module)
+
+        spec.loader.exec_module = load_and_attach  # type: ignore[method-assign]
+        return spec
+
+
+def run_shadowed() -> None:
+    """Runs the sitecustomize module that Python would have run without this one."""
+    others = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec is not None and spec.loader is not None:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+if "FATHOM_ROOT" in os.environ:
+    sys.meta_path.insert(0, Watcher())
+run_shadowed()

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Stands on PATH before the program of the same name, to put back the variables that a script has overwritten.
+
+. "$FATHOM_SUPPORT/env.sh"
+program=${0##*/}
+
+# A version manager's own shim searches PATH again, and must not find this one.
+rest=":$PATH:"
+while [ "${rest#*":${0%/*}:"}" != "$rest" ]; do
+	rest="${rest%%":${0%/*}:"*}:${rest#*":${0%/*}:"}"
+done
+rest=${rest#:}
+PATH=${rest%:}
+
+if [ "$program" = go ]; then
+	exec sh "$FATHOM_SUPPORT/go.sh" go "$@"
+fi
+exec "$program" "$@"
