@@ -9,6 +9,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 )
 
 // walk visits the syntax of a command. One that does not parse has none: the shell will say what is wrong with it.
@@ -133,12 +135,9 @@ func Selected(command string) (names []string, filtered bool) {
 
 // Names reports whether name, as a person would write it, means the test: its id, or a run of whole parts of its id
 // or path, whichever separators stand between them.
-func Names(name, id, file string) bool {
-	if name == id {
-		return true
-	}
+func Names(name string, t *agentv1.TestResult) bool {
 	part := parts(name)
-	return part != "//" && (strings.Contains(parts(id), part) || strings.Contains(parts(file), part))
+	return part != "//" && (strings.Contains(parts(t.GetId()), part) || strings.Contains(parts(t.GetPath()), part))
 }
 
 func parts(s string) string {

@@ -1,0 +1,213 @@
+package judge
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/runjob"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/suite"
+)
+
+type (
+	result  = agentv1.TestResult
+	outcome = agentv1.Outcome
+)
+
+const (
+	absent  = agentv1.Outcome_OUTCOME_UNSPECIFIED
+	passed  = agentv1.Outcome_OUTCOME_PASSED
+	failed  = agentv1.Outcome_OUTCOME_FAILED
+	skipped = agentv1.Outcome_OUTCOME_SKIPPED
+	broken  = agentv1.Outcome_OUTCOME_BROKEN
+
+	// A view may run again to get past this many crashes, or past a third as many time-outs.
+	revealBudget = 12
+	timeoutCost  = 3
+)
+
+func isFailing(t *result) bool     { return suite.Failing(t.GetOutcome()) }
+func isBrokenGroup(t *result) bool { return t.GetGroup() && isFailing(t) }
+
+// side is a tree that tests run on: the base with some changes.
+type side struct {
+	name    string
+	changes []patch.Change
+}
+
+func (b *Bench) base() side { return side{name: "base"} }
+
+// selecting returns the selection that runs these tests and the files at these paths. It is the whole suite
+// when a test has no file of its own.
+func selecting(tests []*result, paths ...string) suite.Selection {
+	only := slices.Clone(paths)
+	for _, t := range tests {
+		if t.GetPath() == "" || strings.HasSuffix(t.GetPath(), "/") {
+			return suite.Selection{}
+		}
+		only = append(only, t.GetPath())
+	}
+	slices.Sort(only)
+	return suite.Selection{Only: slices.Compact(only)}
+}
+
+// once runs the selected tests on a side, unless the journal has that run. repeat counts from 1.
+func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, repeat int) (*agentv1.TestRun, error) {
+	job := suite.Job(b.Project, b.command(), selection)
+	job.RepoId, job.SnapshotId, job.Checkout = b.Tree.Snapshot.GetRepoId(), b.Tree.Snapshot.GetId(), b.Checkout
+	job.Timeout, job.Grants = b.Options.GetTimeout(), b.Options.GetGrants()
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %s", b.command(), selection)
+	for _, c := range s.changes {
+		job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})
+		fmt.Fprintf(hash, "%q %d %x", c.New.Path, c.New.Mode, sha256.Sum256(c.New.Content))
+	}
+	label := s.name + ", whole suite"
+	if !selection.Whole() {
+		label = s.name + ", tests in " + list(selection.Only)
+	}
+	if len(selection.Skip) > 0 {
+		label += ", without " + list(ids(selection.Skip))
+	}
+	if repeat > 1 {
+		label += ", again"
+	}
+	name := fmt.Sprintf("test-%x-%d", hash.Sum(nil)[:12], repeat)
+	return b.Journal.Once(ctx, name, label, func(ctx context.Context) (*agentv1.TestRun, error) {
+		done, err := runjob.Run(ctx, b.Runner, runjob.Tree{Entries: b.Tree.Entries, Source: b.Tree}, job)
+		if err != nil {
+			return nil, fmt.Errorf("running the tests (%s): %w", label, err)
+		}
+		run := suite.Read(done)
+		run.Label, run.Command = label, b.command()
+		return run, nil
+	})
+}
+
+// view is what is known of the selected tests on one side: a run, and those that followed it to get past a crash.
+type view struct {
+	bench     *Bench
+	side      side
+	selection suite.Selection
+	repeat    int
+
+	first, last *agentv1.TestRun
+	tests       []*result
+	byID        map[string]*result
+	groups      []*result
+	// cut means that some of the selected tests may still be hidden.
+	cut bool
+	// latest is what the last run selected, and spent is how much of revealBudget is used.
+	latest suite.Selection
+	spent  int
+}
+
+func (b *Bench) look(ctx context.Context, s side, selection suite.Selection, repeat int) (*view, error) {
+	v := &view{bench: b, side: s, selection: selection, repeat: repeat, byID: map[string]*result{}}
+	err := v.add(ctx, selection)
+	v.first = v.last
+	return v, err
+}
+
+func (v *view) add(ctx context.Context, selection suite.Selection) error {
+	run, err := v.bench.once(ctx, v.side, selection, v.repeat)
+	if err != nil {
+		return err
+	}
+	v.last, v.latest, v.cut = run, selection, run.GetCutShort()
+	for _, t := range run.GetResults() {
+		if known := v.byID[t.GetId()]; known == nil {
+			v.tests, v.byID[t.GetId()] = append(v.tests, t), t
+			if t.GetGroup() {
+				v.groups = append(v.groups, t)
+			}
+		} else if isFailing(t) && !isFailing(known) {
+			// A Go test fails with a subtest that was hidden, as well as with one that was not.
+			v.tests[slices.Index(v.tests, known)], v.byID[t.GetId()] = t, t
+		}
+	}
+	return nil
+}
+
+// reveal runs the tests that a crash or a time-out hid, for as long as they are needed.
+func (v *view) reveal(ctx context.Context, needed func() bool) error {
+	for v.cut && needed() {
+		if v.spent++; v.last.GetTimedOut() {
+			v.spent += timeoutCost - 1
+		}
+		rest, ok := v.latest.Rest(v.last)
+		if !ok || v.spent > revealBudget {
+			break
+		}
+		if err := v.add(ctx, rest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// find returns the test's own result here, or else that of the group which stands for it, or nil.
+func (v *view) find(t *result) *result {
+	if own := v.byID[t.GetId()]; own != nil {
+		return own
+	}
+	for _, group := range v.groups {
+		if covers(group, t) {
+			return group
+		}
+	}
+	return nil
+}
+
+func covers(group, t *result) bool {
+	p := group.GetPath()
+	return p == "" || p == t.GetPath() || strings.HasSuffix(p, "/") && strings.HasPrefix(t.GetPath(), p)
+}
+
+// outcome is the test's outcome here. When the command failed and reported nothing, no test could start.
+func (v *view) outcome(t *result) outcome {
+	if len(v.tests) == 0 && v.first.GetExitCode() != 0 && len(v.side.changes) > 0 && v.selects(t) {
+		return broken
+	}
+	return v.find(t).GetOutcome()
+}
+
+// selects reports whether the test was meant to run here.
+func (v *view) selects(t *result) bool {
+	if v.selection.Whole() || v.byID[t.GetId()] != nil {
+		return true
+	}
+	_, ok := slices.BinarySearch(v.selection.Only, t.GetPath())
+	return ok
+}
+
+// differs reports whether this view, a second run, contradicts the outcome of a first.
+func (v *view) differs(t *result, first outcome) bool {
+	second := v.outcome(t)
+	if !v.selects(t) || second == absent && v.cut {
+		return false
+	}
+	return second != first && (!suite.Failing(first) || !suite.Failing(second))
+}
+
+func (v *view) count(o outcome) int32 {
+	return int32(len(filter(v.tests, func(t *result) bool { return t.GetOutcome() == o })))
+}
+
+// ending says how the command ended, to follow "the test command".
+func (v *view) ending() string {
+	switch {
+	case v.last.GetTimedOut():
+		return "timed out"
+	case v.last.GetLimitHit() != "":
+		return "met a limit (" + v.last.GetLimitHit() + ")"
+	case v.cut:
+		return fmt.Sprintf("ended early with status %d", v.last.GetExitCode())
+	}
+	return fmt.Sprintf("exited with status %d", v.first.GetExitCode())
+}

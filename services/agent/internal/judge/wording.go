@@ -1,0 +1,116 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/text"
+)
+
+const (
+	maxListed        = 3
+	maxNameBytes     = 200
+	maxChanges       = 1000
+	maxFailureOutput = 12 << 10
+	maxFailuresShown = 8
+)
+
+// conclude sets the verdict, and bounds the lists beside it.
+func conclude(e *agentv1.Evidence, verdict agentv1.Verdict, reason string) *agentv1.Evidence {
+	e.Verdict, e.Reason = verdict, reason
+	if n := max(len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky())); n > maxChanges {
+		e.Notes = append(e.Notes, fmt.Sprintf("There are %d targets, %d regressions and %d flaky tests; the first %d of each are listed.",
+			len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky()), maxChanges))
+		e.Targets, e.Regressions, e.Flaky = head(e.GetTargets(), maxChanges), head(e.GetRegressions(), maxChanges), head(e.GetFlaky(), maxChanges)
+	}
+	return e
+}
+
+func head[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func list(names []string) string {
+	s := text.Head(strings.Join(head(names, maxListed), ", "), maxListed*maxNameBytes)
+	if len(names) > maxListed {
+		s += fmt.Sprintf(" and %d more", len(names)-maxListed)
+	}
+	return s
+}
+
+func listed(rows []*row) string { return list(ids(tests(rows))) }
+
+func ids(tests []*result) []string {
+	all := make([]string, len(tests))
+	for i, t := range tests {
+		all[i] = t.GetId()
+	}
+	return all
+}
+
+// describe says what is wrong with a test in the patched view.
+func describe(r *row, patched *view) string {
+	name := text.Head(r.test.GetId(), maxNameBytes)
+	switch what := patched.state(r.test); {
+	case r.target:
+		return "with the patch the target " + name + " " + what
+	case r.a == passed:
+		return name + " passed on the base, and with the patch it " + what
+	default:
+		return "with the patch " + name + " " + what
+	}
+}
+
+// state says how a test fared, to follow its name.
+func (v *view) state(t *result) string {
+	switch o := v.outcome(t); {
+	case v.find(t).GetInterrupted() && (v.first.GetTimedOut() || v.last.GetTimedOut()):
+		return "was still running at the time limit"
+	case v.find(t).GetInterrupted():
+		return "ended the test process"
+	case o == failed:
+		return "fails"
+	case o == broken:
+		return "cannot be compiled, imported or set up"
+	case o == skipped:
+		return "is skipped"
+	case o == passed:
+		return "passes"
+	}
+	return "did not run"
+}
+
+// output is what these tests printed here. The command's own output is added where they do not explain themselves.
+func (v *view) output(tests []*result) string {
+	var shown []*result
+	for _, t := range tests {
+		if found := v.find(t); found != nil && !slices.Contains(shown, found) && len(shown) < maxChanges {
+			shown = append(shown, found)
+		}
+	}
+	// A Go test that only holds failing subtests printed nothing of its own.
+	shown = filter(shown, func(t *result) bool {
+		return strings.Count(t.GetOutput(), "\n") > 1 || !slices.ContainsFunc(shown, func(inner *result) bool { return strings.HasPrefix(inner.GetId(), t.GetId()+"/") })
+	})
+	var b strings.Builder
+	unexplained := len(shown) == 0
+	for _, t := range head(shown, maxFailuresShown) {
+		limit := maxFailureOutput / (min(len(shown), maxFailuresShown) + 1)
+		fmt.Fprintf(&b, "%s %s\n%s\n\n", text.Head(t.GetId(), maxNameBytes), v.state(t), text.Clip(strings.TrimSpace(t.GetOutput()), limit))
+		unexplained = unexplained || isFailing(t) && (t.GetOutput() == "" || t.GetGroup() && strings.Count(t.GetOutput(), "\n") <= 1)
+	}
+	if len(shown) > maxFailuresShown {
+		fmt.Fprintf(&b, "Not shown: %s.\n\n", list(ids(shown[maxFailuresShown:])))
+	}
+	if unexplained {
+		fmt.Fprintf(&b, "The test command %s:\n%s", v.ending(), text.Clip(v.first.GetOutput(), maxFailureOutput/2))
+	}
+	return text.Clip(strings.TrimSpace(b.String()), maxFailureOutput)
+}
