@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/text"
 )
 
@@ -29,6 +30,7 @@ const (
 	maxReplyBytes  = 256 << 20
 	requestsAtOnce = 4
 	attempts       = 5
+	firstWait      = 250 * time.Millisecond
 	// Each bounds a request with its retries.
 	documentTimeout = 3 * time.Minute
 	queryTimeout    = 10 * time.Second
@@ -139,8 +141,6 @@ func (e *endpoint) embed(ctx context.Context, texts []string, out []Embedding) e
 type statusError struct {
 	code int
 	body string
-	// retryAfter is negative when the answer names no time.
-	retryAfter time.Duration
 }
 
 func (s *statusError) Error() string { return fmt.Sprintf("status %d: %s", s.code, s.body) }
@@ -156,33 +156,23 @@ func (s *statusError) passes() bool {
 }
 
 // request posts texts, and waits out rate limits and overloads for as long as timeout allows.
-func (e *endpoint) request(ctx context.Context, timeout time.Duration, prefix string, texts []string) ([][]float32, error) {
+func (e *endpoint) request(ctx context.Context, timeout time.Duration, prefix string, texts []string) (vectors [][]float32, err error) {
 	inputs := make([]string, len(texts))
 	for i, t := range texts {
 		inputs[i] = text.Head(prefix+t, maxInputBytes)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	deadline, _ := ctx.Deadline()
-	for attempt := 1; ; attempt++ {
-		vectors, err := e.post(ctx, inputs)
-		s, ok := errors.AsType[*statusError](err)
-		if !ok || !s.passes() || attempt == attempts {
-			return vectors, err
-		}
-		wait := s.retryAfter
-		if wait < 0 {
-			wait = 125 * time.Millisecond << attempt
-		}
-		if wait > time.Until(deadline) {
-			return nil, err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, err
-		}
+	var failure error
+	err = retry.Do(ctx, attempts, firstWait, func() error {
+		vectors, failure = e.post(ctx, inputs)
+		return failure
+	})
+	if err != nil {
+		// When time runs out between tries, the last answer says more than the deadline.
+		return nil, failure
 	}
+	return vectors, nil
 }
 
 func (e *endpoint) post(ctx context.Context, inputs []string) ([][]float32, error) {
@@ -214,22 +204,13 @@ func (e *endpoint) post(ctx context.Context, inputs []string) ([][]float32, erro
 		// Providers quote a wrong key back.
 		message := strings.ReplaceAll(string(reply), cmp.Or(e.cfg.APIKey, "[key]"), "[key]")
 		message = strings.Join(strings.Fields(text.Valid(text.Head(message, 400))), " ")
-		return nil, &statusError{resp.StatusCode, message, retryAfter(resp.Header)}
+		status := &statusError{resp.StatusCode, message}
+		if status.passes() {
+			return nil, retry.After(fault.Unavailable("%w", status), retry.FromHeader(resp.Header))
+		}
+		return nil, status
 	}
 	return parseVectors(reply, len(inputs))
-}
-
-func retryAfter(h http.Header) time.Duration {
-	if ms, err := strconv.ParseUint(h.Get("Retry-After-Ms"), 10, 31); err == nil {
-		return time.Duration(ms) * time.Millisecond
-	}
-	if seconds, err := strconv.ParseUint(h.Get("Retry-After"), 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return max(time.Until(at), 0)
-	}
-	return -1
 }
 
 func parseVectors(reply []byte, want int) ([][]float32, error) {

@@ -38,7 +38,7 @@ func (termCodec) Decode(s *segment.Segment) []Row {
 }
 
 // Sparse implements Store.
-func (l *Local) Sparse(ctx context.Context, repo string, q SparseQuery, sel Selection) (matches []Match, err error) {
+func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Selection) (matches []Match, err error) {
 	err = l.terms(repo).Read(func(list segment.List) error {
 		top, err := scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
 			index, lengths := postings.Read(s.File, sectionPostings), mapped.Array[uint32](s.File, sectionLengths)

@@ -41,13 +41,7 @@ type Selection struct {
 	Prior func(Key) float64
 }
 
-// SparseQuery is a BM25 query. The statistics are the caller's, since a partition holds rows of many snapshots.
-type SparseQuery struct {
-	Terms      []terms.Weighted
-	MeanLength float64
-}
-
-// Match is a candidate of a SparseQuery.
+// Match is a candidate of Sparse.
 type Match struct {
 	Key    Key
 	Length uint32
@@ -63,7 +57,8 @@ type Store interface {
 	// Put adds the rows that are missing, and counts them. They can be read once it returns.
 	Put(ctx context.Context, p Partition, rows []Row) (int, error)
 	// Sparse returns the best rows that hold any of the terms, best first and then by key.
-	Sparse(ctx context.Context, repo string, q SparseQuery, sel Selection) ([]Match, error)
+	// The statistics are the query's, since a partition holds the rows of many snapshots.
+	Sparse(ctx context.Context, repo string, q terms.Query, sel Selection) ([]Match, error)
 	// Dense returns the rows nearest to vector by cosine, best first and then by key.
 	Dense(ctx context.Context, p Partition, vector []float32, sel Selection) ([]Key, error)
 	// Vectors returns each key's vector at unit length, or nil where it has none.

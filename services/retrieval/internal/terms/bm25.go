@@ -14,6 +14,12 @@ type Weighted struct {
 	Weight float64
 }
 
+// Query is a BM25 query with the statistics of what it searches.
+type Query struct {
+	Terms      []Weighted
+	MeanLength float64
+}
+
 // IDF weighs a term that is in `with` of `total` documents.
 func IDF(with, total int) float64 {
 	return math.Log(1 + (float64(total-with)+0.5)/(float64(with)+0.5))

@@ -74,6 +74,9 @@ func Defines(name string) Term {
 	return hash(b)
 }
 
+// DefinesExactly is Defines for the name as it is spelled.
+func DefinesExactly(name string) Term { return hash("\x01" + name) }
+
 // Count tallies list, which it reorders. The result is sorted by term.
 func Count(list []Term) []Freq {
 	slices.Sort(list)

@@ -1,0 +1,191 @@
+// Package corpus holds what retrieval needs of a repository beyond its chunks: each file's text, facts and whole-file
+// terms, which files make up each snapshot, and the commit history. All of it is immutable files.
+package corpus
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+	"github.com/fathom/fathom/services/retrieval/internal/store"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// version stamps every file here and is part of every key.
+// Change it with a layout, with the roles, or with which terms a file or chunk is given.
+const version = "corpus-1 " + terms.Version
+
+// Field is one inverted index over files.
+type Field int
+
+// The fields.
+const (
+	// Body is a file's text.
+	Body Field = iota
+	// Names is the names that a file defines, as words and as terms.Defines.
+	Names
+	// Path is the words of a file's path.
+	Path
+	// Chunks counts how many of a file's chunks hold a term, which gives exact statistics for any snapshot.
+	Chunks
+	fieldCount
+)
+
+// Document is a file, analysed and ready to store.
+type Document struct {
+	key            segment.Key
+	path, language string
+	text, facts    []byte
+	chunks         []uint64
+	fields         [fieldCount][]terms.Freq
+	summary
+}
+
+type summary struct {
+	lengths    [fieldCount]uint32
+	collection uint8
+	role       Role
+	_          [2]byte
+}
+
+// KeyOf names the Document of a searchable entry.
+func KeyOf(e *catalogv1.Entry) segment.Key {
+	return segment.Key{
+		Path:    segment.Hash(e.GetPath()),
+		Content: segment.Hash(version, string(e.GetContent()), string(e.GetFacts()), e.GetLanguage(), e.GetCollection().String()),
+	}
+}
+
+const notebook = "notebook"
+
+// Analyze makes the Document and the chunk rows of a file from its bytes and its serialized FileFacts.
+func Analyze(e *catalogv1.Entry, content, serializedFacts []byte) (*Document, []store.Row, error) {
+	facts := &catalogv1.FileFacts{}
+	if err := proto.Unmarshal(serializedFacts, facts); err != nil {
+		return nil, nil, fmt.Errorf("reading the facts of %s: %w", e.GetPath(), err)
+	}
+	facts.Names = nil
+	d := &Document{key: KeyOf(e), path: e.GetPath(), language: e.GetLanguage()}
+	d.collection, d.role = uint8(e.GetCollection()), roleOf(e)
+	var source string
+	// Of a notebook that has cells, the rest is markup and output.
+	if d.language != notebook || len(facts.GetChunks()) > 0 && facts.GetChunks()[0].GetText() == "" {
+		source = text.Decode(content)
+	}
+	d.text = []byte(source)
+	var err error
+	if d.facts, err = proto.Marshal(facts); err != nil {
+		return nil, nil, err
+	}
+	return d, d.analyze(&Content{facts, text.Lines(source)}), nil
+}
+
+func (d *Document) analyze(c *Content) []store.Row {
+	var (
+		fields [fieldCount][]terms.Term
+		rows   []store.Row
+		own    []terms.Term
+	)
+	stem := strings.TrimSuffix(d.path, path.Ext(d.path))
+	fields[Path] = terms.Of(stem)
+	place := terms.Of(path.Base(path.Dir(d.path)) + " " + path.Base(stem))
+	definitions := slices.Clone(c.GetDefinitions())
+	slices.SortStableFunc(definitions, func(a, b *catalogv1.Definition) int { return int(a.GetStartLine() - b.GetStartLine()) })
+	for i, chunk := range c.GetChunks() {
+		body := c.ChunkText(i)
+		var names []string
+		for ; len(definitions) > 0 && definitions[0].GetStartLine() <= chunk.GetEndLine(); definitions = definitions[1:] {
+			names = append(names, definitions[0].GetName())
+		}
+		if len(c.GetDefinitions()) == 0 && d.role != Docs && d.role != Data {
+			names = declared(body)
+		}
+		own = terms.Append(own[:0], body)
+		fields[Body] = append(fields[Body], own...)
+		own = append(terms.Append(own, chunk.GetSymbol()), place...)
+		length := uint32(len(own))
+		for _, name := range names {
+			own = appendDefines(own, name)
+			fields[Names] = appendDefines(terms.Append(fields[Names], LastName(name)), name)
+		}
+		hash := segment.Hash(version, chunk.GetSymbol(), body, strings.Join(names, " "))
+		row := store.Row{Key: segment.Key{Path: d.key.Path, Content: hash}, Terms: terms.Count(own), Length: length}
+		for _, f := range row.Terms {
+			fields[Chunks] = append(fields[Chunks], f.Term)
+		}
+		d.lengths[Chunks] += length
+		d.chunks, rows = append(d.chunks, hash), append(rows, row)
+	}
+	for field, list := range fields {
+		if d.fields[field] = slices.Clone(terms.Count(list)); Field(field) != Chunks {
+			d.lengths[field] = uint32(len(list))
+		}
+	}
+	return rows
+}
+
+// LastName returns the last part of a qualified name.
+func LastName(name string) string { return name[strings.LastIndexAny(name, `.:\`)+1:] }
+
+// appendDefines marks a definition under its own name, and under that with its owner's.
+func appendDefines(dst []terms.Term, name string) []terms.Term {
+	last := LastName(name)
+	dst = append(dst, terms.Defines(last), terms.DefinesExactly(last))
+	if owner := strings.TrimRight(strings.TrimSuffix(name, last), `.:\`); owner != "" {
+		dst = append(dst, terms.Defines(LastName(owner)+"."+last))
+	}
+	return dst
+}
+
+// declared finds names by the keyword before them, for a language without a parser.
+func declared(source string) (names []string) {
+	for line := range strings.Lines(source) {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.ContainsAny(line[:1], `/*#-;"'<`) {
+			continue
+		}
+		head, _, _ := strings.Cut(line, "(")
+		introduced := false
+		for word := range terms.Words(head) {
+			switch word {
+			case "class", "interface", "struct", "enum", "trait", "protocol", "record", "object", "module", "defmodule", "message",
+				"service", "rpc", "def", "defp", "defmacro", "fn", "fun", "func", "function":
+				introduced = true
+			default:
+				if introduced {
+					names = append(names, word)
+				}
+				introduced = false
+			}
+		}
+	}
+	return names
+}
+
+// Content is a file's facts and lines. It does not point into the index.
+type Content struct {
+	*catalogv1.FileFacts
+	// Lines is empty for a notebook, whose text is in its chunks.
+	Lines []string
+}
+
+// Span joins lines first to last, counted from 1.
+func (c *Content) Span(first, last int32) string {
+	to := min(max(int(last), 0), len(c.Lines))
+	return strings.Join(c.Lines[min(max(int(first)-1, 0), to):to], "\n")
+}
+
+// ChunkText returns what is searched of chunk i.
+func (c *Content) ChunkText(i int) string {
+	chunk := c.GetChunks()[i]
+	if chunk.GetText() != "" {
+		return chunk.GetText()
+	}
+	return c.Span(chunk.GetStartLine(), chunk.GetEndLine())
+}

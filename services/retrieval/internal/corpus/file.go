@@ -1,0 +1,72 @@
+package corpus
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+)
+
+// File is a searchable file of a View. Its methods read the index, so they must run under mapped.Guard.
+type File struct {
+	// ID is the file's position in View.Files.
+	ID             int
+	Path, Language string
+	Collection     catalogv1.Collection
+	Role           Role
+
+	pathHash uint64
+	part     *part
+	record   *record
+}
+
+func (p *part) file(row int) File {
+	r := &p.records[row]
+	return File{
+		Path: p.labels[r.path.from:r.path.to], Language: p.labels[r.language.from:r.language.to],
+		Collection: catalogv1.Collection(r.collection), Role: r.role,
+		pathHash: p.Keys[row].Path, part: p, record: r,
+	}
+}
+
+// Bytes returns the file's text as UTF-8, valid until the View is closed. It is empty for a notebook.
+func (f *File) Bytes() []byte { return f.part.read(sectionText, f.record.text) }
+
+// Length counts the terms of the file's text.
+func (f *File) Length() int { return int(f.record.lengths[Body]) }
+
+func (f *File) chunks() []uint64 {
+	return mapped.Cast[uint64](f.part.read(sectionChunks, f.record.chunks))
+}
+
+// ChunkCount counts the file's chunks.
+func (f *File) ChunkCount() int {
+	const hashBytes = 8
+	return int(f.record.chunks.to-f.record.chunks.from) / hashBytes
+}
+
+// ChunkKey names chunk i in the store.
+func (f *File) ChunkKey(i int) segment.Key {
+	return segment.Key{Path: f.pathHash, Content: f.chunks()[i]}
+}
+
+// AppendChunkKeys appends the key of every chunk.
+func (f *File) AppendChunkKeys(keys []segment.Key) []segment.Key {
+	for _, hash := range f.chunks() {
+		keys = append(keys, segment.Key{Path: f.pathHash, Content: hash})
+	}
+	return keys
+}
+
+// Content decodes the file.
+func (f *File) Content() (*Content, error) {
+	c := &Content{&catalogv1.FileFacts{}, text.Lines(string(f.Bytes()))}
+	if err := proto.Unmarshal(f.part.read(sectionFacts, f.record.facts), c.FileFacts); err != nil {
+		return nil, fmt.Errorf("%w: the facts of %s: %w", mapped.ErrDamaged, f.Path, err)
+	}
+	return c, nil
+}

@@ -1,0 +1,102 @@
+package corpus
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+)
+
+// Repo is one repository's folder. The caller lets one writer in at a time.
+type Repo struct {
+	Dir  string
+	Pool *mapped.Pool
+}
+
+// Documents is the files of all snapshots.
+func (r Repo) Documents() segment.Set[*Document] {
+	return segment.Set[*Document]{Dir: filepath.Join(r.Dir, "documents"), Pool: r.Pool, Codec: codec{}}
+}
+
+// ChunkKeys returns the chunks of each of the given files that is stored, by the file's key.
+func (r Repo) ChunkKeys(files []segment.Key) (map[segment.Key][]segment.Key, error) {
+	chunks := make(map[segment.Key][]segment.Key, len(files))
+	return chunks, r.Documents().Read(func(list segment.List) error {
+		parts := map[*segment.Segment]*part{}
+		for _, s := range list {
+			parts[s] = readPart(s)
+		}
+		for _, key := range files {
+			if s, row := list.Find(key); s != nil {
+				f := parts[s].file(row)
+				chunks[key] = f.AppendChunkKeys(nil)
+			}
+		}
+		return nil
+	})
+}
+
+// SnapshotDir holds a snapshot's view, and whatever else should go when the snapshot does.
+func (r Repo) SnapshotDir(id string) string { return filepath.Join(r.Dir, "snapshots", id) }
+
+func (r Repo) viewPath(id string) string { return filepath.Join(r.SnapshotDir(id), "view") }
+
+// Snapshots lists the snapshots that have a folder.
+func (r Repo) Snapshots() (ids []string, err error) {
+	entries, err := os.ReadDir(r.SnapshotDir(""))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, e := range entries {
+		ids = append(ids, e.Name())
+	}
+	return ids, err
+}
+
+// HasView reports whether a snapshot has a view in the current format.
+func (r Repo) HasView(id string) bool {
+	f, err := r.Pool.Open(r.viewPath(id), version)
+	if err == nil {
+		f.Release()
+	}
+	return err == nil
+}
+
+// WriteView records a snapshot's files, given in the order of their paths. Their documents and chunks must be stored.
+func (r Repo) WriteView(id string, files []segment.Key) error {
+	// Whatever was recorded beside a view of another format no longer holds.
+	if err := os.RemoveAll(r.SnapshotDir(id)); err != nil {
+		return err
+	}
+	members := make([]member, len(files))
+	for i, key := range files {
+		members[i] = member{key, uint64(i)}
+	}
+	slices.SortFunc(members, func(a, b member) int { return a.key.Compare(b.key) })
+	return mapped.Write(r.viewPath(id), version, mapped.Bytes(members))
+}
+
+// OpenView opens a snapshot. The caller must Close it.
+func (r Repo) OpenView(id string) (v *View, err error) {
+	v = &View{}
+	if v.file, err = r.Pool.Open(r.viewPath(id), version); err != nil {
+		return nil, err
+	}
+	if v.segments, err = r.Documents().Open(); err == nil {
+		err = mapped.Guard(v.link)
+	}
+	if err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// Repair drops the damaged documents, and every view, since a view vouches that all its parts are stored.
+func (r Repo) Repair() error {
+	return errors.Join(os.RemoveAll(r.SnapshotDir("")), os.RemoveAll(r.historyPath("")), r.Documents().Repair())
+}

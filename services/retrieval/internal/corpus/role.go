@@ -1,0 +1,64 @@
+package corpus
+
+import (
+	"path"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/pathspec"
+)
+
+// Role is what a file is for, as far as its path and language tell.
+type Role uint8
+
+// The roles.
+const (
+	Source Role = iota
+	Test
+	Example
+	// Vendored is third-party or generated code.
+	Vendored
+	Docs
+	// Data is configuration, translations and other text that is not a program.
+	Data
+)
+
+func roleOf(e *catalogv1.Entry) Role {
+	dir, name := path.Split(strings.ToLower(e.GetPath()))
+	role := Source
+	for part := range strings.SplitSeq(dir, "/") {
+		switch part {
+		case "vendor", "vendors", "_vendor", "vendored", "third_party", "thirdparty", "third-party", "node_modules", "generated":
+			return Vendored
+		case "example", "examples", "_examples", "samples", "demo", "demos", "benchmark", "benchmarks", "benches", "doc", "docs":
+			role = Example
+		case "testing", "fixtures", "e2e":
+			role = Test
+		case "java", "kotlin", "scala":
+			// Below here folders are packages, and com/example is not an example.
+			dir = ""
+		}
+		if dir == "" {
+			break
+		}
+	}
+	switch {
+	case e.GetCollection() == catalogv1.Collection_COLLECTION_DOCS:
+		return Docs
+	case pathspec.IsTest(e.GetPath()):
+		return Test
+	case strings.Contains(name, ".pb."), strings.Contains(name, "_pb2"), strings.Contains(name, ".min."), strings.Contains(name, "generated."):
+		return Vendored
+	case role == Source && isData(e.GetLanguage()):
+		return Data
+	}
+	return role
+}
+
+func isData(language string) bool {
+	switch language {
+	case "", "text", "json", "jsonc", "jsonl", "yaml", "toml", "ini", "xml", "csv", "diff", "gettext", "gomod":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,190 @@
+package corpus
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// member is a file of a snapshot. A view's file is its members, sorted by key.
+// It names no segment, so compaction leaves it valid.
+type member struct {
+	key segment.Key
+	id  uint64
+}
+
+// View is the searchable files of one snapshot.
+type View struct {
+	// Files are sorted by path.
+	Files []File
+
+	file     *mapped.File
+	members  []member
+	segments segment.List
+	parts    []*part
+	chunks   int
+	lengths  [fieldCount]float64
+}
+
+func (v *View) link() error {
+	v.members = mapped.Array[member](v.file, 0)
+	v.Files = make([]File, len(v.members))
+	found := 0
+	for _, s := range v.segments {
+		p := readPart(s)
+		p.live = make([]*File, len(s.Keys))
+		v.parts = append(v.parts, p)
+		for row, key := range s.Keys {
+			m := v.member(key.Path)
+			if m == nil || m.key != key {
+				continue
+			}
+			f := &v.Files[m.id]
+			*f = p.file(row)
+			f.ID, p.live[row] = int(m.id), f
+			found++
+			v.chunks += f.ChunkCount()
+			for field, length := range f.record.lengths {
+				v.lengths[field] += float64(length)
+			}
+		}
+	}
+	if found != len(v.Files) {
+		return fmt.Errorf("%w: %d files are gone", mapped.ErrDamaged, len(v.Files)-found)
+	}
+	return nil
+}
+
+func (v *View) member(pathHash uint64) *member {
+	if i, ok := slices.BinarySearchFunc(v.members, pathHash, func(m member, h uint64) int { return cmp.Compare(m.key.Path, h) }); ok {
+		return &v.members[i]
+	}
+	return nil
+}
+
+// Close unmaps the view.
+func (v *View) Close() {
+	v.segments.Release()
+	v.file.Release()
+}
+
+// ChunkCount counts the chunks of all files.
+func (v *View) ChunkCount() int { return v.chunks }
+
+// Lookup returns the file at path, or nil.
+func (v *View) Lookup(path string) *File {
+	if i, ok := slices.BinarySearchFunc(v.Files, path, func(f File, p string) int { return strings.Compare(f.Path, p) }); ok {
+		return &v.Files[i]
+	}
+	return nil
+}
+
+func (v *View) byHash(pathHash uint64) *File {
+	if m := v.member(pathHash); m != nil {
+		return &v.Files[m.id]
+	}
+	return nil
+}
+
+// Chunks yields the file and the position of each chunk that has key: none if it is not in this snapshot,
+// and several if a file repeats itself.
+func (v *View) Chunks(key segment.Key) iter.Seq2[*File, int] {
+	return func(yield func(*File, int) bool) {
+		if f := v.byHash(key.Path); f != nil {
+			for i, hash := range f.chunks() {
+				if hash == key.Content && !yield(f, i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ChunkKeys lists the key of every chunk.
+func (v *View) ChunkKeys() []segment.Key {
+	keys := make([]segment.Key, 0, v.chunks)
+	for i := range v.Files {
+		keys = v.Files[i].AppendChunkKeys(keys)
+	}
+	return keys
+}
+
+// FileKeys lists the key of every file.
+func (v *View) FileKeys() []segment.Key {
+	keys := make([]segment.Key, len(v.members))
+	for i, m := range v.members {
+		keys[i] = m.key
+	}
+	return keys
+}
+
+// Find yields, in no fixed order, the files whose field holds t, each with the count.
+func (v *View) Find(field Field, t terms.Term) iter.Seq2[*File, uint32] {
+	return func(yield func(*File, uint32) bool) {
+		for _, p := range v.parts {
+			for row, count := range p.field(field).Find(t) {
+				if f := p.live[row]; f != nil && !yield(f, count) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Score returns each file's BM25 score, by ID.
+func (v *View) Score(field Field, q terms.Query) []float64 {
+	scores := make([]float64, len(v.Files))
+	for _, t := range q.Terms {
+		for f, count := range v.Find(field, t.Term) {
+			scores[f.ID] += t.Weight * terms.Saturate(count, f.record.lengths[field], q.MeanLength)
+		}
+	}
+	return scores
+}
+
+// maxQueryTerms bounds the cost of a query that is a pasted file or a long ticket.
+const maxQueryTerms = 200
+
+// Weigh makes a query of the weightiest terms, with exact statistics over all the views,
+// so that scores compare across repositories. The documents are files, or for the Chunks field chunks.
+func Weigh(views []*View, field Field, freqs []terms.Freq) terms.Query {
+	var total int
+	var length float64
+	for _, v := range views {
+		if length += v.lengths[field]; field == Chunks {
+			total += v.chunks
+		} else {
+			total += len(v.Files)
+		}
+	}
+	return weigh(freqs, total, length, func(t terms.Term) (with int) {
+		for _, v := range views {
+			for _, count := range v.Find(field, t) {
+				if field != Chunks {
+					count = 1
+				}
+				with += int(count)
+			}
+		}
+		return with
+	})
+}
+
+func weigh(freqs []terms.Freq, total int, length float64, documentsWith func(terms.Term) int) terms.Query {
+	q := terms.Query{MeanLength: length / float64(max(total, 1))}
+	for _, f := range freqs {
+		if with := documentsWith(f.Term); with > 0 {
+			q.Terms = append(q.Terms, terms.Weighted{Term: f.Term, Weight: terms.IDF(with, total) * (1 + math.Log(float64(f.Count)))})
+		}
+	}
+	slices.SortStableFunc(q.Terms, func(a, b terms.Weighted) int { return cmp.Compare(b.Weight, a.Weight) })
+	q.Terms = q.Terms[:min(len(q.Terms), maxQueryTerms)]
+	return q
+}

@@ -1,0 +1,58 @@
+package grep
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+)
+
+// maxPinnedBytes keeps a token within its field's limit. Repositories beyond it are pinned as the scan nears them.
+const maxPinnedBytes = 24 << 10
+
+// cursor is a page token's content: where the next page starts.
+type cursor struct {
+	Query uint64 `json:"q"`
+	// Snapshots pins the repositories that are still to be scanned.
+	Snapshots map[string]string `json:"s"`
+	Repo      string            `json:"r"`
+	// File is an ID in that repository's snapshot, and Skip counts its matches that were already returned.
+	File uint32 `json:"f"`
+	Skip uint32 `json:"n"`
+}
+
+func fingerprint(req *retrievalv1.GrepRequest) uint64 {
+	filter, scope := req.GetFilter(), req.GetScope()
+	return segment.Hash(req.GetPattern(), filter.GetPath(), filter.GetLanguage(), strings.Join(scope.GetRepos(), "\n"), scope.GetRef(),
+		fmt.Sprint(req.GetLiteral(), req.GetIgnoreCase(), filter.GetCollection(), scope.GetAll()))
+}
+
+func readCursor(req *retrievalv1.GrepRequest) (c cursor, err error) {
+	if req.GetPageToken() == "" {
+		return cursor{Query: fingerprint(req)}, nil
+	}
+	data, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	if err != nil || json.Unmarshal(data, &c) != nil || c.Query != fingerprint(req) {
+		return c, fault.Invalid("page_token is not from a grep with this pattern, filter and scope")
+	}
+	return c, nil
+}
+
+// token encodes c for a scan that has the snapshots still before it, the current one first.
+func (c cursor) token(remaining []*catalogv1.Snapshot) (string, error) {
+	c.Repo, c.Snapshots = remaining[0].GetRepo(), map[string]string{}
+	size := 0
+	for _, s := range remaining {
+		if size += len(s.GetRepo()) + len(s.GetId()); size > maxPinnedBytes {
+			break
+		}
+		c.Snapshots[s.GetRepo()] = s.GetId()
+	}
+	data, err := json.Marshal(c)
+	return base64.RawURLEncoding.EncodeToString(data), err
+}

@@ -1,0 +1,163 @@
+// Package grep finds the lines that match a pattern, a page at a time.
+package grep
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/services/retrieval/internal/corpus"
+	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+)
+
+const (
+	defaultPageSize = 100
+	// filesAtOnce are scanned in parallel between checks of the page and the time.
+	filesAtOnce = 128
+	// TimeLimit is how long one call scans before it returns what it has, with a token.
+	TimeLimit = 10 * time.Second
+)
+
+// Grep is one checked request.
+type Grep struct {
+	req      *retrievalv1.GrepRequest
+	pattern  *pattern
+	from     cursor
+	pageSize int
+}
+
+// New checks a request's pattern and page token.
+func New(req *retrievalv1.GrepRequest) (g *Grep, err error) {
+	g = &Grep{req: req, pageSize: cmp.Or(int(req.GetPageSize()), defaultPageSize)}
+	if g.pattern, err = compile(req); err != nil {
+		return nil, err
+	}
+	if g.from, err = readCursor(req); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// Scope is the request's scope, held to the snapshots that its first page read.
+func (g *Grep) Scope() *catalogv1.Scope {
+	scope := proto.CloneOf(g.req.GetScope())
+	if scope.Snapshots == nil {
+		scope.Snapshots = map[string]string{}
+	}
+	maps.Copy(scope.Snapshots, g.from.Snapshots)
+	return scope
+}
+
+// Run scans until the page is full, the files end or the deadline passes. Every call makes progress.
+func (g *Grep) Run(ctx context.Context, r *index.Reader, deadline time.Time) (*retrievalv1.GrepResponse, error) {
+	selects := r.Selector(g.req.GetFilter())
+	reply := &retrievalv1.GrepResponse{Snapshots: r.Snapshots()}
+	for _, s := range reply.GetSnapshots() {
+		if n := s.GetSkippedCount(); n > 0 {
+			r.Notify(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, s.GetRepo(),
+				"%d of %d files are skipped and were not searched; `fathom repos show` says which and why.", n, s.GetFileCount())
+		}
+	}
+	p := page{Grep: g, reader: r, deadline: deadline}
+	for i, repo := range r.Repos {
+		if repo.Snapshot.GetRepo() < g.from.Repo {
+			continue
+		}
+		next, err := p.fill(ctx, repo, selects)
+		if err == nil && next != nil {
+			reply.NextPageToken, err = next.token(reply.GetSnapshots()[i:])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if next != nil {
+			break
+		}
+	}
+	reply.Matches, reply.Notices = p.matches, r.Notices
+	return reply, nil
+}
+
+type page struct {
+	*Grep
+	reader   *index.Reader
+	deadline time.Time
+	begun    bool
+	matches  []*retrievalv1.Match
+}
+
+// fill adds a repository's matches. It returns where the next page starts, or nil at the repository's end.
+func (p *page) fill(ctx context.Context, repo *index.Repo, selects func(*corpus.File) bool) (*cursor, error) {
+	var from cursor
+	if repo.Snapshot.GetRepo() == p.from.Repo {
+		from = p.from
+	}
+	var files []*corpus.File
+	for i := int(from.File); i < len(repo.Files); i++ {
+		if selects(&repo.Files[i]) {
+			files = append(files, &repo.Files[i])
+		}
+	}
+	skip := func(f *corpus.File) int {
+		if f.ID == int(from.File) {
+			return int(from.Skip)
+		}
+		return 0
+	}
+	for batch := range slices.Chunk(files, filesAtOnce) {
+		if p.begun && time.Now().After(p.deadline) {
+			p.reader.Notify(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, repo.Snapshot.GetRepo(),
+				"The scan ran out of time before %s; the next page continues there.", batch[0].Path)
+			return &cursor{Query: p.from.Query, File: uint32(batch[0].ID)}, nil
+		}
+		p.begun = true
+		found := make([][]*retrievalv1.Match, len(batch))
+		// One match beyond the page tells whether there is another page.
+		err := mapped.Parallel(ctx, len(batch), func(i int) (err error) {
+			found[i], err = p.scanFile(repo, batch[i], skip(batch[i]), p.pageSize-len(p.matches)+1)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i, f := range batch {
+			room := p.pageSize - len(p.matches)
+			if p.matches = append(p.matches, found[i][:min(room, len(found[i]))]...); len(found[i]) > room {
+				return &cursor{Query: p.from.Query, File: uint32(f.ID), Skip: uint32(skip(f) + room)}, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// scanFile returns up to limit of a file's matches, after the first skip.
+func (g *Grep) scanFile(repo *index.Repo, f *corpus.File, skip, limit int) (matches []*retrievalv1.Match, err error) {
+	add := func(line int32, text string) bool {
+		if skip--; skip < 0 && len(matches) < limit {
+			matches = append(matches, &retrievalv1.Match{Repo: repo.Snapshot.GetRepo(), Commit: repo.Snapshot.GetCommit(), Path: f.Path, Line: line, Text: text})
+		}
+		return len(matches) < limit
+	}
+	if data := f.Bytes(); len(data) > 0 {
+		g.pattern.scan(data, func(line int, text string) bool { return add(int32(line), text) })
+		return matches, nil
+	}
+	// A notebook's text is its cells. Jupyter writes each line of a cell on a line of the file.
+	content, err := f.Content()
+	if err != nil {
+		return nil, err
+	}
+	for _, cell := range content.GetChunks() {
+		g.pattern.scan([]byte(cell.GetText()), func(line int, text string) bool {
+			return add(min(cell.GetStartLine()+int32(line)-1, cell.GetEndLine()), text)
+		})
+	}
+	return matches, nil
+}

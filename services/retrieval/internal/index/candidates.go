@@ -1,0 +1,136 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/rpc"
+	"github.com/fathom/fathom/services/retrieval/internal/corpus"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/store"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// maxCommits is how far back history is searched.
+const maxCommits = 30_000
+
+// Select admits the snapshot's chunks, each with its file's prior.
+func (r *Repo) Select(limit int, prior func(*corpus.File) float64) store.Selection {
+	priors := make([]float64, len(r.Files))
+	for i := range priors {
+		priors[i] = prior(&r.Files[i])
+	}
+	return store.Selection{Limit: limit, Prior: func(key store.Key) float64 {
+		for f := range r.Chunks(key) {
+			return priors[f.ID]
+		}
+		return 0
+	}}
+}
+
+// Sparse finds a snapshot's chunks by their terms.
+func (r *Reader) Sparse(ctx context.Context, repo *Repo, q terms.Query, sel store.Selection) ([]store.Match, error) {
+	if repo.ChunkCount() == 0 || len(q.Terms) == 0 {
+		return nil, nil
+	}
+	return r.index.Store.Sparse(ctx, repo.Snapshot.GetRepoId(), q, sel)
+}
+
+// Embed returns a query's vector, or else nil with a notice that says why.
+func (r *Reader) Embed(ctx context.Context, query string) []float32 {
+	if !r.modelTried {
+		r.modelTried = true
+		r.findModel(ctx)
+	}
+	if r.model == nil {
+		return nil
+	}
+	vector, err := r.model.Query(ctx, query)
+	if err != nil {
+		r.model = nil
+		r.add(lexicalOnly("", err))
+	}
+	return vector
+}
+
+func (r *Reader) findModel(ctx context.Context) {
+	model, err := r.index.Models.Model(ctx, nil)
+	if err != nil {
+		r.add(lexicalOnly("", err))
+		return
+	}
+	for _, repo := range r.Repos {
+		var c coverage
+		if repo.embedded = readJSON(r.index.coveragePath(repo.Snapshot, model), &c); repo.embedded {
+			r.model = model
+			r.add(c.notices(repo.Snapshot.GetRepo())...)
+		} else {
+			r.add(lexicalOnly(repo.Snapshot.GetRepo(), errors.New("the embedding model has not embedded all of this snapshot; `fathom index` does that or says why it cannot")))
+		}
+	}
+}
+
+func (r *Reader) partition(repo *Repo) (p store.Partition, ok bool) {
+	if r.model == nil || !repo.embedded || repo.ChunkCount() == 0 {
+		return p, false
+	}
+	return store.Partition{Repo: repo.Snapshot.GetRepoId(), Model: r.model.ID()}, true
+}
+
+// Dense finds the chunks nearest to a vector from Embed. A snapshot without vectors has none.
+func (r *Reader) Dense(ctx context.Context, repo *Repo, vector []float32, sel store.Selection) ([]store.Key, error) {
+	p, ok := r.partition(repo)
+	if !ok {
+		return nil, nil
+	}
+	keys, err := r.index.Store.Dense(ctx, p, vector, sel)
+	if errors.Is(err, store.ErrDimensions) {
+		repo.embedded = false
+		r.add(lexicalOnly(repo.Snapshot.GetRepo(), err))
+		return nil, nil
+	}
+	return keys, err
+}
+
+// Vectors returns each chunk's vector, or nil where it has none.
+func (r *Reader) Vectors(ctx context.Context, repo *Repo, keys []store.Key) ([][]float32, error) {
+	if p, ok := r.partition(repo); ok {
+		return r.index.Store.Vectors(ctx, p, keys)
+	}
+	return make([][]float32, len(keys)), nil
+}
+
+// History returns the commits up to the snapshot's whose messages match best.
+// A commit's history is indexed when it is first asked for, so that indexing does not pay for it.
+func (r *Reader) History(ctx context.Context, repo *Repo, query []terms.Freq, limit int) ([]corpus.Commit, error) {
+	s := repo.Snapshot
+	if s.GetCommit() == "" {
+		return nil, nil
+	}
+	if err := checkIDs(s.GetCommit()); err != nil {
+		return nil, err
+	}
+	files := r.index.corpus(s.GetRepoId())
+	if commits, err := files.SearchHistory(s.GetCommit(), repo.View, query, limit); !errors.Is(err, mapped.ErrDamaged) {
+		return commits, err
+	}
+	var history corpus.HistoryBuilder
+	stream, err := r.index.Catalog.ReadHistory(ctx, &catalogv1.ReadHistoryRequest{RepoId: s.GetRepoId(), Commit: s.GetCommit(), Limit: maxCommits})
+	if err == nil {
+		err = rpc.Each(stream, func(reply *catalogv1.ReadHistoryResponse) error {
+			for _, c := range reply.GetCommits() {
+				history.Add(c)
+			}
+			return nil
+		})
+	}
+	if err == nil {
+		err = files.WriteHistory(s.GetCommit(), &history)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("indexing the history: %w", err)
+	}
+	return files.SearchHistory(s.GetCommit(), repo.View, query, limit)
+}

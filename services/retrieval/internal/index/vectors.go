@@ -1,0 +1,187 @@
+package index
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/services/retrieval/internal/corpus"
+	"github.com/fathom/fathom/services/retrieval/internal/embed"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/store"
+)
+
+// embedBatch is how many vectors are stored at a time, and so the most that a crash can lose.
+const embedBatch = 4096
+
+// coverage records that a model has been given every chunk of a snapshot.
+type coverage struct {
+	Refused int `json:"refused"`
+	// Example says where one refused chunk is, and why.
+	Example string `json:"example,omitempty"`
+}
+
+// refusal is a chunk that a model will not embed. Refusals are kept so that later snapshots can report them too.
+type refusal struct {
+	Key    store.Key `json:"key"`
+	Reason string    `json:"reason"`
+}
+
+func (x *Index) coveragePath(s *catalogv1.Snapshot, model embed.Model) string {
+	return filepath.Join(x.corpus(s.GetRepoId()).SnapshotDir(s.GetId()), "vectors-"+model.ID()+".json")
+}
+
+// readJSON reports whether path holds a value. What is missing or torn is made again, so the reason does not matter.
+func readJSON(path string, value any) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && json.Unmarshal(data, value) == nil
+}
+
+func writeJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return mapped.Replace(path, data)
+}
+
+func degraded(repo, format string, args ...any) *catalogv1.Notice {
+	return &catalogv1.Notice{Kind: catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, Repo: repo, Message: fmt.Sprintf(format, args...)}
+}
+
+func lexicalOnly(repo string, cause error) *catalogv1.Notice {
+	if errors.Is(cause, store.ErrDimensions) {
+		cause = fmt.Errorf("%w; give the new model a name of its own, or remove the repository and index it again", cause)
+	}
+	return degraded(repo, "Search is lexical only: %v.", cause)
+}
+
+func (c coverage) notices(repo string) []*catalogv1.Notice {
+	if c.Refused == 0 {
+		return nil
+	}
+	return []*catalogv1.Notice{degraded(repo, "The embedding model refused %d of the chunks, which only their words will find; one is in %s.", c.Refused, c.Example)}
+}
+
+// embedderError is a failure of the model, which leaves the snapshot searchable.
+type embedderError struct{ cause error }
+
+func (e embedderError) Error() string { return e.cause.Error() }
+
+func (p *preparation) addVectors(ctx context.Context) error {
+	var announce func(string)
+	if p.progress != nil {
+		announce = func(message string) { p.progress(&catalogv1.Progress{Stage: "embedding", Message: message}) }
+	}
+	model, err := p.Models.Model(ctx, announce)
+	if err != nil {
+		if !errors.Is(err, embed.ErrOff) {
+			p.result.Notices = append(p.result.Notices, lexicalOnly("", err))
+		}
+		return ctx.Err()
+	}
+	var c coverage
+	if path := p.coveragePath(p.snapshot, model); !readJSON(path, &c) {
+		err = p.write(ctx, p.snapshot.GetRepoId(), func() error {
+			return withView(p.repo, p.snapshot.GetId(), func(v *corpus.View) (err error) {
+				if c, err = p.embedMissing(ctx, v, model); err != nil {
+					return err
+				}
+				return writeJSON(path, c)
+			})
+		})
+	}
+	if failure, ok := errors.AsType[embedderError](err); ok {
+		p.result.Notices = append(p.result.Notices, lexicalOnly(p.snapshot.GetRepo(), failure.cause))
+		return ctx.Err()
+	}
+	p.result.Notices = append(p.result.Notices, c.notices(p.snapshot.GetRepo())...)
+	return err
+}
+
+func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model embed.Model) (c coverage, err error) {
+	partition := store.Partition{Repo: p.snapshot.GetRepoId(), Model: model.ID()}
+	missing, err := p.Store.Missing(ctx, partition, v.ChunkKeys())
+	if err != nil {
+		return c, err
+	}
+	// A file's chunks come together, so each file is decoded once.
+	slices.SortFunc(missing, store.Key.Compare)
+	refusalsPath := filepath.Join(p.repo.Dir, "refused-"+model.ID()+".json")
+	var refusals []refusal
+	readJSON(refusalsPath, &refusals)
+	done := 0
+	for keys := range slices.Chunk(missing, embedBatch) {
+		p.report("embedding", done, len(missing))
+		texts, err := documentTexts(v, keys)
+		if err != nil {
+			return c, err
+		}
+		embeddings, failure := model.Documents(ctx, texts)
+		known := len(refusals)
+		var rows []store.Row
+		for i, e := range embeddings {
+			if e.Vector != nil {
+				p.result.ChunksEmbedded++
+			} else if e.Refusal == "" {
+				continue
+			} else if !slices.ContainsFunc(refusals, func(r refusal) bool { return r.Key == keys[i] }) {
+				refusals = append(refusals, refusal{keys[i], e.Refusal})
+			}
+			rows = append(rows, store.Row{Key: keys[i], Vector: e.Vector})
+		}
+		if len(refusals) > known {
+			if err := writeJSON(refusalsPath, refusals); err != nil {
+				return c, err
+			}
+		}
+		// What was paid for is kept, also when the rest failed or the caller has gone.
+		if _, err := p.Store.Put(context.WithoutCancel(ctx), partition, rows); errors.Is(err, store.ErrDimensions) {
+			failure = err
+		} else if err != nil {
+			return c, err
+		}
+		if failure != nil {
+			return c, embedderError{failure}
+		}
+		if done += len(keys); done == len(missing) {
+			p.report("embedding", done, done)
+		}
+	}
+	return coverageOf(v, refusals), nil
+}
+
+func coverageOf(v *corpus.View, refusals []refusal) (c coverage) {
+	for _, r := range refusals {
+		for f := range v.Chunks(r.Key) {
+			c.Refused, c.Example = c.Refused+1, fmt.Sprintf("%s (%s)", f.Path, r.Reason)
+		}
+	}
+	return c
+}
+
+// documentTexts returns what is embedded of each chunk: its path and symbol, which say much about it, and its text.
+func documentTexts(v *corpus.View, keys []store.Key) (texts []string, err error) {
+	var (
+		current *corpus.File
+		content *corpus.Content
+	)
+	for _, key := range keys {
+		for f, i := range v.Chunks(key) {
+			if f != current {
+				if content, err = f.Content(); err != nil {
+					return nil, err
+				}
+				current = f
+			}
+			texts = append(texts, f.Path+" "+content.GetChunks()[i].GetSymbol()+"\n"+content.ChunkText(i))
+			break
+		}
+	}
+	return texts, nil
+}
