@@ -17,7 +17,9 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/grep"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/locate"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/pack"
 	"github.com/fathom/fathom/services/retrieval/internal/search"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 )
@@ -100,6 +102,20 @@ func (s *Service) Grep(ctx context.Context, req *retrievalv1.GrepRequest) (*retr
 	}
 	return answer(ctx, s.index, g.Scope(), func(r *index.Reader) (*retrievalv1.GrepResponse, error) {
 		return g.Run(ctx, r, time.Now().Add(grep.TimeLimit))
+	})
+}
+
+// Locate implements RetrievalService.
+func (s *Service) Locate(ctx context.Context, req *retrievalv1.LocateRequest) (*retrievalv1.LocateResponse, error) {
+	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.LocateResponse, error) {
+		return locate.Locate(ctx, r, req.GetTicket(), cmp.Or(int(req.GetLimit()), defaultLimit))
+	})
+}
+
+// PackContext implements RetrievalService.
+func (s *Service) PackContext(ctx context.Context, req *retrievalv1.PackContextRequest) (*retrievalv1.PackContextResponse, error) {
+	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.PackContextResponse, error) {
+		return pack.Pack(ctx, r, s.graph, req)
 	})
 }
 

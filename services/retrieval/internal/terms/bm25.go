@@ -20,6 +20,29 @@ type Query struct {
 	MeanLength float64
 }
 
+// Weights returns each term's weight.
+func (q Query) Weights() map[Term]float64 {
+	weights := make(map[Term]float64, len(q.Terms))
+	for _, t := range q.Terms {
+		weights[t.Term] = t.Weight
+	}
+	return weights
+}
+
+// Score is the BM25 score of a document that is not in an index.
+func Score(weights map[Term]float64, document []Term, meanLength float64) (score float64) {
+	var matched []Term
+	for _, t := range document {
+		if weights[t] > 0 {
+			matched = append(matched, t)
+		}
+	}
+	for _, f := range Count(matched) {
+		score += weights[f.Term] * Saturate(f.Count, uint32(len(document)), meanLength)
+	}
+	return score
+}
+
 // IDF weighs a term that is in `with` of `total` documents.
 func IDF(with, total int) float64 {
 	return math.Log(1 + (float64(total-with)+0.5)/(float64(with)+0.5))

@@ -53,18 +53,22 @@ func IsStopWord(word string) bool {
 	return false
 }
 
-// OfQuery returns the terms of s without its stop words, unless it has no others.
-func OfQuery(s string) []Term {
-	var list []Term
+// AppendQuery is Append without the stop words.
+func AppendQuery(dst []Term, s string) []Term {
 	for word := range Words(s) {
 		if !IsStopWord(word) {
-			list = Append(list, word)
+			dst = Append(dst, word)
 		}
 	}
-	if len(list) == 0 {
-		return Of(s)
+	return dst
+}
+
+// OfQuery returns the terms of s without its stop words, unless it has no others.
+func OfQuery(s string) []Term {
+	if list := AppendQuery(nil, s); len(list) > 0 {
+		return list
 	}
-	return list
+	return Of(s)
 }
 
 // IsCompound reports whether word is written as only an identifier would be: in camel case or with an underscore.
