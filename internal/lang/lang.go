@@ -6,10 +6,14 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/golang"
+	"github.com/fathom/fathom/internal/lang/javascript"
+	"github.com/fathom/fathom/internal/lang/layout"
+	"github.com/fathom/fathom/internal/lang/php"
+	"github.com/fathom/fathom/internal/lang/python"
 )
 
 // Version changes whenever the same source would give other facts. It is part of the key of stored facts.
-const Version = "0"
+const Version = "0.1"
 
 // SyntaxError is one place where a file is not valid. Lines count from 1.
 type SyntaxError = facts.SyntaxError
@@ -18,12 +22,31 @@ type SyntaxError = facts.SyntaxError
 type language struct {
 	extract func(source string) (*catalogv1.FileFacts, error)
 	check   func(source string) ([]SyntaxError, error)
+	rules   func() *layout.Rules
+}
+
+// Rules returns how the names of a language are linked, or nil if they are not.
+func Rules(name string) *layout.Rules {
+	if l := lookup(name); l.rules != nil {
+		return l.rules()
+	}
+	return nil
 }
 
 func lookup(name string) language {
 	switch name {
 	case "go":
-		return language{golang.Extract, golang.Check}
+		return language{golang.Extract, golang.Check, golang.Rules}
+	case "python":
+		return language{python.Extract, python.Check, python.Rules}
+	case "php":
+		return language{php.Extract, php.Check, php.Rules}
+	case "javascript":
+		return language{javascript.JS.Extract, javascript.JS.Check, javascript.Rules}
+	case "typescript":
+		return language{javascript.TS.Extract, javascript.TS.Check, javascript.Rules}
+	case "tsx":
+		return language{javascript.TSX.Extract, javascript.TSX.Check, javascript.Rules}
 	case "json":
 		return language{check: checkJSON}
 	case "jsonc":

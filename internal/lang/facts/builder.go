@@ -3,7 +3,6 @@
 package facts
 
 import (
-	"cmp"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -126,6 +125,16 @@ func (b *Builder) Within(def Def, walk func()) {
 // Current returns the definition that is being walked.
 func (b *Builder) Current() Def { return b.current }
 
+// Dotted is what a name such as "a.b.c" means, given what its first part does.
+func (b *Builder) Dotted(name string, first func(string) Expr) Expr {
+	parts := strings.Split(name, ".")
+	value := first(parts[0])
+	for _, part := range parts[1:] {
+		value = b.Member(value, part)
+	}
+	return value
+}
+
 // Refer records a reference from the current definition.
 func (b *Builder) Refer(kind catalogv1.ReferenceKind, target Expr, line int) {
 	if kind == Use {
@@ -174,9 +183,13 @@ func (b *Builder) Yields(def Def, values ...Expr) {
 // SetShape records the shape by which a method matches an interface's.
 func (b *Builder) SetShape(def Def, shape string) { b.typing(def).Shape = shape }
 
+// SetGetter records that naming a method calls it.
+func (b *Builder) SetGetter(def Def) { b.typing(def).Getter = true }
+
 func (b *Builder) typing(def Def) *catalogv1.Typing {
-	t := cmp.Or(b.typings[def], &catalogv1.Typing{Definition: int32(def)})
-	if b.typings[def] == nil {
+	t := b.typings[def]
+	if t == nil {
+		t = &catalogv1.Typing{Definition: int32(def)}
 		b.typings[def] = t
 		b.names.Typings = append(b.names.Typings, t)
 	}

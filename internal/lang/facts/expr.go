@@ -107,7 +107,8 @@ func (b *Builder) Either(x, y Expr) Expr {
 // mayBeDefinition reports whether e could turn out to name a definition, rather than only a value.
 func (b *Builder) mayBeDefinition(e Expr) bool {
 	switch s := b.steps[e]; s.operator {
-	case catalogv1.Operator_OPERATOR_NAME, catalogv1.Operator_OPERATOR_DEFINITION, catalogv1.Operator_OPERATOR_EITHER:
+	case catalogv1.Operator_OPERATOR_NAME, catalogv1.Operator_OPERATOR_DEFINITION, catalogv1.Operator_OPERATOR_MODULE,
+		catalogv1.Operator_OPERATOR_EITHER:
 		return true
 	case catalogv1.Operator_OPERATOR_MEMBER:
 		return s.operand != Unknown
@@ -156,4 +157,12 @@ func (b *Builder) compact() {
 			typing.Values[i] = keep(value)
 		}
 	}
+}
+
+// Owner returns the x of Member(x, name), and Unknown for any other expression.
+func (b *Builder) Owner(member Expr) Expr {
+	if s := b.steps[member]; s.operator == catalogv1.Operator_OPERATOR_MEMBER {
+		return s.operand
+	}
+	return Unknown
 }

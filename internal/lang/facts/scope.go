@@ -62,7 +62,9 @@ func (b *Builder) declare(name string, l local) {
 	if b.scope.locals == nil {
 		b.scope.locals = map[string]local{}
 	}
-	b.scope.locals[name] = l
+	if l.typed || !b.scope.locals[name].typed {
+		b.scope.locals[name] = l
+	}
 }
 
 // Assign changes the nearest local variable of that name, and reports whether there is one.
@@ -119,4 +121,11 @@ func (b *Builder) later(name string) Expr {
 		return s.pending[name]
 	}
 	return b.Global(name)
+}
+
+// Release lets assignments change a variable of the innermost scope again.
+func (b *Builder) Release(name string) {
+	if l, ok := b.scope.locals[name]; ok {
+		b.scope.locals[name] = local{value: l.value}
+	}
 }

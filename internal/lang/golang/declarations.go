@@ -8,7 +8,6 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
-	"path"
 	"strconv"
 	"strings"
 
@@ -123,16 +122,6 @@ func (w *walker) importSpec(spec *ast.ImportSpec) {
 	case spec.Name.Name != "_":
 		w.Bind(facts.InFile, spec.Name.Name, module)
 	}
-}
-
-// usualName guesses the name of a package whose source is not at hand.
-func usualName(importPath string) string {
-	dir, name := path.Split(importPath)
-	if version, ok := strings.CutPrefix(name, "v"); ok && dir != "" && strings.Trim(version, "0123456789") == "" {
-		name = path.Base(dir)
-	}
-	name, _, _ = strings.Cut(strings.TrimPrefix(name, "go-"), ".")
-	return strings.TrimSuffix(name, "-go")
 }
 
 func (w *walker) valueSpec(keyword token.Token, spec *ast.ValueSpec, declared ast.Expr, whole ast.Node, doc *ast.CommentGroup) {

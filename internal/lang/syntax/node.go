@@ -91,8 +91,7 @@ func (n Node) all(yield func(Node) bool) {
 func (n Node) Children() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		for child := range n.all {
-			flags := child.raw().flags
-			if flags&flagNamed != 0 && (flags&flagExtra == 0 || child.Kind() == errorKind) && !yield(child) {
+			if child.listed() && !yield(child) {
 				return
 			}
 		}
@@ -109,7 +108,8 @@ func (n Node) First() Node {
 
 // Last returns the last of Children.
 func (n Node) Last() (last Node) {
-	for last = range n.Children() { //nolint:revive // The loop only advances.
+	for child := range n.Children() {
+		last = child
 	}
 	return last
 }
@@ -170,4 +170,33 @@ func (n Node) Comment() (comment string, line int) {
 func (n Node) startsLine() bool {
 	before := strings.TrimRight(n.tree.source[:n.raw().start], " \t")
 	return before == "" || before[len(before)-1] == '\n'
+}
+
+// Next returns the node that follows this one among its parent's Children.
+func (n Node) Next() Node {
+	for i, end := uint32(n.raw().after), uint32(n.Parent().raw().after); i < end; i = uint32(n.tree.nodes[i].after) {
+		if next := (Node{n.tree, i}); next.listed() {
+			return next
+		}
+	}
+	return Node{}
+}
+
+// Previous returns the node that comes before this one among its parent's Children.
+func (n Node) Previous() Node {
+	for parent := n.Parent(); parent.Exists() && n.index-1 != parent.index; {
+		for n.index--; n.Parent() != parent; {
+			n = n.Parent()
+		}
+		if n.listed() {
+			return n
+		}
+	}
+	return Node{}
+}
+
+// listed reports whether the node is one of its parent's Children.
+func (n Node) listed() bool {
+	flags := n.raw().flags
+	return flags&flagNamed != 0 && (flags&flagExtra == 0 || n.Kind() == errorKind)
 }

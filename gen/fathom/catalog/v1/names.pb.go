@@ -400,7 +400,7 @@ type Binding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The expression that the name is a member of. Zero at the top level.
 	Owner int32 `protobuf:"varint,1,opt,name=owner,proto3" json:"owner,omitempty"`
-	// At the top level "*" stands for all the names of the module that is the value. An empty name stands for that
+	// "*" stands for all the names of the module or object that is the value. An empty name stands for that
 	// module's own package name, or if it is exported for the file's whole value (`module.exports = f`).
 	Name  string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Value int32  `protobuf:"varint,3,opt,name=value,proto3" json:"value,omitempty"`
@@ -547,7 +547,9 @@ type Typing struct {
 	Values []int32 `protobuf:"varint,2,rep,packed,name=values,proto3" json:"values,omitempty"`
 	// A method's numbers of parameters and results and, after a colon, their types. Set where types implement
 	// interfaces without saying so. The types are left out of a generic method's.
-	Shape         string `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
+	Shape string `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
+	// The method is a property: naming it calls it.
+	Getter        bool `protobuf:"varint,4,opt,name=getter,proto3" json:"getter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -603,6 +605,13 @@ func (x *Typing) GetShape() string {
 	return ""
 }
 
+func (x *Typing) GetGetter() bool {
+	if x != nil {
+		return x.Getter
+	}
+	return false
+}
+
 var File_fathom_catalog_v1_names_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_names_proto_rawDesc = "" +
@@ -634,13 +643,14 @@ const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\x0e2 .fathom.catalog.v1.ReferenceKindR\x04kind\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x05R\x04from\x12\x16\n" +
 	"\x06target\x18\x03 \x01(\x05R\x06target\x12\x12\n" +
-	"\x04line\x18\x04 \x01(\x05R\x04line\"V\n" +
+	"\x04line\x18\x04 \x01(\x05R\x04line\"n\n" +
 	"\x06Typing\x12\x1e\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\x05R\n" +
 	"definition\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x05R\x06values\x12\x14\n" +
-	"\x05shape\x18\x03 \x01(\tR\x05shape*\xbc\x02\n" +
+	"\x05shape\x18\x03 \x01(\tR\x05shape\x12\x16\n" +
+	"\x06getter\x18\x04 \x01(\bR\x06getter*\xbc\x02\n" +
 	"\bOperator\x12\x18\n" +
 	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rOPERATOR_NAME\x10\x01\x12\x17\n" +

@@ -1,0 +1,344 @@
+// Package javascript reads JavaScript and TypeScript, with JSX.
+package javascript
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
+	tsgrammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/internal/lang/syntax"
+)
+
+// Dialect picks a grammar.
+type Dialect int
+
+// The dialects.
+const (
+	JS Dialect = iota
+	TS
+	TSX
+)
+
+var grammars = sync.OnceValue(func() [3]*syntax.Grammar {
+	return [...]*syntax.Grammar{
+		JS:  syntax.NewGrammar(jsgrammar.Language()),
+		TS:  syntax.NewGrammar(tsgrammar.LanguageTypescript()),
+		TSX: syntax.NewGrammar(tsgrammar.LanguageTSX()),
+	}
+})
+
+// Check lists the syntax errors of source.
+func (d Dialect) Check(source string) ([]facts.SyntaxError, error) {
+	return grammars()[d].Check(source)
+}
+
+// Extract returns the facts of source.
+func (d Dialect) Extract(source string) (*catalogv1.FileFacts, error) {
+	tree, err := grammars()[d].Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if d == JS && tree.HasError && strings.Contains(source, "@flow") {
+		return TSX.Extract(source) // Flow's annotations are close to TypeScript's.
+	}
+	w := &walker{Builder: facts.NewBuilder(), constructors: map[string]facts.Def{}}
+	w.children(tree.Root())
+	return w.Finish(tree.HasError), nil
+}
+
+type walker struct {
+	*facts.Builder
+	place
+	// constructors are the functions that are named like classes.
+	constructors map[string]facts.Def
+}
+
+// place is where in the file the walker is.
+type place struct {
+	// owner is the class or object that `this` is an instance of, and parent what it extends.
+	owner, parent facts.Expr
+	// function is the one whose result a return statement gives.
+	function facts.Def
+}
+
+func (w *walker) at(p place, walk func()) {
+	outer := w.place
+	w.place = p
+	walk()
+	w.place = outer
+}
+
+func (w *walker) bind(name string, value facts.Expr) {
+	if w.TopLevel() {
+		w.Bind(facts.InFile, name, value)
+	} else {
+		w.Declare(name, value)
+	}
+}
+
+// declare binds the name that a declaration gives, and exports it if the declaration says so.
+func (w *walker) declare(declaration syntax.Node, name string, value facts.Expr) {
+	w.bind(name, value)
+	switch export := statementOf(declaration); {
+	case export.Kind() != "export_statement":
+	case !w.TopLevel():
+		w.BindMember(w.Ref(w.Current()), name, value) // In a namespace.
+	case export.Child("default").Exists():
+		w.Bind(facts.Exported, defaultExport, value)
+	default:
+		w.Bind(facts.Exported, name, value)
+	}
+}
+
+// statementOf returns the whole of the statement or member that n is the subject of.
+func statementOf(n syntax.Node) syntax.Node {
+	for {
+		switch parent := n.Parent(); parent.Kind() {
+		case "lexical_declaration", "variable_declaration":
+			if parent.First() != parent.Last() && parent.Parent().Kind() != "export_statement" {
+				return n
+			}
+			n = parent
+		case "export_statement", "ambient_declaration", "variable_declarator", "expression_statement", "assignment_expression",
+			"pair", "field_definition", "public_field_definition":
+			n = parent
+		default:
+			return n
+		}
+	}
+}
+
+// define adds a definition whose signature ends where body starts, or else with its first line.
+func (w *walker) define(kind catalogv1.DefinitionKind, name string, n, body syntax.Node) (def facts.Def, doc string) {
+	whole := statementOf(n)
+	signature := whole.TextBefore(body)
+	for _, holder := range []syntax.Node{whole, n} {
+		for child := range holder.Children() {
+			if child.Kind() == "decorator" {
+				signature = strings.Replace(signature, child.Text(), "", 1)
+			}
+		}
+	}
+	if !body.Exists() && kind != facts.Method && kind != facts.Function {
+		signature, _, _ = strings.Cut(signature, "\n")
+	}
+	first := whole
+	for first.Previous().Kind() == "decorator" {
+		first = first.Previous()
+	}
+	d := facts.Definition{Kind: kind, Name: name, Signature: strings.TrimRight(signature, ";{ \r\n"), StartLine: first.Line(), EndLine: whole.EndLine()}
+	d.Doc, d.DocLine = first.Comment()
+	return w.Define(d), d.Doc
+}
+
+// declaration walks n if it declares something, and reports whether it does.
+func (w *walker) declaration(n syntax.Node) bool {
+	name := n.Field("name").Text()
+	switch n.Kind() {
+	case "function_declaration", "generator_function_declaration":
+		w.declare(n, name, w.namedFunction(facts.Function, name, n, facts.Unknown))
+	case "function_signature":
+		if !isOverload(n) {
+			w.declare(n, name, w.namedFunction(facts.Function, name, n, facts.Unknown))
+		}
+	case "class_declaration", "abstract_class_declaration":
+		w.declare(n, name, w.class(name, n))
+	case "interface_declaration":
+		w.declare(n, name, w.typeDeclaration(facts.Interface, n, n.Field("body")))
+	case "type_alias_declaration":
+		w.declare(n, name, w.typeDeclaration(facts.Type, n, n.Field("value")))
+	case "enum_declaration":
+		def, _ := w.define(facts.Enum, name, n, n.Field("body"))
+		w.Within(def, func() { w.children(n.Field("body")) })
+		w.declare(n, name, w.Ref(def))
+	case "internal_module", "module":
+		def, _ := w.define(facts.Namespace, key(n.Field("name")), n, n.Field("body"))
+		w.Within(def, func() { w.value(n.Field("body")) })
+		w.declare(n, name, w.Ref(def))
+	case "variable_declarator":
+		w.variable(n)
+	case "import_statement":
+		w.importStatement(n)
+	case "export_statement":
+		w.exportStatement(n)
+	default:
+		return false
+	}
+	return true
+}
+
+// isOverload reports whether a signature is followed by another declaration of the same name.
+func isOverload(n syntax.Node) bool {
+	next := statementOf(n).Next()
+	for next.Kind() == "export_statement" || next.Kind() == "ambient_declaration" {
+		next = next.Last()
+	}
+	return next.Field("name").Text() == n.Field("name").Text()
+}
+
+func (w *walker) variable(n syntax.Node) {
+	target, initial := n.Field("name"), n.Field("value")
+	name := target.Text()
+	switch {
+	case target.Kind() != "identifier":
+		value := w.annotation(n.Field("type"))
+		w.pattern(target, cmp.Or(value, w.value(initial)), func(name string, part facts.Expr) { w.declare(n, name, part) })
+	case isDefinition(initial) || isRequire(initial):
+		w.annotation(n.Field("type"))
+		w.declare(n, name, w.named(name, initial))
+	case w.TopLevel() || statementOf(n).Kind() == "export_statement":
+		kind := facts.Variable
+		if n.Parent().Child("const").Exists() {
+			kind = facts.Constant
+		}
+		def, doc := w.define(kind, name, n, syntax.Node{})
+		w.Within(def, func() {
+			declared := w.declared(n.Field("type"), facts.Tags(doc, "@type")[""], n)
+			value := w.named("", initial)
+			if unwrap(initial).Kind() == "object" {
+				w.Yields(def, value) // Its own methods are the ones that run.
+			}
+			w.Yields(def, cmp.Or(declared, value))
+		})
+		w.declare(n, name, w.Ref(def))
+	default:
+		declared := w.annotation(n.Field("type"))
+		w.Declare(name, w.named(name, initial))
+		if declared != facts.Unknown {
+			w.DeclareTyped(name, declared)
+		}
+	}
+}
+
+// pattern calls bind with each name that a pattern takes from a value.
+func (w *walker) pattern(n syntax.Node, value facts.Expr, bind func(string, facts.Expr)) {
+	switch n.Kind() {
+	case "identifier", "shorthand_property_identifier_pattern":
+		bind(n.Text(), value)
+	case "assignment_pattern", "object_assignment_pattern":
+		w.pattern(n.Field("left"), w.Either(value, w.value(n.Field("right"))), bind)
+	case "pair_pattern":
+		w.pattern(n.Field("value"), value, bind)
+	case "rest_pattern":
+		w.pattern(n.First(), facts.Unknown, bind)
+	case "array_pattern":
+		for part := range n.Children() {
+			w.pattern(part, w.Element(value), bind)
+		}
+	case "object_pattern":
+		for part := range n.Children() {
+			w.pattern(part, w.Member(value, key(cmp.Or(part.First(), part))), bind)
+		}
+	}
+}
+
+// key returns the name of a property, which may be quoted.
+func key(n syntax.Node) string { return strings.Trim(n.Text(), "\"'`") }
+
+func isFunction(n syntax.Node) bool {
+	kind := unwrap(n).Kind()
+	return kind == "arrow_function" || kind == "function_expression" || kind == "generator_function"
+}
+
+func isDefinition(n syntax.Node) bool { return isFunction(n) || unwrap(n).Kind() == "class" }
+
+// unwrap strips parentheses and type assertions.
+func unwrap(n syntax.Node) syntax.Node {
+	for n.Kind() == "parenthesized_expression" || n.Kind() == "satisfies_expression" || n.Kind() == "as_expression" {
+		n = n.First()
+	}
+	return n
+}
+
+// named walks an expression that is being given a name, so that a function or class in it becomes a definition.
+func (w *walker) named(name string, n syntax.Node) facts.Expr {
+	switch bare := unwrap(n); {
+	case isFunction(bare):
+		return w.namedFunction(facts.Function, name, bare, facts.Unknown)
+	case bare.Kind() == "class":
+		return w.class(name, bare)
+	case bare.Kind() == "object":
+		return w.object(bare, w.Object(), name, true)
+	}
+	return w.value(n)
+}
+
+// namedFunction defines a function. owner is what it is a method of.
+func (w *walker) namedFunction(kind catalogv1.DefinitionKind, name string, n syntax.Node, owner facts.Expr) facts.Expr {
+	def, doc := w.define(kind, name, n, n.Field("body"))
+	inside := place{owner: owner, parent: w.parent, function: def}
+	switch {
+	case n.Kind() == "arrow_function":
+		inside.owner = w.owner
+	case kind == facts.Function && name != "" && name[0] >= 'A' && name[0] <= 'Z':
+		inside.owner, w.constructors[name] = w.Ref(def), def
+	}
+	if n.Child("get").Exists() {
+		w.SetGetter(def)
+	}
+	w.Within(def, func() {
+		for d := n.Previous(); d.Kind() == "decorator"; d = d.Previous() {
+			w.value(d)
+		}
+		w.decorators(n)
+		w.at(inside, func() { w.functionBody(n, doc, facts.Unknown) })
+	})
+	return w.Ref(def)
+}
+
+func (w *walker) decorators(n syntax.Node) {
+	for child := range n.Children() {
+		if child.Kind() == "decorator" {
+			w.value(child)
+		}
+	}
+}
+
+// functionBody walks a function's parameters and body. first is what its first parameter is, if nothing says otherwise.
+func (w *walker) functionBody(n syntax.Node, doc string, first facts.Expr) {
+	w.Scope(facts.Closure, func() {
+		if own := n.Field("name").Text(); own != "" && n.Kind() == "function_expression" {
+			w.Declare(own, w.Ref(w.function))
+		}
+		w.typeParameters(n)
+		if result := w.declared(n.Field("return_type"), cmp.Or(facts.Tags(doc, "@returns")[""], facts.Tags(doc, "@return")[""]), n); result != facts.Unknown {
+			w.Yields(w.function, result)
+			w.function = 0
+		}
+		w.pattern(n.Field("parameter"), first, w.Declare)
+		documented := facts.Tags(doc, "@param")
+		for p := range n.Field("parameters").Children() {
+			w.decorators(p)
+			target := cmp.Or(p.Field("pattern"), p)
+			declared := w.declared(p.Field("type"), documented[target.Text()], p)
+			value := cmp.Or(declared, w.Either(first, w.value(p.Field("value"))))
+			if declared == facts.Unknown {
+				w.pattern(target, value, w.Declare)
+			} else {
+				w.pattern(target, value, w.DeclareTyped)
+			}
+			if p.Child("accessibility_modifier").Exists() || p.Child("readonly").Exists() {
+				w.BindMember(w.owner, target.Text(), value)
+			}
+			first = facts.Unknown
+		}
+		if body := n.Field("body"); body.Kind() == "statement_block" {
+			w.children(body)
+		} else {
+			w.returns(body)
+		}
+	})
+}
+
+func (w *walker) returns(n syntax.Node) {
+	if bare := unwrap(n); bare.Kind() == "object" && w.function != 0 {
+		w.Yields(w.function, w.object(bare, w.Object(), "", true))
+	} else {
+		w.Yields(w.function, w.value(n))
+	}
+}

@@ -1,0 +1,136 @@
+// Package layout is what a language tells the linker: which files an import stands for, and how members are found.
+package layout
+
+import (
+	"iter"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Rules are one language's. Dialects that can import each other share them.
+type Rules struct {
+	// Name tells the rules apart.
+	Name string
+	// IsConfig reports whether the resolver may want to read a file.
+	IsConfig func(path string) bool
+	// NewResolver prepares the resolver of one snapshot.
+	NewResolver func(*Project) Resolver
+	// Builtins are the names that need no import, separated by white space.
+	Builtins string
+	// Constructor is the method that making an instance calls, and Invoke the one that calling an instance does.
+	Constructor, Invoke string
+	// PrivatePrefix starts the names that a wildcard import leaves out.
+	PrivatePrefix string
+	// FoldCase is set if names are the same in upper and lower case.
+	FoldCase bool
+	// Packages is set if the files of a folder that declare the same package share their top-level names.
+	Packages bool
+	// Structural is set if a type implements an interface just by having its methods, and embedding overrides nothing.
+	Structural bool
+}
+
+// Resolver finds what an import path means in a file. The answer must depend on nothing but the project.
+type Resolver func(from, importPath string) Module
+
+// Origin says where a module is.
+type Origin int
+
+const (
+	// Missing is a module that should be in the repository and is not, or that could be any of several.
+	Missing Origin = iota
+	// Internal is in the repository.
+	Internal
+	// External is a library's.
+	External
+	// Builtin is the language's own, and not worth an edge.
+	Builtin
+)
+
+// Module is what an import path stands for.
+type Module struct {
+	Origin Origin
+	// Name identifies the module. That of an external one is shown to users.
+	Name string
+	// Alias is the name under which an import that gives none binds the module.
+	Alias string
+	// Files export the module's names.
+	Files []string
+	// Member is set if the path stands for this one name of the files.
+	Member string
+	// Child finds a module below this one. It is nil where modules do not nest.
+	Child func(name string) Module
+}
+
+// File returns the module that is one file.
+func File(path string) Module { return Module{Origin: Internal, Name: path, Files: []string{path}} }
+
+// Source is a parsed file.
+type Source struct {
+	Path    string
+	Package string
+	// Exports are the names that other files can see.
+	Exports []string
+}
+
+// Project is a snapshot as one language sees it.
+type Project struct {
+	// Paths are all the files of any kind, sorted.
+	Paths []string
+	// Sources are the files in this language, sorted by path.
+	Sources []Source
+	// Configs are the files that IsConfig picked.
+	Configs map[string][]byte
+	// Unreadable are the configs that the resolver could not make sense of. Users are told.
+	Unreadable []string
+}
+
+// Has reports whether there is a file at path.
+func (p *Project) Has(path string) bool {
+	_, ok := slices.BinarySearch(p.Paths, path)
+	return ok
+}
+
+// Named yields the folder and the content of each config with that name, in order.
+func (p *Project) Named(name string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, file := range p.Paths {
+			if content, ok := p.Configs[file]; ok && path.Base(file) == name && !yield(path.Dir(file), content) {
+				return
+			}
+		}
+	}
+}
+
+// Ancestors yields the folders that hold a file, from the nearest to ".".
+func Ancestors(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for dir := path.Dir(file); yield(dir) && dir != "." && dir != "/"; {
+			dir = path.Dir(dir)
+		}
+	}
+}
+
+// Nearest returns the candidate that shares the most folders with from. It fails if there is none, or a tie.
+func Nearest(from string, candidates []string) (nearest string, ok bool) {
+	if len(candidates) == 1 {
+		return candidates[0], true
+	}
+	for dir := range Ancestors(from) {
+		count := 0
+		for _, candidate := range candidates {
+			if dir == "." || strings.HasPrefix(candidate+"/", dir+"/") {
+				// One in the folder itself beats those further down.
+				if candidate == dir {
+					return candidate, true
+				}
+				nearest = candidate
+				count++
+			}
+		}
+		if count > 0 {
+			return nearest, count == 1
+		}
+	}
+	return "", false
+}
