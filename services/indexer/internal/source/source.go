@@ -1,0 +1,132 @@
+// Package source finds what the user means by a path or URL, and lists and reads its files.
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/indexer/internal/git"
+)
+
+// Kind is a sort of source.
+type Kind int
+
+// The kinds.
+const (
+	Checkout Kind = iota
+	Folder
+	Bare
+	Remote
+)
+
+// Source is where a repository's files come from.
+type Source struct {
+	Kind Kind
+	// Location is the root folder, with links resolved, or the URL without credentials.
+	Location string
+	// Asked is the folder that was asked for, which may lie below the root of a checkout.
+	Asked string
+
+	credentials *credentials
+}
+
+// Locate reads an absolute path or a git URL.
+func Locate(spec string) (Source, error) {
+	if !filepath.IsAbs(spec) {
+		return parseURL(spec)
+	}
+	dir, err := filepath.EvalSymlinks(spec)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Source{}, fault.NotFound("there is no folder %s", spec)
+	}
+	if err != nil {
+		return Source{}, fault.Precondition("the source cannot be read: %w", err)
+	}
+	info, err := os.Stat(dir)
+	if err != nil || !info.IsDir() {
+		return Source{}, fault.Invalid("%s is not a folder; give the folder that holds it", spec)
+	}
+	if !utf8.ValidString(dir) {
+		return Source{}, fault.Invalid("the path %q is not UTF-8; rename the folder", dir)
+	}
+	if isGitDir(dir) {
+		return Source{Kind: Bare, Location: dir, Asked: dir}, nil
+	}
+	// The search is ours and not git's, because a repository's configuration can move git's idea of the root.
+	for _, root := range Upwards(dir, "/") {
+		marker := filepath.Join(root, ".git")
+		if m, err := os.Stat(marker); err == nil && (m.Mode().IsRegular() || isGitDir(marker)) && (root == dir || trusted(m, info)) {
+			return Source{Kind: Checkout, Location: root, Asked: dir}, nil
+		}
+	}
+	return Plain(dir), nil
+}
+
+// Plain is a folder read as no part of any checkout.
+func Plain(dir string) Source { return Source{Kind: Folder, Location: dir, Asked: dir} }
+
+// Upwards lists dir and the folders above it, as far as top.
+func Upwards(dir, top string) []string {
+	dirs := []string{dir}
+	for dir != top && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+func isGitDir(dir string) bool {
+	for _, name := range []string{"HEAD", "objects", "refs"} {
+		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.IsDir() == (name == "HEAD") {
+			return false
+		}
+	}
+	return true
+}
+
+// trusted keeps a stranger's .git in a shared folder above, such as /tmp, from widening what is indexed.
+func trusted(marker, asked fs.FileInfo) bool {
+	owner := marker.Sys().(*syscall.Stat_t).Uid
+	return owner == 0 || int(owner) == os.Getuid() || owner == asked.Sys().(*syscall.Stat_t).Uid
+}
+
+// Root is the folder that holds the source's files, or empty if there is none.
+func (s Source) Root() string {
+	if s.Kind == Checkout || s.Kind == Folder {
+		return s.Location
+	}
+	return ""
+}
+
+// Base is the last part of the source's location.
+func (s Source) Base() string {
+	location := strings.TrimSuffix(strings.TrimSuffix(s.Location, ".git"), "/")
+	return path.Base(strings.ReplaceAll(location, ":", "/"))
+}
+
+// Ignored reports whether the folder asked for is one that its checkout ignores, and so no part of it.
+func (s Source) Ignored(ctx context.Context) (bool, error) {
+	if s.Kind != Checkout || s.Asked == s.Location {
+		return false, nil
+	}
+	_, err := s.repo().Output(ctx, "check-ignore", "--quiet", "--", s.Asked)
+	if git.IsNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (s Source) repo() git.Repo {
+	if s.Kind == Bare {
+		return git.Repo{Dir: s.Location}
+	}
+	return git.Repo{Dir: filepath.Join(s.Location, ".git"), WorkTree: s.Location}
+}

@@ -1,0 +1,89 @@
+package indexer
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+)
+
+const (
+	// Waiting for a lease starts with short pauses, since most holders only refresh, and is reported once they are long.
+	firstPause, longPause = 10 * time.Millisecond, 320 * time.Millisecond
+	releaseTimeout        = 10 * time.Second
+)
+
+// acquire waits for the repository's lease, and reads the repository again once it has it.
+func (j *job) acquire(ctx context.Context) error {
+	var announce sync.Once
+	for pause := firstPause; ; pause = min(2*pause, longPause) {
+		reply, err := j.writer.AcquireLease(ctx, &catalogv1.AcquireLeaseRequest{RepoId: j.repo.GetId()})
+		if err != nil {
+			return err
+		}
+		if reply.GetLease() != nil {
+			j.lease, j.term, j.repo = reply.GetLease(), reply.GetTerm().AsDuration(), reply.GetRepository()
+			return nil
+		}
+		if pause == longPause {
+			announce.Do(func() {
+				j.report(&catalogv1.Progress{Stage: "waiting", Message: fmt.Sprintf("waiting for another indexing of %s to end", j.repo.GetName())})
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// hold renews the lease while work runs, and then releases it with the outcome.
+func (j *job) hold(ctx context.Context, work func(context.Context) error) error {
+	held, stop := context.WithCancelCause(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() { stop(j.renew(held)) })
+	err := work(held)
+	if err != nil && held.Err() != nil {
+		err = context.Cause(held)
+	}
+	stop(nil)
+	renewing.Wait()
+	if j.deleted {
+		return err
+	}
+
+	outcome := &catalogv1.ReleaseLeaseRequest{Lease: j.lease, Notices: j.notices, Tidy: j.tidy}
+	switch {
+	case fault.Code(err) == codes.Canceled:
+		outcome.Error = "it was interrupted"
+	case err != nil:
+		outcome.Error = text.Head(text.Valid(err.Error()), 4096)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	if _, releaseErr := j.writer.ReleaseLease(ctx, outcome); releaseErr != nil && err == nil {
+		j.note(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, "the snapshot is published, but recording that failed: %v", releaseErr)
+	}
+	return err
+}
+
+// renew extends the lease until ctx ends or the lease is lost. It rides out an outage, since every write checks the lease.
+func (j *job) renew(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(j.term / 3):
+		}
+		if _, err := j.writer.RenewLease(ctx, &catalogv1.RenewLeaseRequest{Lease: j.lease}); fault.Code(err) == codes.Aborted {
+			return err
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/indexer/internal/source"
+)
+
+// identify finds the source and the repository that a request means, and makes the repository if it is new.
+func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err error) {
+	if req.GetSource() == "" {
+		return j.identifyByName(ctx, req.GetName())
+	}
+	if j.source, err = source.Locate(req.GetSource()); err != nil {
+		return err
+	}
+	known, err := j.settleSource(ctx, req.GetRefresh())
+	if err != nil {
+		return err
+	}
+	name := req.GetName()
+	if name == "" && len(known) > 0 {
+		j.repo = preferred(known, req)
+		return nil
+	}
+	if name == "" {
+		return j.createUnique(ctx)
+	}
+	if name != cleanName(name) {
+		return fault.Invalid("%q cannot be a repository's name; use letters, digits and . _ - + @ /, as in %q", name, cleanName(name))
+	}
+	if err := j.ensure(ctx, name); err != nil || j.repo.GetSource() == j.source.Location {
+		return err
+	}
+	return fault.Precondition("the name %s belongs to %s; choose another, or run `fathom repos remove %[1]s` first", name, j.repo.GetSource())
+}
+
+func (j *job) identifyByName(ctx context.Context, name string) error {
+	if name == "" {
+		return fault.Invalid("give a source to index, or the name of a repository to refresh")
+	}
+	found, err := j.catalog.GetRepository(ctx, &catalogv1.GetRepositoryRequest{Name: name})
+	if err != nil {
+		return err
+	}
+	j.repo = found.GetRepository()
+	if j.source, err = source.Locate(j.repo.GetSource()); err != nil {
+		return err
+	}
+	if j.source.Kind == source.Checkout && j.source.Asked != j.source.Location {
+		j.source = source.Plain(j.source.Asked)
+	}
+	return nil
+}
+
+// settleSource decides which folder is the root, and returns the repositories already made from the source.
+// A refresh means the nearest indexed folder that holds the one given. A folder that its checkout ignores is a plain
+// folder, but only when asked for outright: merely working in one must not get it indexed.
+func (j *job) settleSource(ctx context.Context, refresh bool) ([]*catalogv1.Repository, error) {
+	roots := []string{j.source.Location}
+	switch {
+	case refresh && j.source.Kind == source.Checkout:
+		roots = source.Upwards(j.source.Asked, j.source.Location)
+	case refresh && j.source.Kind == source.Folder:
+		roots = source.Upwards(j.source.Asked, "/")
+	default:
+		ignored, err := j.source.Ignored(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if ignored {
+			j.source, roots = source.Plain(j.source.Asked), []string{j.source.Asked}
+		}
+	}
+	found, err := j.writer.FindRepositories(ctx, &catalogv1.FindRepositoriesRequest{Sources: roots})
+	if err != nil {
+		return nil, err
+	}
+	for _, root := range roots {
+		known := slices.DeleteFunc(slices.Clone(found.GetRepositories()), func(r *catalogv1.Repository) bool { return r.GetSource() != root })
+		if len(known) == 0 {
+			continue
+		}
+		if root != j.source.Location {
+			j.source = source.Plain(root)
+		}
+		return known, nil
+	}
+	return nil, nil
+}
+
+// preferred picks among the repositories of one source: the one with the ref and the subdir asked for, else the one
+// that reads the files on disk, else the first by name.
+func preferred(known []*catalogv1.Repository, req *indexerv1.IndexRequest) *catalogv1.Repository {
+	rank := func(r *catalogv1.Repository) int {
+		return slices.Index([]bool{
+			r.GetRequestedRef() == req.GetRef() && published(r).GetSubdir() == cleanSubdir(req.GetSubdir()),
+			r.GetRequestedRef() == req.GetRef(),
+			r.GetRequestedRef() == "",
+			true,
+		}, true)
+	}
+	return slices.MinFunc(known, func(a, b *catalogv1.Repository) int { return rank(a) - rank(b) })
+}
+
+// createUnique names the repository after its source, with a number if another source has that name.
+func (j *job) createUnique(ctx context.Context) error {
+	base := cleanName(text.Head(j.source.Base(), 200))
+	for n, name := 2, base; ; n, name = n+1, fmt.Sprintf("%s-%d", base, n) {
+		if err := j.ensure(ctx, name); err != nil || j.repo.GetSource() == j.source.Location {
+			return err
+		}
+	}
+}
+
+func (j *job) ensure(ctx context.Context, name string) error {
+	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{Name: name, Source: j.source.Location, Checkout: j.source.Root()})
+	j.repo = reply.GetRepository()
+	return err
+}
+
+// cleanName returns the nearest name that can be typed after --repo without quotes.
+func cleanName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || strings.ContainsRune("._-+@/", r) {
+			return r
+		}
+		return '-'
+	}, name)
+	return cmp.Or(strings.TrimLeft(path.Clean("/"+name), "/-"), "repo")
+}
+
+// cleanSubdir returns a subdir in the form that is stored: empty for the root.
+func cleanSubdir(subdir string) string {
+	if subdir = path.Clean(subdir); subdir == "." {
+		return ""
+	}
+	return subdir
+}
+
+// published returns the snapshot of a repository's default ref, or nil.
+func published(r *catalogv1.Repository) *catalogv1.Snapshot {
+	if len(r.GetRefs()) == 0 {
+		return nil
+	}
+	return r.GetRefs()[0]
+}
