@@ -1,5 +1,7 @@
 package config
 
+import "runtime"
+
 // Runner holds the sandbox's settings. On a server they are every job's grants, and the most that a job may ask for.
 type Runner struct {
 	Peer `yaml:",inline"`
@@ -13,6 +15,21 @@ type Runner struct {
 	PassEnv []string `yaml:"pass_env"`
 	// PassFiles names ignored files of a checkout that tests may see.
 	PassFiles []string `yaml:"pass_files"`
+	// ReadPaths names more of this machine's files that tests may read, such as a toolchain that was not found.
+	ReadPaths []string `yaml:"read_paths"`
+	// SharedMemory opens the machine's /dev/shm under Landlock. Python's multiprocessing needs it.
+	SharedMemory bool `yaml:"shared_memory"`
+	// Checkouts names the folders below which a server uses a job's checkout.
+	Checkouts []string `yaml:"checkouts"`
+	// Jobs is how many commands run at once in a data folder. More wait.
+	Jobs int `yaml:"jobs"`
+	// MemoryMB and Processes bound a command with all that it starts.
+	MemoryMB  int `yaml:"memory_mb"`
+	Processes int `yaml:"processes"`
+	// CacheMB bounds what is kept between jobs.
+	CacheMB int `yaml:"cache_mb"`
 }
 
-func defaultRunner() Runner { return Runner{Sandbox: "auto"} }
+func defaultRunner() Runner {
+	return Runner{Sandbox: "auto", Jobs: max(2, runtime.GOMAXPROCS(0)/2), MemoryMB: 8 << 10, Processes: 2048, CacheMB: 20 << 10}
+}

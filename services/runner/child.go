@@ -1,4 +1,6 @@
 package runner
 
+import "github.com/fathom/fathom/services/runner/internal/sandbox"
+
 // RunChild takes over the process, and never returns, if the runner started it to enter a sandbox.
-func RunChild() {}
+func RunChild() { sandbox.RunChild() }

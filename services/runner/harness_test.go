@@ -7,9 +7,12 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/tools/txtar"
 	"google.golang.org/grpc"
@@ -145,4 +148,61 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// sandboxes names those that confine on this system, and "none" before them.
+func sandboxes() []string {
+	if runtime.GOOS != "linux" {
+		return []string{"none"}
+	}
+	return []string{"none", "bubblewrap", "landlock"}
+}
+
+// inEach runs a test on a new runner for each sandbox.
+func inEach(t *testing.T, test func(t *testing.T, s *service), edits ...func(*runner.Options)) {
+	for _, name := range sandboxes() {
+		t.Run(name, func(t *testing.T) { test(t, start(t, name, edits...)) })
+	}
+}
+
+func (s *service) sandbox() string { return s.opts.Config.Sandbox }
+
+// checkout writes the snapshot's files and the ignored ones to a new folder. {dir} in them is that folder.
+func checkout(t testing.TB, f *files, ignored string) string {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	plant(t, dir, f)
+	plant(t, dir, tree(strings.ReplaceAll(ignored, "{dir}", dir)))
+	return dir
+}
+
+func plant(t testing.TB, dir string, f *files) {
+	t.Helper()
+	for _, e := range f.entries {
+		path := filepath.Join(dir, e.GetPath())
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		if e.GetMode() == catalogv1.Mode_MODE_SYMLINK {
+			must(t, os.Symlink(string(e.GetLinkTarget()), path))
+		} else {
+			must(t, os.WriteFile(path, f.objects[string(e.GetContent())], 0o755))
+		}
+	}
+}
+
+// eventually waits until done reports true.
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func glob(t testing.TB, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	must(t, err)
+	return paths
 }

@@ -3,85 +3,181 @@ package runner
 import (
 	"cmp"
 	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/cache"
+	"github.com/fathom/fathom/services/runner/internal/deps"
 	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/layout"
+	"github.com/fathom/fathom/services/runner/internal/sandbox"
+	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 
+const defaultTimeout = time.Hour
+
+// job is a request that has been checked and granted.
 type job struct {
 	*runnerv1.Job
+	*grants
 	manifest *layout.Manifest
 	repo     *cache.Repo
+	limits   sandbox.Limits
+	tools    *toolchain.Set
+	view     *sandbox.View
+	// checkout is empty when the job has none, or may not use it.
+	checkout deps.Source
+	// passed maps the granted files' places in the copy to where they lie.
+	passed  map[string]string
+	sandbox *runnerv1.Sandbox
 }
 
-func (s *Service) admit(_ context.Context, m *layout.Manifest, request *runnerv1.Job) (*job, error) {
-	return &job{Job: request, manifest: m}, layout.CheckChanges(request.GetChanges())
-}
-
-func unconfined() *runnerv1.Sandbox {
-	return &runnerv1.Sandbox{Name: "none", Gaps: []string{"the command is not confined"}}
-}
-
-// DescribeSandbox implements RunnerService.
-func (s *Service) DescribeSandbox(context.Context, *runnerv1.DescribeSandboxRequest) (*runnerv1.DescribeSandboxResponse, error) {
-	return &runnerv1.DescribeSandboxResponse{Sandbox: unconfined()}, nil
-}
-
-func (s *Service) execute(ctx context.Context, j *job) (*runnerv1.Result, error) {
-	dir, err := os.MkdirTemp(s.opts.Dir, "job")
+func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request *runnerv1.Job) (*job, error) {
+	if err := checkJob(request); err != nil {
+		return nil, err
+	}
+	g, err := s.grant(ctx, request.GetGrants())
 	if err != nil {
 		return nil, err
 	}
-	defer disk.Remove(dir) //nolint:errcheck // The result stands.
-	root, out, support := dir+"/src", dir+"/reports", dir+"/support"
-	if err := cmp.Or(os.Mkdir(root, 0o755), os.Mkdir(out, 0o755), os.Mkdir(support, 0o755),
-		j.manifest.Write(ctx, root, j.repo), j.manifest.Apply(root, j.GetChanges())); err != nil {
+	j := &job{Job: request, grants: g, manifest: manifest, tools: toolchain.Discover(), sandbox: g.describe(), limits: sandbox.Limits{
+		Time:        cmp.Or(request.GetTimeout().AsDuration(), defaultTimeout),
+		MemoryBytes: int64(s.opts.Config.MemoryMB) << 20,
+		Processes:   s.opts.Config.Processes,
+	}}
+	if absent := manifest.Absent(); len(absent) > 0 {
+		j.lacks("%d submodules or files whose content is not in the snapshot, such as %s", len(absent), absent[0])
+	}
+	if err := s.openCheckout(j); err != nil {
 		return nil, err
 	}
-	for name, data := range j.GetSupportFiles() {
+	hidden, private := s.opts.Hidden, []string{j.tools.Home, j.checkout.Dir}
+	if j.canStandIn() {
+		hidden = append(slices.Clone(hidden), j.checkout.Dir)
+	}
+	j.view = sandbox.NewView(hidden, private)
+	j.view.Show(slices.Concat(j.tools.Paths, g.readPaths)...)
+	return j, nil
+}
+
+func (j *job) lacks(format string, args ...any) {
+	j.sandbox.Gaps = append(j.sandbox.Gaps, text.Valid("the copy lacks "+fmt.Sprintf(format, args...)))
+}
+
+func checkJob(request *runnerv1.Job) error {
+	commands := []string{request.GetCommand(), request.GetSetup()}
+	for _, service := range request.GetServices() {
+		commands = append(commands, service.GetName(), service.GetCommand(), service.GetReady())
+	}
+	if strings.Contains(strings.Join(commands, ""), "\x00") {
+		return fault.Invalid("a command cannot hold a NUL byte")
+	}
+	for name, value := range request.GetEnv() {
+		if err := checkVariable(name, value); err != nil {
+			return err
+		}
+	}
+	for name := range request.GetSupportFiles() {
 		if err := layout.CheckPath(name); err != nil {
-			return nil, err
-		}
-		if err := cmp.Or(disk.MkdirBelow(support, filepath.Dir(name)), os.WriteFile(filepath.Join(support, name), data, 0o755)); err != nil {
-			return nil, err
+			return fmt.Errorf("in the support files: %w", err)
 		}
 	}
-	before := matching(root, j.GetReportGlobs())
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(j.GetTimeout().AsDuration(), time.Hour))
-	defer cancel()
-	cmd := exec.CommandContext(limited, "sh", "-c", j.GetCommand())
-	cmd.Dir, cmd.WaitDelay, cmd.SysProcAttr = root, time.Second, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "FATHOM_REPORTS=" + out, "FATHOM_SUPPORT=" + support}
-	for name, value := range j.GetEnv() {
-		cmd.Env = append(cmd.Env, name+"="+value)
+	for _, glob := range request.GetReportGlobs() {
+		if layout.CheckPath(path.Clean(glob)) != nil || !doublestar.ValidatePattern(glob) {
+			return fault.Invalid("the report pattern %q is not a glob inside the tree", glob)
+		}
 	}
-	start := time.Now()
-	output, err := cmd.CombinedOutput()
-	if cmd.ProcessState == nil || ctx.Err() != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+	return layout.CheckChanges(request.GetChanges())
+}
+
+// run prepares the copy in a slot and runs the command.
+func (j *job) run(ctx context.Context, in slot) (*runnerv1.Result, error) {
+	w := j.newWorkspace(in)
+	source, err := w.fill(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := w.commandSpec(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	globs := cleaned(j.GetReportGlobs())
+	before := matching(w.tree.Dir, globs)
+	outcome, err := w.run(ctx, spec, len(j.GetChanges()) == 0)
+	if err != nil {
+		return nil, err
+	}
+	// With changes it may be the patch that broke the service, and that is a result.
+	if outcome.ServicesFailed && len(j.GetChanges()) == 0 {
+		return nil, w.failure("starting the services", outcome, j.servicesHint())
 	}
 	found := reports{files: map[string][]byte{}}
-	found.collect(out, []string{"**"}, nil, "")
-	found.collect(root, j.GetReportGlobs(), before, "tree/")
-	code := cmd.ProcessState.ExitCode()
-	if code < 0 {
-		code = 128 + int(cmd.ProcessState.Sys().(syscall.WaitStatus).Signal())
-	}
+	found.collect(w.path(reportsDir), []string{"**"}, nil, "")
+	found.collect(w.tree.Dir, globs, before, "tree/")
 	return &runnerv1.Result{
-		ExitCode: int32(code), TimedOut: limited.Err() != nil, Reports: found.files, LimitHit: found.lost,
-		Output:   text.Clip(strings.ReplaceAll(text.Valid(string(output)), root+"/", ""), 1<<20),
-		Duration: durationpb.New(time.Since(start)), Sandbox: unconfined(), Root: root,
+		ExitCode: int32(outcome.ExitCode), TimedOut: outcome.TimedOut, LimitHit: cmp.Or(outcome.LimitHit, found.lost),
+		Output: w.readable(outcome.Output), Reports: found.files, Duration: durationpb.New(outcome.Duration),
+		Sandbox: j.sandbox, Root: text.Valid(w.tree.Seen),
 	}, nil
+}
+
+func (j *job) servicesHint() string {
+	if j.box.Kind() == sandbox.Landlock && !j.access.Network {
+		return "Landlock has no private loopback: install bubblewrap, or allow the network (runner.network)."
+	}
+	return ""
+}
+
+// fill makes the patched copy, and returns where its dependencies come from.
+func (w *workspace) fill(ctx context.Context) (source deps.Source, err error) {
+	if w.GetSetup() == "" {
+		source, err = w.checkout, w.layOut(ctx)
+	} else {
+		source, err = w.restoreSetup(ctx)
+	}
+	if err != nil {
+		return source, err
+	}
+	for _, change := range w.GetChanges() {
+		for _, f := range source.Folders {
+			if disk.Within(change.GetPath(), f.Path) {
+				return source, fault.Precondition("the patch changes %s, which lies in the installed dependencies in %s", change.GetPath(), f.Path)
+			}
+		}
+	}
+	if err := w.manifest.Apply(w.tree.Dir, w.GetChanges()); err != nil {
+		return source, err
+	}
+	var support []*runnerv1.Change
+	for _, name := range slices.Sorted(maps.Keys(w.GetSupportFiles())) {
+		support = append(support, &runnerv1.Change{Path: name, Content: w.GetSupportFiles()[name], Mode: catalogv1.Mode_MODE_EXECUTABLE})
+	}
+	return source, new(layout.Manifest).Apply(w.path(supportDir), support)
+}
+
+func (w *workspace) commandSpec(ctx context.Context, source deps.Source) (*sandbox.Spec, error) {
+	mounts, err := source.Attach(ctx, w.tree, w.box, w.path("layers"))
+	if err != nil {
+		return nil, err
+	}
+	spec, err := w.spec(w.GetCommand(), source, w.access.Network)
+	if err != nil {
+		return nil, err
+	}
+	spec.Mounts = append(spec.Mounts, mounts...)
+	for _, s := range w.GetServices() {
+		spec.Services = append(spec.Services, sandbox.Service{Name: s.GetName(), Command: s.GetCommand(), Ready: s.GetReady()})
+	}
+	return spec, nil
 }

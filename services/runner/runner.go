@@ -3,13 +3,21 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"google.golang.org/grpc"
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/cache"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/services/runner/internal/sandbox"
 )
 
 // Options is what the service needs.
@@ -28,11 +36,41 @@ type Service struct {
 	runnerv1.UnimplementedRunnerServiceServer
 	opts  Options
 	cache *cache.Cache
+	slots *slots
 }
 
-// New opens the service.
-func New(_ context.Context, opts Options) (*Service, error) {
-	return &Service{opts: opts, cache: cache.New(filepath.Join(opts.Dir, "cache"), 10<<30)}, nil
+// New opens the service, and clears away what killed processes left in its folder.
+func New(ctx context.Context, opts Options) (*Service, error) {
+	c := opts.Config
+	if _, err := sandbox.ParseKind(c.Sandbox); err != nil {
+		return nil, err
+	}
+	if min(c.Jobs, c.MemoryMB, c.Processes, c.CacheMB) < 1 {
+		return nil, fault.Invalid("runner.jobs, runner.memory_mb, runner.processes and runner.cache_mb must each be at least 1")
+	}
+	for _, path := range slices.Concat(c.ReadPaths, c.Checkouts) {
+		if !filepath.IsAbs(path) {
+			return nil, fault.Invalid("runner.read_paths and runner.checkouts take absolute paths, not %q", path)
+		}
+	}
+	dir, err := filepath.Abs(opts.Dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("making the runner's folder: %w", err)
+	}
+	dir = disk.Real(dir)
+	opts.Hidden = append(slices.Clone(opts.Hidden), dir)
+	s := &Service{
+		opts:  opts,
+		cache: cache.New(filepath.Join(dir, "cache"), int64(c.CacheMB)<<20),
+		slots: newSlots(filepath.Join(dir, "work"), c.Jobs),
+	}
+	if err := errors.Join(s.slots.sweep(), s.cache.Sweep()); err != nil {
+		slog.WarnContext(ctx, "could not clear the runner's leftovers", "error", err)
+	}
+	return s, nil
 }
 
 // Register adds the service to a server.

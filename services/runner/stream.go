@@ -40,7 +40,11 @@ func (s *Service) Run(stream runnerv1.RunnerService_RunServer) error {
 	if err := receiveObjects(stream, j.repo, manifest); err != nil {
 		return err
 	}
-	result, err := s.execute(ctx, j)
+	var result *runnerv1.Result
+	err = s.slots.with(ctx, func(in slot) (err error) {
+		result, err = j.run(ctx, in)
+		return err
+	})
 	if err != nil {
 		return err
 	}

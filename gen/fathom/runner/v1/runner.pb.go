@@ -113,8 +113,9 @@ type Job struct {
 	// The patch, as the files that it writes or deletes. A job with changes cannot alter a cache.
 	Changes []*Change `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Run by `sh -c` in the root of the copy.
-	Command string            `protobuf:"bytes,4,opt,name=command,proto3" json:"command,omitempty"`
-	Env     map[string]string `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Command string `protobuf:"bytes,4,opt,name=command,proto3" json:"command,omitempty"`
+	// In a value, $NAME stands for a variable that the runner sets, such as PATH or FATHOM_SUPPORT. All else is literal.
+	Env map[string]string `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Run once on the unpatched tree. What it leaves there is cached.
 	Setup string `protobuf:"bytes,6,opt,name=setup,proto3" json:"setup,omitempty"`
 	// Started inside the sandbox before the command, and killed after it.
@@ -122,10 +123,12 @@ type Job struct {
 	// Files that the command finds under $FATHOM_SUPPORT, by relative path.
 	SupportFiles map[string][]byte `protobuf:"bytes,8,rep,name=support_files,json=supportFiles,proto3" json:"support_files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Globs in the copy whose files are returned when the command wrote them, besides all under $FATHOM_REPORTS.
-	ReportGlobs []string             `protobuf:"bytes,9,rep,name=report_globs,json=reportGlobs,proto3" json:"report_globs,omitempty"`
-	Timeout     *durationpb.Duration `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	Grants      *Grants              `protobuf:"bytes,11,opt,name=grants,proto3" json:"grants,omitempty"`
+	ReportGlobs []string `protobuf:"bytes,9,rep,name=report_globs,json=reportGlobs,proto3" json:"report_globs,omitempty"`
+	// For the command with its services. Zero means an hour. The setup command has as long, and at least an hour.
+	Timeout *durationpb.Duration `protobuf:"bytes,10,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Grants  *Grants              `protobuf:"bytes,11,opt,name=grants,proto3" json:"grants,omitempty"`
 	// The local checkout whose ignored dependency folders are visible read-only. Empty without one.
+	// A server uses it only below the folders that its operator has named.
 	Checkout      string `protobuf:"bytes,12,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -790,7 +793,7 @@ type Sandbox struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "bubblewrap", "landlock" or "none".
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// What it does not protect against, for a person.
+	// What it does not protect against, and what the copy lacked, for a person.
 	Gaps []string `protobuf:"bytes,2,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	// What was passed in: variables by name, files, dependency folders and the network.
 	Granted       []string `protobuf:"bytes,3,rep,name=granted,proto3" json:"granted,omitempty"`
@@ -947,18 +950,19 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\anetwork\x18\x02 \x01(\bR\anetwork\x12#\n" +
 	"\rsetup_network\x18\x03 \x01(\bR\fsetupNetwork\x12\x19\n" +
 	"\x03env\x18\x04 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x03env\x12\x1d\n" +
-	"\x05files\x18\x05 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x05files\"\x91\x05\n" +
+	"\x05files\x18\x05 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x05files\"\xb8\x05\n" +
 	"\x03Job\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12'\n" +
 	"\vsnapshot_id\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\n" +
 	"snapshotId\x122\n" +
-	"\achanges\x18\x03 \x03(\v2\x18.fathom.runner.v1.ChangeR\achanges\x12 \n" +
-	"\acommand\x18\x04 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\acommand\x120\n" +
-	"\x03env\x18\x05 \x03(\v2\x1e.fathom.runner.v1.Job.EnvEntryR\x03env\x12\x14\n" +
-	"\x05setup\x18\x06 \x01(\tR\x05setup\x125\n" +
-	"\bservices\x18\a \x03(\v2\x19.fathom.runner.v1.ServiceR\bservices\x12L\n" +
-	"\rsupport_files\x18\b \x03(\v2'.fathom.runner.v1.Job.SupportFilesEntryR\fsupportFiles\x12!\n" +
-	"\freport_globs\x18\t \x03(\tR\vreportGlobs\x123\n" +
+	"\achanges\x18\x03 \x03(\v2\x18.fathom.runner.v1.ChangeR\achanges\x12$\n" +
+	"\acommand\x18\x04 \x01(\tB\n" +
+	"\x82\x80\x19\x06\b\x01\x10\xd0\xf7\aR\acommand\x129\n" +
+	"\x03env\x18\x05 \x03(\v2\x1e.fathom.runner.v1.Job.EnvEntryB\a\x82\x80\x19\x03\x18\xe8\aR\x03env\x12\x1e\n" +
+	"\x05setup\x18\x06 \x01(\tB\b\x82\x80\x19\x04\x10\xd0\xf7\aR\x05setup\x12=\n" +
+	"\bservices\x18\a \x03(\v2\x19.fathom.runner.v1.ServiceB\x06\x82\x80\x19\x02\x18 R\bservices\x12L\n" +
+	"\rsupport_files\x18\b \x03(\v2'.fathom.runner.v1.Job.SupportFilesEntryR\fsupportFiles\x12)\n" +
+	"\freport_globs\x18\t \x03(\tB\x06\x82\x80\x19\x02\x18@R\vreportGlobs\x123\n" +
 	"\atimeout\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x120\n" +
 	"\x06grants\x18\v \x01(\v2\x18.fathom.runner.v1.GrantsR\x06grants\x12\x1a\n" +
@@ -972,11 +976,11 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12+\n" +
-	"\x04mode\x18\x03 \x01(\x0e2\x17.fathom.catalog.v1.ModeR\x04mode\"M\n" +
+	"\x04mode\x18\x03 \x01(\x0e2\x17.fathom.catalog.v1.ModeR\x04mode\"a\n" +
 	"\aService\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\acommand\x18\x02 \x01(\tR\acommand\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\tR\x05ready\"\xb0\x01\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\acommand\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80}R\acommand\x12\x1d\n" +
+	"\x05ready\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80}R\x05ready\"\xb0\x01\n" +
 	"\n" +
 	"RunRequest\x128\n" +
 	"\bmanifest\x18\x01 \x01(\v2\x1a.fathom.runner.v1.ManifestH\x00R\bmanifest\x12)\n" +

@@ -45,7 +45,7 @@ func New(dir string, limit int64) *Cache { return &Cache{filepath.Join(dir, form
 type Repo struct {
 	cache *Cache
 	dir   string
-	lock  *os.File
+	held  []*os.File
 	grew  bool
 }
 
@@ -70,7 +70,7 @@ func (c *Cache) Open(ctx context.Context, repoID string) (*Repo, error) {
 			return nil, fmt.Errorf("opening the runner's cache: %w", err)
 		}
 	}
-	return &Repo{cache: c, dir: dir, lock: lock}, nil
+	return &Repo{cache: c, dir: dir, held: []*os.File{lock}}, nil
 }
 
 // Dir returns the folder for one tool's build cache.
@@ -84,7 +84,9 @@ func (r *Repo) MarkFull() error { return os.WriteFile(filepath.Join(r.dir, fullF
 
 // Close ends the use of the repository, and brings the cache back under its limit.
 func (r *Repo) Close() error {
-	defer disk.Unlock(r.lock)
+	for _, lock := range r.held {
+		defer disk.Unlock(lock)
+	}
 	stamp := filepath.Join(r.dir, sizeFile)
 	if !r.grew && os.Chtimes(stamp, time.Time{}, time.Now()) == nil {
 		return nil
@@ -137,7 +139,7 @@ func evict(owner, path string) error {
 	if path != owner {
 		return disk.Remove(path)
 	}
-	// A kill must not leave half a folder under a name that is read. The new name is evicted in its turn.
+	// A kill must not leave half a folder under a name that is read. What it leaves is evicted in its turn.
 	doomed := owner + ".old"
 	if err := disk.Remove(doomed); err != nil {
 		return err

@@ -177,3 +177,24 @@ func CopyFile(from, to string) error {
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())
 }
+
+// ReadSmall returns a regular file of at most a mebibyte, and nil for anything else.
+func ReadSmall(path string) []byte {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return nil
+	}
+	data, _ := os.ReadFile(path) // What cannot be read is nil too.
+	return data
+}
+
+// Glob returns the paths below dir that match one of the patterns. Only the patterns have wildcards.
+func Glob(dir string, patterns ...string) []string {
+	var paths []string
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(dir), pattern) // The callers' patterns are constants.
+		for _, name := range names {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,108 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/runner/internal/deps"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/services/runner/internal/layout"
+)
+
+// openCheckout finds what the job may have of its checkout: dependency folders and granted files.
+func (s *Service) openCheckout(j *job) error {
+	named := j.GetCheckout()
+	dir := disk.Real(filepath.Clean(named))
+	// A server says the same of every folder that it will not use, so that a caller cannot probe for one.
+	allowed := s.opts.Personal || slices.ContainsFunc(s.opts.Config.Checkouts, func(root string) bool {
+		return disk.Within(dir, disk.Real(root))
+	})
+	switch {
+	case named == "":
+	case !filepath.IsAbs(named):
+		return fault.Invalid("the checkout %q is not an absolute path", named)
+	case !allowed:
+		j.lacks("the dependencies of %s, which is not below this server's runner.checkouts", named)
+	case !disk.Exists(dir):
+		j.lacks("the dependencies of %s, which is not there", named)
+	default:
+		j.checkout = deps.Source{Dir: dir, Origins: slices.Compact([]string{dir, filepath.Clean(named)})}
+		s.findDependencies(j)
+	}
+	return s.findPassed(j)
+}
+
+func (s *Service) findDependencies(j *job) {
+	for _, f := range deps.Find(j.checkout.Dir, j.manifest, s.opts.Personal) {
+		if s.touchesHidden(f.From) || disk.Within(j.tools.Home, f.From) {
+			j.lacks("%s, which overlaps Fathom's data folder or holds the home folder", f.Path)
+			continue
+		}
+		j.checkout.Folders = append(j.checkout.Folders, f)
+		j.sandbox.Granted = append(j.sandbox.Granted, text.Valid("dependencies "+f.Path))
+		if f.Kind == deps.Virtualenv {
+			j.tools.AddBasePython(f.From)
+		}
+	}
+}
+
+func (s *Service) touchesHidden(path string) bool {
+	return slices.ContainsFunc(s.opts.Hidden, func(hidden string) bool {
+		hidden = disk.Real(hidden)
+		return disk.Within(path, hidden) || disk.Within(hidden, path)
+	})
+}
+
+func (s *Service) findPassed(j *job) error {
+	j.passed = map[string]string{}
+	for _, name := range j.files {
+		from := disk.Real(filepath.Join(j.checkout.Dir, name))
+		switch {
+		case j.checkout.Dir == "" || !disk.Exists(from):
+			// The settings name files for all repositories, so only one that this job asked for must be there.
+			if slices.Contains(cleaned(j.GetGrants().GetFiles()), name) && !slices.Contains(cleaned(s.opts.Config.PassFiles), name) {
+				return fault.Precondition("cannot pass in %s: the job has no checkout that holds it", name)
+			}
+		case j.manifest.Has(name):
+		case !disk.Within(from, j.checkout.Dir) || from == j.checkout.Dir || layout.InGitDir(from[len(j.checkout.Dir):]) || s.touchesHidden(from):
+			return fault.Precondition("cannot pass in %s: it leads out of the checkout's own files", name)
+		default:
+			j.passed[name] = from
+			j.sandbox.Granted = append(j.sandbox.Granted, "file "+name)
+		}
+	}
+	return nil
+}
+
+// canStandIn reports whether the copy can take the checkout's place without covering what else the command needs.
+func (j *job) canStandIn() bool {
+	return j.checkout.Dir != "" && !slices.ContainsFunc([]string{j.tools.Home, "/usr/local", "/tmp", mountRoot}, func(needed string) bool {
+		return disk.Within(needed, j.checkout.Dir)
+	})
+}
+
+// copyPassed copies the granted files into the copy. What the snapshot holds stays as it is there.
+func (w *workspace) copyPassed(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(w.passed)) {
+		from, to := w.passed[name], filepath.Join(w.tree.Dir, name)
+		copier := disk.Copier{Skip: func(source string) bool {
+			info, err := os.Lstat(to + source[len(from):])
+			return filepath.Base(source) == ".git" || err == nil && !info.IsDir()
+		}}
+		err := disk.MkdirBelow(w.tree.Dir, path.Dir(name))
+		if err == nil {
+			err = copier.Copy(ctx, from, to)
+		}
+		if err != nil {
+			return fmt.Errorf("passing in %s: %w", name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/runner/internal/deps"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+)
+
+func checkVariable(name, value string) error {
+	if name == "" || strings.Contains(name, "=") || strings.Contains(name+value, "\x00") {
+		return fault.Invalid("%q cannot be set as a variable: a name holds no \"=\", and neither it nor its value a NUL byte", name)
+	}
+	return nil
+}
+
+// downloads reports whether the job may fetch packages. It then needs caches of its own that it can write.
+func (j *job) downloads() bool { return j.access.Network || j.GetSetup() != "" && j.setupNetwork }
+
+// environment returns all the variables of a command, and links the user's package caches into its home.
+func (w *workspace) environment(command string, source deps.Source) ([]string, error) {
+	env := maps.Clone(w.tools.Env)
+	maps.Copy(env, map[string]string{
+		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "GOCACHE": w.seen(goCacheDir),
+		// Git must not find a repository above the copy.
+		"GIT_CEILING_DIRECTORIES": filepath.Dir(w.tree.Seen),
+	})
+	w.setPath(env, source)
+	w.setGo(env)
+	maps.Copy(env, w.env)
+	own := map[string]string{"FATHOM_REPORTS": w.seen(reportsDir), "FATHOM_SUPPORT": w.seen(supportDir), "PWD": w.tree.Seen}
+	maps.Copy(env, own)
+	maps.Copy(env, expand(w.GetEnv(), env))
+	maps.Copy(env, own)
+
+	dirs, err := source.PythonPath(w.tree, w.tools.Sites)
+	if err == nil {
+		err = deps.CheckPythonPath(command, dirs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs {
+		env["PYTHONPATH"] = strings.TrimPrefix(env["PYTHONPATH"]+":"+filepath.Join(w.tree.Seen, dir), ":")
+	}
+	w.linkCaches()
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list, nil
+}
+
+// expand replaces $NAME and ${NAME} in the values of variables where known has that name.
+func expand(variables, known map[string]string) map[string]string {
+	reference := regexp.MustCompile(`\$(\w+|\{\w+\})`)
+	expanded := make(map[string]string, len(variables))
+	for name, value := range variables {
+		expanded[name] = reference.ReplaceAllStringFunc(value, func(ref string) string {
+			if value, ok := known[strings.Trim(ref, "${}")]; ok {
+				return value
+			}
+			return ref
+		})
+	}
+	return expanded
+}
+
+// setPath puts the project's own programs first, and leads whatever named the checkout to the copy.
+func (w *workspace) setPath(env map[string]string, source deps.Source) {
+	inCopy := func(dir string) string {
+		if resolved := disk.Real(dir); w.canStandIn() && disk.Within(resolved, w.checkout.Dir) {
+			return w.tree.Seen + resolved[len(w.checkout.Dir):]
+		}
+		return dir
+	}
+	if active := env["VIRTUAL_ENV"]; active != "" {
+		env["VIRTUAL_ENV"] = inCopy(active)
+	}
+	var own, users, nested []string
+	for _, f := range source.Folders {
+		bin := filepath.Join(w.tree.Seen, f.Bin())
+		if path.Dir(f.Path) != "." {
+			nested = append(nested, bin)
+			continue
+		}
+		own = append(own, bin)
+	}
+	if i := slices.IndexFunc(source.Folders, func(f deps.Folder) bool { return f.Kind == deps.Virtualenv && path.Dir(f.Path) == "." }); i >= 0 {
+		env["VIRTUAL_ENV"] = filepath.Join(w.tree.Seen, source.Folders[i].Path)
+	}
+	for _, dir := range w.tools.Bins {
+		users = append(users, inCopy(dir))
+	}
+	// One package's programs must not take the place of the user's for the whole project.
+	env["PATH"] = strings.Join(slices.Concat(own, users, nested), ":")
+}
+
+func (w *workspace) setGo(env map[string]string) {
+	switch modules := w.tools.GoModules; {
+	case !w.downloads():
+		env["GOPROXY"] = "off"
+		if modules != "" {
+			env["GOMODCACHE"] = modules
+		}
+	case modules != "":
+		local := url.URL{Scheme: "file", Path: filepath.Join(modules, "cache/download")}
+		env["GOPROXY"] = local.String() + ",https://proxy.golang.org,direct"
+	}
+	if w.canMount() || slices.ContainsFunc(w.manifest.Paths, func(name string) bool { return path.Base(name) == "go.work" }) {
+		return
+	}
+	// Go looks for a workspace in every folder above the copy.
+	for dir := w.dir; dir != "/"; {
+		if dir = filepath.Dir(dir); disk.Exists(filepath.Join(dir, "go.work")) {
+			env["GOWORK"] = "off"
+		}
+	}
+}
+
+func (w *workspace) linkCaches() {
+	home := w.path(homeDir)
+	for link, target := range w.tools.HomeLinks {
+		if info, err := os.Stat(target); err != nil || info.IsDir() && w.downloads() {
+			continue
+		}
+		if disk.MkdirBelow(home, path.Dir(link)) == nil {
+			_ = os.Symlink(target, filepath.Join(home, link)) // What the setup command left there stays.
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fathom/fathom/internal/fault"
+)
+
+const (
+	// firstInputFD is where a launch's inputs begin. On the descriptor before it, the start script reports its progress.
+	firstInputFD = 4
+	// killTime is how long the keeper may take to kill the tree.
+	killTime = 20 * time.Second
+)
+
+//go:embed start.sh
+var startScript string
+
+// Outcome is how a command ended.
+type Outcome struct {
+	// ExitCode is 128 plus the signal's number when a signal ended the command.
+	ExitCode int
+	TimedOut bool
+	// LimitHit names, for a person, the limit other than time that ended the command.
+	LimitHit string
+	// ServicesFailed says that the command was not started, since a service did not become ready.
+	ServicesFailed bool
+	// Output is standard output and error, without the middle of a long one.
+	Output   string
+	Duration time.Duration
+}
+
+// Run runs a command in a sandbox. When it returns, all of the command's processes are dead.
+func Run(ctx context.Context, s Sandbox, spec *Spec) (*Outcome, error) {
+	argv := []string{"/bin/sh", "-c", startScript, "sh", spec.Dir, spec.Temp, spec.Command}
+	for _, service := range spec.Services {
+		argv = append(argv, service.Name, service.Command, service.Ready)
+	}
+	program, err := s.wrap(spec, argv)
+	if err != nil {
+		return nil, err
+	}
+	output, err := newCapture()
+	if err != nil {
+		return nil, err
+	}
+	progress, err := newCapture()
+	if err != nil {
+		output.finish()
+		return nil, err
+	}
+	limited, cancel := context.WithTimeout(ctx, spec.Limits.Time)
+	defer cancel()
+	start := time.Now()
+	end, err := runKeeper(limited, spec, program, output.writer, progress.writer)
+	o := &Outcome{
+		ExitCode: end.ExitCode, LimitHit: end.LimitHit, TimedOut: end.Stopped,
+		Duration: time.Since(start), Output: output.finish(),
+	}
+	reached := progress.finish()
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	if !o.TimedOut && o.LimitHit == "" && !strings.Contains(reached, "inside") {
+		return nil, fault.Precondition("the %s sandbox did not start: %s", s.Kind(), strings.TrimSpace(o.Output))
+	}
+	o.ServicesFailed = len(spec.Services) > 0 && !strings.Contains(reached, "ready")
+	return o, nil
+}
+
+// runKeeper has a keeper run program until it ends or ctx does.
+func runKeeper(ctx context.Context, spec *Spec, program launch, output, progress *os.File) (ending, error) {
+	self, err := executable()
+	if err != nil {
+		return ending{}, err
+	}
+	var report, complaint bytes.Buffer
+	keeper := exec.CommandContext(context.WithoutCancel(ctx), self)
+	keeper.Args, keeper.Env, keeper.Dir = []string{keeperName}, []string{}, "/"
+	keeper.Stdout, keeper.Stderr = &report, &complaint
+	// In a session of its own, the keeper outlives a signal to Fathom's process group, and has no terminal to pass on.
+	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	keeper.ExtraFiles = []*os.File{output, progress}
+	for _, data := range program.inputs {
+		f, err := unnamedFile(spec.Private, data)
+		if err != nil {
+			return ending{}, err
+		}
+		defer f.Close() //nolint:errcheck // Nobody needs its content after the run.
+		keeper.ExtraFiles = append(keeper.ExtraFiles, f)
+	}
+	plan := orders{Launch: program, Files: len(keeper.ExtraFiles), Limits: spec.Limits}
+	keeper.ExtraFiles = append(keeper.ExtraFiles, spec.Hold)
+	lifeline, err := keeper.StdinPipe()
+	if err != nil {
+		return ending{}, err
+	}
+	if err := keeper.Start(); err != nil {
+		return ending{}, fmt.Errorf("starting the sandbox's keeper: %w", err)
+	}
+	sendErr := gob.NewEncoder(lifeline).Encode(plan)
+	defer context.AfterFunc(ctx, func() {
+		_ = lifeline.Close()                                           // It fails only if the keeper has ended.
+		time.AfterFunc(killTime, func() { _ = keeper.Process.Kill() }) // Likewise.
+	})()
+	var end ending
+	if err := cmp.Or(keeper.Wait(), sendErr, gob.NewDecoder(&report).Decode(&end)); err != nil {
+		return end, fmt.Errorf("the sandbox's keeper failed: %w %s", err, strings.TrimSpace(complaint.String()))
+	}
+	return end, nil
+}
+
+// unnamedFile returns an open file that holds data. It keeps granted secrets out of command lines and folders.
+func unnamedFile(dir string, data []byte) (*os.File, error) {
+	f, err := os.CreateTemp(dir, "input")
+	if err != nil {
+		return nil, err
+	}
+	err = os.Remove(f.Name())
+	if err == nil {
+		_, err = f.WriteAt(data, 0)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// halfOutput is how much is kept from each end of a command's output.
+const halfOutput = 512 << 10
+
+// capture is a pipe that keeps both ends of what is written to it.
+type capture struct {
+	reader, writer *os.File
+	done           chan struct{}
+	head, tail     []byte
+	total          int64
+}
+
+func newCapture() (*capture, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &capture{reader: r, writer: w, done: make(chan struct{})}
+	go func() {
+		defer close(c.done)
+		_, _ = io.Copy(c, r) // The only error is the deadline that finish sets.
+	}()
+	return c, nil
+}
+
+func (c *capture) Write(p []byte) (int, error) {
+	c.total += int64(len(p))
+	n := min(len(p), halfOutput-len(c.head))
+	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
+	if len(c.tail) > 2*halfOutput {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-halfOutput:]...)
+	}
+	return len(p), nil
+}
+
+// finish closes the pipe and returns what was kept. It does not wait for a process that escaped with the pipe open.
+func (c *capture) finish() string {
+	_ = c.writer.Close()
+	_ = c.reader.SetReadDeadline(time.Now().Add(3 * time.Second))
+	<-c.done
+	_ = c.reader.Close()
+	tail := c.tail[max(0, len(c.tail)-halfOutput):]
+	if cut := c.total - int64(len(c.head)+len(tail)); cut > 0 {
+		return fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", c.head, cut, tail)
+	}
+	return string(c.head) + string(tail)
+}

@@ -1,0 +1,148 @@
+// Package sandbox runs a shell command confined, within limits, and leaves none of its processes behind.
+//
+// Every command runs below a keeper: this program started again, outside the sandbox, which watches the limits and
+// kills the whole process tree when the command ends or when its own standard input closes.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/fathom/fathom/internal/fault"
+)
+
+// Kind names a way to confine a command.
+type Kind string
+
+// The kinds. Auto is the strongest that works here, and never None.
+const (
+	Auto       Kind = "auto"
+	Bubblewrap Kind = "bubblewrap"
+	Landlock   Kind = "landlock"
+	None       Kind = "none"
+)
+
+// ParseKind reads a kind's name.
+func ParseKind(name string) (Kind, error) {
+	switch k := Kind(name); k {
+	case Auto, Bubblewrap, Landlock, None:
+		return k, nil
+	}
+	return "", fault.Invalid("there is no sandbox %q; use auto, bubblewrap, landlock or none", name)
+}
+
+// Sandbox confines commands in one way that works on this machine.
+type Sandbox interface {
+	Kind() Kind
+	// Gaps says, for a person, what the sandbox does not protect against.
+	Gaps(Access) []string
+	// CanOverlay reports whether a Mount with a Layer works, with folders like these.
+	CanOverlay(ctx context.Context, from, layer string) bool
+
+	// wrap returns what the keeper must start to run argv confined.
+	wrap(spec *Spec, argv []string) (launch, error)
+}
+
+// launch is a program to start.
+type launch struct {
+	Argv []string
+	Env  []string
+	// inputs are offered to it as files, from descriptor firstInputFD on.
+	inputs [][]byte
+}
+
+// Find returns the sandbox of a kind, or says why there is none.
+func Find(ctx context.Context, kind Kind) (Sandbox, error) {
+	if kind == None {
+		return unconfined{}, nil
+	}
+	found, err := findConfined(ctx, kind)
+	if err != nil && ctx.Err() == nil {
+		return nil, fault.Precondition("there is no sandbox to run commands in: %w. "+
+			"To run the repository's commands with all your rights instead, pass --sandbox=none or set FATHOM_SANDBOX=none", err)
+	}
+	return found, ctx.Err()
+}
+
+// Access is what a command may reach besides files.
+type Access struct {
+	Network bool
+	// SharedMemory opens the machine's /dev/shm to a sandbox that cannot have its own.
+	SharedMemory bool
+}
+
+// Limits bound a command with its services.
+type Limits struct {
+	Time        time.Duration
+	MemoryBytes int64
+	Processes   int
+}
+
+// Mount shows a folder of the job's to the command.
+type Mount struct {
+	From string
+	// To is where the command finds it. Only under Bubblewrap can it differ from From.
+	To       string
+	Writable bool
+	// Layer, if set, is an empty folder that takes the command's writes in place of From.
+	Layer string
+}
+
+// Service is a command that is started first and runs beside the main one.
+type Service struct {
+	Name, Command string
+	// Ready is tried until it exits 0. Empty means ready once started.
+	Ready string
+}
+
+// Spec is a command and its surroundings.
+type Spec struct {
+	// Command is run by `sh -c`.
+	Command  string
+	Services []Service
+	Env      []string
+	// Dir is where the command starts, and Temp a folder that it may write, both as it sees them.
+	Dir, Temp string
+	View      *View
+	Mounts    []Mount
+	Access    Access
+	Limits    Limits
+	// Private is a folder that the command does not see.
+	Private string
+	// Hold, if set, stays open until the last process is dead, even if this process is killed.
+	Hold *os.File
+}
+
+// RunChild takes over the process, and never returns, if this package started it.
+func RunChild() {
+	var err error
+	switch os.Args[0] {
+	case keeperName:
+		err = keep()
+	case confinerName:
+		err = confine()
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", os.Args[0], err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+type unconfined struct{}
+
+func (unconfined) Kind() Kind { return None }
+
+func (unconfined) Gaps(Access) []string {
+	return append([]string{"the command is not confined: it can read, write and reach all that the user can"}, keeperGaps()...)
+}
+
+func (unconfined) CanOverlay(context.Context, string, string) bool { return false }
+
+func (unconfined) wrap(spec *Spec, argv []string) (launch, error) {
+	return launch{Argv: argv, Env: spec.Env}, nil
+}

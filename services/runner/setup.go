@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/fathom/fathom/services/runner/internal/deps"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/services/runner/internal/sandbox"
+	"github.com/fathom/fathom/services/runner/internal/toolchain"
+)
+
+// restoreSetup fills the workspace with what the setup command leaves, which it runs unless that is cached.
+// The dependency folders there, which are most of it, stay in the cache and are returned.
+func (w *workspace) restoreSetup(ctx context.Context) (deps.Source, error) {
+	dir, err := w.repo.Setup(ctx, w.setupKey(), func(dir string) error { return w.runSetup(ctx, dir) })
+	if err != nil {
+		return deps.Source{}, err
+	}
+	tree := filepath.Join(dir, treeDir)
+	source := deps.Source{Dir: tree, Origins: append([]string{w.tree.Seen}, w.checkout.Origins...), Folders: deps.Find(tree, w.manifest, false)}
+	copier := disk.Copier{Skip: func(path string) bool {
+		return slices.ContainsFunc(source.Folders, func(f deps.Folder) bool { return f.From == path })
+	}}
+	err = w.reset()
+	for _, name := range []string{treeDir, homeDir} {
+		if err == nil {
+			err = copier.Copy(ctx, filepath.Join(dir, name), w.path(name))
+		}
+	}
+	if err != nil {
+		return source, fmt.Errorf("copying what the setup command left: %w", err)
+	}
+	return source, nil
+}
+
+// runSetup runs the setup command on the unpatched tree, and moves that and its home into dir.
+func (w *workspace) runSetup(ctx context.Context, dir string) error {
+	if err := w.layOut(ctx); err != nil {
+		return err
+	}
+	if err := w.checkout.Install(ctx, w.tree); err != nil {
+		return err
+	}
+	spec, err := w.spec(w.GetSetup(), w.checkout, w.setupNetwork)
+	if err != nil {
+		return err
+	}
+	spec.Limits.Time = max(spec.Limits.Time, defaultTimeout)
+	outcome, err := w.run(ctx, spec, true)
+	if err != nil {
+		return err
+	}
+	if outcome.ExitCode != 0 {
+		hint := ""
+		if !w.setupNetwork && w.box.Kind() != sandbox.None {
+			hint = "It had no network. If it needs one, allow that with runner.setup_network."
+		}
+		return w.failure("the setup command", outcome, hint)
+	}
+	for _, name := range []string{treeDir, homeDir} {
+		if err := cmp.Or(os.Chmod(w.path(name), 0o700), os.Rename(w.path(name), filepath.Join(dir, name))); err != nil {
+			return fmt.Errorf("keeping what the setup command left: %w", err)
+		}
+	}
+	return nil
+}
+
+// setupKey covers all that the setup command is given. The copy's path is part of it, since installers write it down.
+func (w *workspace) setupKey() []byte {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%x %q %q %q %t\n", w.manifest.Digest(), w.GetSetup(), w.box.Kind(), w.tree.Seen, w.setupNetwork)
+	fmt.Fprintf(sum, "%q %q %q %q %q\n", w.GetEnv(), w.env, w.tools.Env, w.tools.Bins, w.readPaths)
+	note := func(path string) {
+		if info, err := os.Lstat(path); err == nil {
+			fmt.Fprintf(sum, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	// Installing a package changes one of these folders.
+	for _, f := range w.checkout.Folders {
+		for _, path := range slices.Concat([]string{f.From}, toolchain.Sites(f.From), disk.Glob(f.From, ".package-lock.json", "composer/installed.json")) {
+			note(path)
+		}
+	}
+	for _, from := range slices.Sorted(maps.Values(w.passed)) {
+		_ = filepath.WalkDir(from, func(path string, _ fs.DirEntry, _ error) error { // What cannot be read fails the copy.
+			note(path)
+			return nil
+		})
+	}
+	return sum.Sum(nil)
+}

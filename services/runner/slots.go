@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/fathom/fathom/services/runner/internal/disk"
+)
+
+// slots are the numbered folders that jobs run in. Their locks bound the jobs of all processes together.
+// A job takes the first that is free, since build caches hit only where the copy's path repeats.
+type slots struct {
+	dir   string
+	count int
+	// queue serves this process's jobs in the order that they came.
+	queue *semaphore.Weighted
+}
+
+type slot struct {
+	dir  string
+	lock *os.File
+}
+
+func newSlots(dir string, count int) *slots {
+	return &slots{dir, count, semaphore.NewWeighted(int64(count))}
+}
+
+// with waits for a slot and calls fn with it, empty.
+func (s *slots) with(ctx context.Context, fn func(slot) error) error {
+	if err := s.queue.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.queue.Release(1)
+	taken, err := disk.Await(ctx, func() (taken slot, err error) {
+		for i := range s.count {
+			if taken, err = take(filepath.Join(s.dir, strconv.Itoa(i))); !errors.Is(err, disk.ErrLocked) {
+				break
+			}
+		}
+		return taken, err
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := disk.Remove(taken.dir); err != nil {
+			slog.WarnContext(ctx, "could not remove a job's folder", "error", err)
+		}
+		disk.Unlock(taken.lock)
+	}()
+	return fn(taken)
+}
+
+func take(dir string) (slot, error) {
+	lock, err := disk.TryLock(dir+".lock", disk.Exclusive)
+	if err != nil {
+		return slot{}, err
+	}
+	if err := disk.Remove(dir); err != nil {
+		disk.Unlock(lock)
+		return slot{}, err
+	}
+	return slot{dir, lock}, nil
+}
+
+// sweep empties the slots that nobody holds.
+func (s *slots) sweep() error {
+	var errs []error
+	for _, dir := range disk.Glob(s.dir, "*") {
+		if strings.HasSuffix(dir, ".lock") {
+			continue
+		}
+		if free, err := take(dir); err == nil {
+			disk.Unlock(free.lock)
+		} else if !errors.Is(err, disk.ErrLocked) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

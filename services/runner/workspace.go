@@ -1,0 +1,173 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/runner/internal/deps"
+	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/services/runner/internal/gocache"
+	"github.com/fathom/fathom/services/runner/internal/sandbox"
+)
+
+// The folders of a workspace that a command sees.
+const (
+	treeDir    = "src"
+	homeDir    = "home"
+	tempDir    = "tmp"
+	reportsDir = "reports"
+	supportDir = "support"
+	goCacheDir = "go-build"
+)
+
+const (
+	// mountRoot holds those folders in a sandbox that can mount them.
+	mountRoot = "/fathom"
+	// maxGoCacheEntries bounds the links that are made for every job.
+	maxGoCacheEntries = 60_000
+)
+
+// workspace is a job in its slot.
+type workspace struct {
+	*job
+	slot
+	tree deps.Copy
+}
+
+func (j *job) newWorkspace(in slot) *workspace {
+	w := &workspace{job: j, slot: in}
+	w.tree = deps.Copy{Dir: w.path(treeDir), Seen: w.seen(treeDir)}
+	return w
+}
+
+func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
+
+func (w *workspace) canMount() bool { return w.box.Kind() == sandbox.Bubblewrap }
+
+// seen returns where the command finds a folder.
+func (w *workspace) seen(name string) string {
+	switch {
+	case !w.canMount():
+		return w.path(name)
+	case name == tempDir:
+		return "/tmp"
+	case name == treeDir && w.canStandIn():
+		return w.checkout.Dir // Whatever names the checkout, as an editable install does, now names the copy.
+	}
+	return filepath.Join(mountRoot, name)
+}
+
+// folders returns the mounts of the workspace's own folders.
+func (w *workspace) folders() []sandbox.Mount {
+	var mounts []sandbox.Mount
+	for _, name := range []string{treeDir, homeDir, tempDir, reportsDir, supportDir, goCacheDir} {
+		mounts = append(mounts, sandbox.Mount{From: w.path(name), To: w.seen(name), Writable: name != supportDir})
+	}
+	return mounts
+}
+
+// reset leaves the workspace's folders empty.
+func (w *workspace) reset() error {
+	err := disk.Remove(w.dir)
+	for _, m := range w.folders() {
+		err = cmp.Or(err, os.MkdirAll(m.From, 0o700))
+	}
+	return err
+}
+
+// layOut writes the unpatched tree with the granted files.
+func (w *workspace) layOut(ctx context.Context) error {
+	if err := w.reset(); err != nil {
+		return err
+	}
+	if err := w.manifest.Write(ctx, w.tree.Dir, w.repo); err != nil {
+		return fmt.Errorf("copying the snapshot: %w", err)
+	}
+	return w.copyPassed(ctx)
+}
+
+func (w *workspace) spec(command string, source deps.Source, network bool) (*sandbox.Spec, error) {
+	env, err := w.environment(command, source)
+	return &sandbox.Spec{
+		Command: command, Env: env, Dir: w.tree.Seen, Temp: w.seen(tempDir), View: w.view, Mounts: w.folders(),
+		Access: sandbox.Access{Network: network, SharedMemory: w.access.SharedMemory}, Limits: w.limits,
+		Private: w.dir, Hold: w.lock,
+	}, err
+}
+
+// run runs a command with the repository's build cache, which only an unpatched one adds to.
+func (w *workspace) run(ctx context.Context, spec *sandbox.Spec, unpatched bool) (*sandbox.Outcome, error) {
+	shared := sandbox.Mount{From: w.repo.Dir("go"), To: w.repo.Dir("go")}
+	if w.canMount() {
+		shared.To = filepath.Join(mountRoot, "shared", goCacheDir)
+	}
+	w.seedGoCache(ctx, spec.Command, shared.From)
+	lent, err := gocache.Lend(shared.From, shared.To, w.path(goCacheDir))
+	if err == nil && lent > maxGoCacheEntries {
+		err = w.repo.MarkFull()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("preparing Go's build cache: %w", err)
+	}
+	spec.Mounts = append(spec.Mounts, shared)
+	outcome, err := sandbox.Run(ctx, w.box, spec)
+	if err != nil || !unpatched {
+		return outcome, err
+	}
+	kept, err := gocache.Keep(w.path(goCacheDir), shared.From)
+	if kept > 0 {
+		w.repo.Grew()
+	}
+	if err != nil {
+		slog.WarnContext(ctx, "could not keep Go's build cache", "error", err)
+	}
+	return outcome, nil
+}
+
+// seedGoCache spares a Go project's first job the compiling of the standard library. The job runs without it too.
+func (w *workspace) seedGoCache(ctx context.Context, command, shared string) {
+	var sources []string
+	for _, name := range w.manifest.Paths {
+		if strings.HasSuffix(name, ".go") {
+			sources = append(sources, filepath.Join(w.tree.Dir, name))
+		}
+	}
+	if len(sources) == 0 || !regexp.MustCompile(`\b(go|gotestsum|make|just|task|mage)\b`).MatchString(command) {
+		return
+	}
+	seeded, err := gocache.Seed(ctx, shared, w.path("seed"), sources)
+	if seeded {
+		w.repo.Grew()
+	}
+	if err != nil {
+		slog.InfoContext(ctx, "could not seed Go's build cache", "error", err)
+	}
+}
+
+// readable returns output as UTF-8, with paths from the root of the copy.
+func (w *workspace) readable(output string) string {
+	// Only the start of a path counts: a checkout at /app is not in "src/app/".
+	root := regexp.MustCompile(`(?m)(^|[^\w./-]|\x1b\[[\d;]*m|file://)` + regexp.QuoteMeta(text.Valid(w.tree.Seen)+"/"))
+	return root.ReplaceAllStringFunc(text.Valid(output), func(match string) string {
+		return strings.TrimSuffix(strings.TrimSuffix(match, text.Valid(w.tree.Seen)+"/"), "file://")
+	})
+}
+
+// failure is the error for a step that had to succeed before the command could run.
+func (w *workspace) failure(step string, o *sandbox.Outcome, hint string) error {
+	const maxOutput = 4000 // An error travels in a header.
+	why := cmp.Or(o.LimitHit, fmt.Sprintf("exit code %d", o.ExitCode))
+	if o.TimedOut {
+		why = "it ran out of time"
+	}
+	return fault.Precondition("%s", strings.TrimSpace(fmt.Sprintf("%s failed (%s):\n%s\n%s",
+		step, why, text.Clip(strings.TrimSpace(w.readable(o.Output)), maxOutput), hint)))
+}
