@@ -81,16 +81,13 @@ func Write(path, stamp string, sections ...[]byte) error {
 	return Replace(path, parts...)
 }
 
-// TempPrefix starts the name of a file that is still being written, or whose writer was killed.
-const TempPrefix = "tmp-"
-
 // Replace writes a plain file atomically, making its folder. It does not wait for the disk:
 // what a power cut tears is found by its reader and rebuilt.
 func Replace(path string, parts ...[]byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), TempPrefix)
+	f, err := os.CreateTemp(filepath.Dir(path), "tmp-")
 	if err != nil {
 		return err
 	}

@@ -135,8 +135,11 @@ func classify(r rune) runeClass {
 	return separator
 }
 
+// kanaSigns are written within Japanese words, and Unicode gives them no script.
+const kanaSigns = "ーｰﾞﾟ"
+
 func unspaced(r rune) bool {
-	return r >= 0x0e00 && (r == 'ー' ||
+	return r >= 0x0e00 && (strings.ContainsRune(kanaSigns, r) ||
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
 

@@ -1,0 +1,171 @@
+// Package storetest is the conformance suite that every store.Store must pass. Only tests import it.
+package storetest
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/fathom/fathom/services/retrieval/internal/store"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+// Run tests the stores that open makes, each of which must be empty.
+func Run(t *testing.T, open func(*testing.T) store.Store) {
+	for name, test := range map[string]func(suite){
+		"a row is stored once":                     storedOnce,
+		"sparse gives the best with their counts":  sparseRanks,
+		"dense gives the nearest, however far":     denseRanks,
+		"refused rows take no other's place":       noStarving,
+		"models and repositories never mix":        isolation,
+		"retained rows survive many writes intact": retention,
+	} {
+		t.Run(name, func(t *testing.T) { test(suite{t, open(t)}) })
+	}
+}
+
+type suite struct {
+	*testing.T
+	store store.Store
+}
+
+const repo = "aa"
+
+func words() store.Partition   { return store.Partition{Repo: repo} }
+func vectors() store.Partition { return store.Partition{Repo: repo, Model: "01"} }
+func key(n uint64) store.Key   { return store.Key{Path: n, Content: math.MaxUint64 - n} }
+
+func row(n uint64, text string, vector ...float32) store.Row {
+	list := terms.Of(text)
+	return store.Row{Key: key(n), Length: uint32(len(list)), Terms: terms.Count(list), Vector: vector}
+}
+
+func top(limit int) store.Selection {
+	return store.Selection{Limit: limit, Prior: func(store.Key) float64 { return 1 }}
+}
+
+func (s suite) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s suite) put(p store.Partition, rows ...store.Row) int {
+	s.Helper()
+	added, err := s.store.Put(s.Context(), p, rows)
+	s.must(err)
+	return added
+}
+
+func (s suite) want(got []store.Key, want ...uint64) {
+	s.Helper()
+	if !slices.EqualFunc(got, want, func(k store.Key, n uint64) bool { return k == key(n) }) {
+		s.Errorf("got %v, want the rows %v", got, want)
+	}
+}
+
+func (s suite) missing(p store.Partition, keys ...store.Key) []store.Key {
+	s.Helper()
+	missing, err := s.store.Missing(s.Context(), p, keys)
+	s.must(err)
+	slices.SortFunc(missing, store.Key.Compare)
+	return missing
+}
+
+func (s suite) sparse(text string, sel store.Selection) (keys []store.Key, matches []store.Match) {
+	s.Helper()
+	q := terms.Query{MeanLength: 2}
+	for _, t := range terms.Of(text) {
+		q.Terms = append(q.Terms, terms.Weighted{Term: t, Weight: 1})
+	}
+	matches, err := s.store.Sparse(s.Context(), repo, q, sel)
+	s.must(err)
+	for _, m := range matches {
+		keys = append(keys, m.Key)
+	}
+	return keys, matches
+}
+
+func (s suite) dense(p store.Partition, sel store.Selection, vector ...float32) []store.Key {
+	s.Helper()
+	keys, err := s.store.Dense(s.Context(), p, vector, sel)
+	s.must(err)
+	return keys
+}
+
+func storedOnce(s suite) {
+	for _, p := range []store.Partition{words(), vectors()} {
+		s.want(s.missing(p, key(1), key(1)), 1)
+		if a, b := s.put(p, row(1, "a", 1), row(1, "a", 1)), s.put(p, row(1, "a", 1), row(2, "b")); a != 1 || b != 1 {
+			s.Errorf("added %d and %d rows, want 1 and 1", a, b)
+		}
+		s.want(s.missing(p, key(1), key(2), key(3)), 3)
+	}
+}
+
+func sparseRanks(s suite) {
+	s.put(words(), row(4, "cat"), row(1, "bird"), row(2, "cat dog dog"))
+	s.put(words(), row(3, "cat"))
+	keys, matches := s.sparse("dog cat", top(10))
+	s.want(keys, 2, 3, 4)
+	if m := matches[0]; m.Length != 3 || !slices.Equal(m.Counts, []uint32{2, 1}) {
+		s.Errorf("the best match is %+v", m)
+	}
+	keys, _ = s.sparse("dog cat", top(2))
+	s.want(keys, 2, 3)
+}
+
+func denseRanks(s suite) {
+	s.put(vectors(), row(1, "", -1, 0), row(2, "", 3, 4), row(3, "", -1, 1), row(4, "", 0.1, 0), row(5, ""))
+	s.want(s.dense(vectors(), top(10), 1, 0), 4, 2, 3, 1)
+	got, err := s.store.Vectors(s.Context(), vectors(), []store.Key{key(2), key(5), key(6)})
+	s.must(err)
+	if math.Abs(float64(got[0][0])-0.6) > 0.01 || math.Abs(float64(got[0][1])-0.8) > 0.01 || got[1] != nil || got[2] != nil {
+		s.Errorf("the vectors are %v", got)
+	}
+}
+
+func noStarving(s suite) {
+	rows := []store.Row{row(1000, "cat and much else", 1, 5)}
+	for n := range uint64(500) {
+		rows = append(rows, row(n, "cat", 1, 0))
+	}
+	s.put(words(), rows...)
+	s.put(vectors(), rows...)
+	sel := store.Selection{Limit: 3, Prior: func(k store.Key) float64 { return map[store.Key]float64{key(1000): 1, key(7): 0.1}[k] }}
+	keys, _ := s.sparse("cat", sel)
+	s.want(keys, 1000, 7)
+	s.want(s.dense(vectors(), sel, 1, 0), 1000, 7)
+}
+
+func isolation(s suite) {
+	otherModel, otherRepo := store.Partition{Repo: repo, Model: "02"}, store.Partition{Repo: "bb", Model: "01"}
+	s.put(vectors(), row(1, "", 1, 0))
+	s.put(otherModel, row(2, "", 1, 0))
+	s.put(otherRepo, row(1, "", 1, 0), row(3, "", 0, 1))
+	s.want(s.dense(vectors(), top(10), 1, 0), 1)
+	_, putErr := s.store.Put(s.Context(), vectors(), []store.Row{row(4, "", 1, 0, 0)})
+	_, denseErr := s.store.Dense(s.Context(), vectors(), []float32{1, 0, 0}, top(1))
+	if !errors.Is(putErr, store.ErrDimensions) || !errors.Is(denseErr, store.ErrDimensions) {
+		s.Errorf("another size gives %v and %v", putErr, denseErr)
+	}
+	s.must(s.store.Remove(s.Context(), repo))
+	s.want(s.missing(otherModel, key(2)), 2)
+	s.want(s.dense(otherRepo, top(10), 1, 0), 1, 3)
+}
+
+func retention(s suite) {
+	for n := range uint64(40) {
+		s.put(words(), row(n, "cat"))
+		s.put(vectors(), row(n, "", float32(n), 40))
+	}
+	kept := map[store.Key]float64{key(5): 1, key(30): 1}
+	s.must(s.store.Retain(s.Context(), repo, func(k store.Key) bool { return kept[k] > 0 }))
+	s.must(s.store.Repair(s.Context(), repo))
+	sel := store.Selection{Limit: 10, Prior: func(k store.Key) float64 { return kept[k] }}
+	keys, _ := s.sparse("cat", sel)
+	s.want(keys, 5, 30)
+	s.want(s.dense(vectors(), sel, 1, 0), 30, 5)
+}
