@@ -286,7 +286,9 @@ func (t *trial) confirm(ctx context.Context, v *view, rows []*row, also suite.Se
 	if err != nil {
 		return err
 	}
-	shown := func(r *row) bool { return r.c == passed && suite.Failing(first(r)) && suite.Failing(second.outcome(r.test)) }
+	shown := func(r *row) bool {
+		return r.c == passed && suite.Failing(first(r)) && suite.Failing(second.outcome(r.test))
+	}
 	err = second.reveal(ctx, func() bool {
 		return !slices.ContainsFunc(rows, shown) && slices.ContainsFunc(rows, func(r *row) bool { return r.c == passed && second.outcome(r.test) == absent })
 	})

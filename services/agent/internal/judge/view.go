@@ -58,13 +58,9 @@ func selecting(tests []*result, paths ...string) suite.Selection {
 
 // once runs the selected tests on a side, unless the journal has that run. repeat counts from 1.
 func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, repeat int) (*agentv1.TestRun, error) {
-	job := suite.Job(b.Project, b.command(), selection)
-	job.RepoId, job.SnapshotId, job.Checkout = b.Tree.Snapshot.GetRepoId(), b.Tree.Snapshot.GetId(), b.Checkout
-	job.Timeout, job.Grants = b.Options.GetTimeout(), b.Options.GetGrants()
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %s", b.command(), selection)
 	for _, c := range s.changes {
-		job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})
 		fmt.Fprintf(hash, "%q %d %x", c.New.Path, c.New.Mode, sha256.Sum256(c.New.Content))
 	}
 	label := s.name + ", whole suite"
@@ -79,6 +75,12 @@ func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, rep
 	}
 	name := fmt.Sprintf("test-%x-%d", hash.Sum(nil)[:12], repeat)
 	return b.Journal.Once(ctx, name, label, func(ctx context.Context) (*agentv1.TestRun, error) {
+		job := suite.Job(b.Project, b.command(), selection)
+		job.RepoId, job.SnapshotId, job.Checkout = b.Tree.Snapshot.GetRepoId(), b.Tree.Snapshot.GetId(), b.Checkout
+		job.Timeout, job.Grants = b.Options.GetTimeout(), b.Options.GetGrants()
+		for _, c := range s.changes {
+			job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})
+		}
 		done, err := runjob.Run(ctx, b.Runner, runjob.Tree{Entries: b.Tree.Entries, Source: b.Tree}, job)
 		if err != nil {
 			return nil, fmt.Errorf("running the tests (%s): %w", label, err)

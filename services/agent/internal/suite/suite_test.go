@@ -1,0 +1,209 @@
+package suite_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/tools/txtar"
+	"google.golang.org/protobuf/proto"
+	"mvdan.cc/sh/v3/syntax"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/runjob"
+	"github.com/fathom/fathom/internal/snapshot/snapshottest"
+	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/services/agent/internal/suite"
+)
+
+func TestMain(m *testing.M) { apptest.Main(m) }
+
+// TestRunners runs the archives in testdata with the real runners. An archive's comment names the programs that it
+// needs, or "deps" for the installed testdata/package.json and requirements.txt. A file called "run: NAME" has
+//
+//	$ COMMAND         one line for each command, all of which must give the same results
+//	only PATH         a selected path
+//	prints TEXT       what some test's output has
+//	OUTCOME ID @PATH  each result, with "!" after an interrupted test's outcome and "*" after a group's
+//	then              the results that follow are those of the rest, after a crash
+func TestRunners(t *testing.T) {
+	archives, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(archives) == 0 {
+		t.Fatalf("no archives: %v", err)
+	}
+	for _, file := range archives {
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			archive, err := txtar.ParseFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			run := start(t, archive)
+			for _, f := range archive.Files {
+				if name, ok := strings.CutPrefix(f.Name, "run: "); ok {
+					t.Run(name, func(t *testing.T) { check(t, run, string(f.Data)) })
+				}
+			}
+		})
+	}
+}
+
+type runFunc func(t *testing.T, command string, s suite.Selection) *agentv1.TestRun
+
+func start(t *testing.T, archive *txtar.Archive) runFunc {
+	checkout, dir := "", t.TempDir()
+	for need := range strings.FieldsSeq(string(archive.Comment)) {
+		if need != "deps" {
+			testenv.Need(t, need)
+		} else if checkout = os.Getenv("FATHOM_TEST_DEPS"); checkout == "" {
+			testenv.Missing(t, "Jest, Vitest and Django in the folder that FATHOM_TEST_DEPS names")
+		}
+	}
+	for _, f := range archive.Files {
+		if !strings.HasPrefix(f.Name, "run: ") {
+			testenv.WriteFile(t, dir, f.Name, string(f.Data))
+		}
+	}
+	tree, runner := snapshottest.Folder(t, dir), apptest.Start(t).Runner
+	p, err := project.Load(t.Context(), tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(t *testing.T, command string, s suite.Selection) *agentv1.TestRun {
+		job := suite.Job(p, command, s)
+		job.RepoId, job.SnapshotId, job.Checkout = tree.Snapshot.GetRepoId(), tree.Snapshot.GetId(), checkout
+		result, err := runjob.Run(testenv.Context(t), runner, runjob.Tree{Entries: tree.Entries, Source: tree}, job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return suite.Read(result)
+	}
+}
+
+func check(t *testing.T, run runFunc, script string) {
+	var (
+		commands, prints, only []string
+		want                   string
+	)
+	for line := range strings.Lines(script) {
+		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
+		case "$":
+			commands = append(commands, rest)
+		case "only":
+			only = append(only, rest)
+		case "prints":
+			prints = append(prints, rest)
+		default:
+			want += line
+		}
+	}
+	for _, command := range commands {
+		var got, printed, output string
+		for selection, more := (suite.Selection{Only: only}), true; more; {
+			r := run(t, command, selection)
+			got, output = got+listing(r), output+r.GetOutput()
+			for _, test := range r.GetResults() {
+				printed += test.GetOutput()
+			}
+			if selection, more = selection.Rest(r); r.GetCutShort() {
+				got += "then\n"
+			}
+		}
+		if d := cmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")); d != "" {
+			t.Errorf("%s:\n%s\n%s", command, d, output)
+		}
+		for _, text := range prints {
+			if !strings.Contains(printed, text) {
+				t.Errorf("%s: the tests' output lacks %q:\n%s", command, text, printed)
+			}
+		}
+	}
+}
+
+func listing(r *agentv1.TestRun) (s string) {
+	for _, t := range r.GetResults() {
+		marks := map[bool]string{true: "!"}[t.GetInterrupted()] + map[bool]string{true: "*"}[t.GetGroup()]
+		s += fmt.Sprintf("%s%s %s @%s\n", strings.ToLower(strings.TrimPrefix(t.GetOutcome().String(), "OUTCOME_")), marks, t.GetId(), t.GetPath())
+	}
+	return s
+}
+
+func TestSelected(t *testing.T) {
+	for command, want := range map[string]string{
+		"go test ./...":                                        "[] false",
+		"go test -run . ./...":                                 "[] false",
+		"cd x && go test -run '^TestAdd$' .":                   "[] true",
+		"vendor/bin/phpunit --filter=testAdd":                  "[] true",
+		"npm test -- -t adds":                                  "[] true",
+		"pytest -k 'not slow' --deselect a.py::b":              "[] false",
+		`pytest "a.py::test_b[1]" c.py`:                        "[a.py::test_b[1]] false",
+		"python -m unittest discover -t src":                   "[] false",
+		"python manage.py test shop.tests.Cart.test_sum shop2": "[shop.tests.Cart.test_sum] false",
+		"pytest 'unclosed":                                     "[] false",
+	} {
+		if names, filtered := suite.Selected(command); fmt.Sprint(names, filtered) != want {
+			t.Errorf("%s: got %v %v, want %s", command, names, filtered, want)
+		}
+	}
+}
+
+func TestNames(t *testing.T) {
+	for _, c := range []struct {
+		name, id string
+		want     bool
+	}{
+		{"TestAdd", "m/calc::TestAdd/two_rows", true},
+		{"calc.TestAdd/two rows", "m/calc::TestAdd/two_rows", true},
+		{"TestAdd", "m/calc::TestAddMore", false},
+		{"./tests/test_a.py::test_b", "tests/test_a.py::test_b[1-2]", true},
+		{"tests/test_a.py::Case::test_b", "tests.test_a.Case.test_b", true},
+		{"CalcTest::testAdd", `App\CalcTest::testAdd with data set #0`, true},
+		{"adds numbers", "a.test.js::calc > adds numbers", true},
+		{"", "m::TestAdd", false},
+	} {
+		if got := suite.Names(c.name, &agentv1.TestResult{Id: c.id}); got != c.want {
+			t.Errorf("Names(%q, %q) = %v", c.name, c.id, got)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add([]byte(`{"state":"planned","id":"a"}` + "\n" + `{"state":"failed","id":"b","output":"x"}`))
+	f.Add([]byte("package m .\n" + `{"Action":"run","Package":"m","Test":"TestA/b"}` + "\nFAIL\tn [build failed]\n"))
+	f.Add([]byte(`<testsuite name="s"><testcase name="a"><failure>x</failure></testcase><testcase name="a"/></testsuite>`))
+	f.Add([]byte(`##teamcity[testStarted name='a' locationHint='php_qn://f.php::\A::a']`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, name := range []string{"fathom-events.1", "fathom-go.1", "fathom-phpunit.1", "report.xml"} {
+			run, seen := suite.Read(&runnerv1.Result{Reports: map[string][]byte{name: data}}), map[string]bool{}
+			for _, test := range run.GetResults() {
+				if seen[test.GetId()] || test.GetOutcome() == agentv1.Outcome_OUTCOME_UNSPECIFIED {
+					t.Fatalf("%s: a duplicate, or no outcome: %v", name, test)
+				}
+				seen[test.GetId()] = true
+			}
+			if _, err := proto.Marshal(run); err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+		}
+	})
+}
+
+func FuzzCommand(f *testing.F) {
+	f.Add(`cd a && PYTHONPATH=src pytest "a.py::$b" && (cd c; /usr/bin/go test -run X)`)
+	f.Fuzz(func(t *testing.T, command string) {
+		suite.Selected(command)
+		parses := func(s string) bool {
+			_, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(s), "")
+			return err == nil
+		}
+		if job := suite.Job(&project.Project{}, command, suite.Selection{}); parses(command+"\nexit") && !parses(job.GetCommand()) && parses(command) {
+			t.Fatalf("%q became %q", command, job.GetCommand())
+		}
+	})
+}
