@@ -23,14 +23,17 @@ class Watcher:
         if name not in self.reporters:
             return None
         reporter = self.reporters.pop(name)
-        spec = importlib.util.find_spec(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.reporters[name] = reporter  # A module may be looked up many times before it is loaded.
         if spec is None or spec.loader is None:
             return spec
         load = spec.loader.exec_module
 
         def load_and_attach(module: ModuleType) -> None:
             load(module)
-            if module.__name__ == name:
+            if module.__name__ == name and self.reporters.pop(name, None):
                 # The program may have replaced sys.path by now.
                 if HERE not in sys.path:
                     sys.path.append(HERE)

@@ -1,0 +1,225 @@
+package judge_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/tools/txtar"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/snapshot/snapshottest"
+	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/services/agent/internal/judge"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+)
+
+func TestMain(m *testing.M) { apptest.Main(m) }
+
+// journal keeps runs in memory. It tells each run its label in $RUN, which lets a test be flaky on cue.
+type journal struct {
+	project *project.Project
+	runs    map[string]*agentv1.TestRun
+	labels  []string
+}
+
+func (j *journal) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
+	if j.runs[name] == nil {
+		j.project.Env = map[string]string{"RUN": label}
+		done, err := run(ctx)
+		if err != nil {
+			return nil, err
+		}
+		j.runs[name], j.labels = done, append(j.labels, label)
+	}
+	return proto.CloneOf(j.runs[name]), nil
+}
+
+// TestVerdicts runs the archives in testdata through the real runner. An archive's comment names the programs that
+// it needs, and its files are the base. A file called "case: NAME" is a script of these lines:
+//
+//	base|edit PATH: OLD => NEW   replace text in the base, or by the patch; \n is a line feed, and no OLD appends
+//	delete PATH                  delete a file by the patch
+//	diff TEXT                    use this text as the patch
+//	fix, allow, test COMMAND, target NAME, timeout DURATION
+//	baseline|try|judge VERDICT   call the bench, and expect this verdict or gRPC code
+//	says|lacks TEXT              what the last answer has, or has not
+//	runs N                       how many commands have run so far
+func TestVerdicts(t *testing.T) {
+	archives, err := filepath.Glob("testdata/*.txtar")
+	if err != nil || len(archives) == 0 {
+		t.Fatalf("no archives: %v", err)
+	}
+	runner := apptest.Start(t).Runner
+	for _, file := range archives {
+		archive, err := txtar.ParseFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		base := map[string]string{}
+		for _, f := range archive.Files {
+			name, isCase := strings.CutPrefix(f.Name, "case: ")
+			if !isCase {
+				base[f.Name] = string(f.Data)
+				continue
+			}
+			s := &scene{runner: runner, base: maps.Clone(base), patched: maps.Clone(base), options: &agentv1.TestOptions{}}
+			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				testenv.Need(t, append(strings.Fields(string(archive.Comment)), "git")...)
+				for line := range strings.Lines(string(f.Data)) {
+					word, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+					s.do(t, word, rest)
+				}
+			})
+		}
+	}
+}
+
+type scene struct {
+	runner        runnerv1.RunnerServiceClient
+	base, patched map[string]string
+	options       *agentv1.TestOptions
+	fix           bool
+	diff          string
+
+	bench   *judge.Bench
+	journal *journal
+	answer  string
+}
+
+func (s *scene) do(t *testing.T, word, rest string) {
+	switch word {
+	case "base":
+		edit(t, s.base, rest)
+		edit(t, s.patched, rest)
+	case "edit":
+		edit(t, s.patched, rest)
+	case "delete":
+		delete(s.patched, rest)
+	case "diff":
+		s.diff = strings.ReplaceAll(rest, `\n`, "\n")
+	case "fix":
+		s.fix = true
+	case "allow":
+		s.options.AllowTestChanges = true
+	case "test":
+		s.options.Command = rest
+	case "target":
+		s.options.Targets = append(s.options.Targets, rest)
+	case "timeout":
+		d, err := time.ParseDuration(rest)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.options.Timeout = durationpb.New(d)
+	case "baseline", "try", "judge":
+		s.call(t, word, rest)
+	case "says", "lacks":
+		if strings.Contains(s.answer, rest) != (word == "says") {
+			t.Errorf("want an answer that %s %q:\n%s", word, rest, s.answer)
+		}
+	case "runs":
+		if fmt.Sprint(len(s.journal.labels)) != rest {
+			t.Errorf("want %s runs, got:\n%s", rest, strings.Join(s.journal.labels, "\n"))
+		}
+	default:
+		t.Fatalf("unknown word %q", word)
+	}
+}
+
+func edit(t *testing.T, files map[string]string, line string) {
+	path, change, _ := strings.Cut(strings.ReplaceAll(line, `\n`, "\n"), ":")
+	old, replacement, _ := strings.Cut(change, " =>")
+	old, replacement = strings.TrimPrefix(old, " "), strings.TrimPrefix(replacement, " ")
+	switch {
+	case old == "":
+		files[path] += replacement + "\n"
+	case strings.Contains(files[path], old):
+		files[path] = strings.Replace(files[path], old, replacement, 1)
+	default:
+		t.Fatalf("%s lacks %q", path, old)
+	}
+}
+
+func (s *scene) open(t *testing.T) {
+	dir := t.TempDir()
+	for path, content := range s.base {
+		testenv.WriteFile(t, dir, path, content)
+	}
+	tree := snapshottest.Folder(t, dir)
+	p, err := project.Load(t.Context(), tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.journal = &journal{project: p, runs: map[string]*agentv1.TestRun{}}
+	s.bench = &judge.Bench{Tree: tree, Project: p, Options: s.options, Runner: s.runner, Journal: s.journal, Fix: s.fix}
+}
+
+func (s *scene) patch() []byte {
+	if s.diff != "" {
+		return []byte(s.diff)
+	}
+	file := func(files map[string]string, path string) patch.File {
+		if content, ok := files[path]; ok {
+			return patch.File{Path: path, Content: []byte(content), Mode: catalogv1.Mode_MODE_FILE}
+		}
+		return patch.File{}
+	}
+	all := maps.Clone(s.base)
+	maps.Copy(all, s.patched)
+	var changes []patch.Change
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		changes = append(changes, patch.Change{Old: file(s.base, path), New: file(s.patched, path)})
+	}
+	return []byte(patch.Diff(changes))
+}
+
+func (s *scene) call(t *testing.T, method, want string) {
+	if s.bench == nil {
+		s.open(t)
+	}
+	ctx := testenv.Context(t)
+	call := map[string]func() (*agentv1.Evidence, error){
+		"baseline": func() (*agentv1.Evidence, error) { return s.bench.Baseline(ctx) },
+		"try":      func() (*agentv1.Evidence, error) { return s.bench.Try(ctx, s.patch()) },
+		"judge":    func() (*agentv1.Evidence, error) { return s.bench.Judge(ctx, s.patch()) },
+	}[method]
+	e, err := call()
+	got := e.GetVerdict().String()
+	if s.answer = describe(e); fault.Code(err) != codes.OK {
+		got, s.answer = fault.Code(err).String(), err.Error()
+	}
+	if got != want {
+		t.Fatalf("%s: got %s, want %s\n%s\nruns:\n%s", method, got, want, s.answer, strings.Join(s.journal.labels, "\n"))
+	}
+	ran := len(s.journal.labels)
+	if resumed, _ := call(); !proto.Equal(e, resumed) || len(s.journal.labels) != ran {
+		t.Errorf("%s: from the journal it ran %q and gave\n%s", method, s.journal.labels[ran:], describe(resumed))
+	}
+}
+
+func describe(e *agentv1.Evidence) string {
+	s := fmt.Sprintf("%s\n%s\nflaky: %v, failing on both: %d, whole suite: %v\n",
+		e.GetReason(), strings.Join(e.GetNotes(), "\n"), e.GetFlaky(), e.GetFailingOnBoth(), e.GetWholeSuite())
+	for _, c := range e.GetTargets() {
+		s += fmt.Sprintf("target %s %s %s\n", c.GetId(), c.GetBefore(), c.GetAfter())
+	}
+	for _, c := range e.GetRegressions() {
+		s += fmt.Sprintf("regression %s %s %s\n", c.GetId(), c.GetBefore(), c.GetAfter())
+	}
+	return strings.ReplaceAll(s, "OUTCOME_", "") + e.GetFailureOutput()
+}
