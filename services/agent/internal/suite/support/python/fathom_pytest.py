@@ -40,6 +40,7 @@ class Reporter:
         self.root = ""
         self.paths: dict[str, str] = {}
         self.states: dict[str, str] = {}
+        self.collected: list[str] = []
 
     def locate(self, nodeid: str) -> tuple[str, str]:
         """Returns a node's id and path from the repository's root, which need not be pytest's."""
@@ -79,6 +80,7 @@ class Reporter:
         if not names_tests and not selected(*self.locate(collector.nodeid)):
             return sys.modules["_pytest.reports"].CollectReport(collector.nodeid, "passed", None, [])
         self.emit("running", collector.nodeid, group=True)
+        self.collected.append(collector.nodeid)
         return None
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -89,6 +91,9 @@ class Reporter:
         items[:] = [item for item in items if selected(*self.locate(item.nodeid))]
 
     def pytest_collection_finish(self, session: Any) -> None:
+        # There is no report for a file in which the command names single tests.
+        for nodeid in self.collected:
+            self.emit("dropped", nodeid, group=True)
         for item in session.items:
             self.emit("planned", item.nodeid)
 
