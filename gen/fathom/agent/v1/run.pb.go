@@ -8,8 +8,6 @@ package agentv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	v12 "github.com/fathom/fathom/gen/fathom/graph/v1"
-	v11 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	_ "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -217,7 +215,7 @@ type Run struct {
 	Patch string `protobuf:"bytes,5,opt,name=patch,proto3" json:"patch,omitempty"`
 	// How many patches were tested.
 	Attempts int32 `protobuf:"varint,6,opt,name=attempts,proto3" json:"attempts,omitempty"`
-	// How many rounds were begun. A round ends with the Critic's answer.
+	// How often the Critic answered.
 	Rounds   int32     `protobuf:"varint,7,opt,name=rounds,proto3" json:"rounds,omitempty"`
 	Stop     Stop      `protobuf:"varint,8,opt,name=stop,proto3,enum=fathom.agent.v1.Stop" json:"stop,omitempty"`
 	Evidence *Evidence `protobuf:"bytes,9,opt,name=evidence,proto3" json:"evidence,omitempty"`
@@ -229,7 +227,7 @@ type Run struct {
 	// Why an interrupted run stopped.
 	Error string `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
 	Usage *Usage `protobuf:"bytes,14,opt,name=usage,proto3" json:"usage,omitempty"`
-	// The chat model's name.
+	// The chat model that gave the last reply.
 	Model    string       `protobuf:"bytes,15,opt,name=model,proto3" json:"model,omitempty"`
 	Snapshot *v1.Snapshot `protobuf:"bytes,16,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// One line that says what the run is about.
@@ -579,282 +577,11 @@ func (x *Limits) GetAnalyzerTime() *durationpb.Duration {
 	return nil
 }
 
-type Usage struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	ModelCalls int32                  `protobuf:"varint,1,opt,name=model_calls,json=modelCalls,proto3" json:"model_calls,omitempty"`
-	// Cached tokens included.
-	InputTokens  int32 `protobuf:"varint,2,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
-	OutputTokens int32 `protobuf:"varint,3,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
-	// The provider gave no count for some call, so Fathom estimated it.
-	Estimated     bool `protobuf:"varint,4,opt,name=estimated,proto3" json:"estimated,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Usage) Reset() {
-	*x = Usage{}
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Usage) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Usage) ProtoMessage() {}
-
-func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
-func (*Usage) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_run_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Usage) GetModelCalls() int32 {
-	if x != nil {
-		return x.ModelCalls
-	}
-	return 0
-}
-
-func (x *Usage) GetInputTokens() int32 {
-	if x != nil {
-		return x.InputTokens
-	}
-	return 0
-}
-
-func (x *Usage) GetOutputTokens() int32 {
-	if x != nil {
-		return x.OutputTokens
-	}
-	return 0
-}
-
-func (x *Usage) GetEstimated() bool {
-	if x != nil {
-		return x.Estimated
-	}
-	return false
-}
-
-type Review struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Approved      bool                   `protobuf:"varint,1,opt,name=approved,proto3" json:"approved,omitempty"`
-	Comments      string                 `protobuf:"bytes,2,opt,name=comments,proto3" json:"comments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Review) Reset() {
-	*x = Review{}
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Review) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Review) ProtoMessage() {}
-
-func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Review.ProtoReflect.Descriptor instead.
-func (*Review) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_run_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Review) GetApproved() bool {
-	if x != nil {
-		return x.Approved
-	}
-	return false
-}
-
-func (x *Review) GetComments() string {
-	if x != nil {
-		return x.Comments
-	}
-	return ""
-}
-
-// Investigation is what retrieval and the graph say of a ticket.
-type Investigation struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	Files    []*v11.SuspectFile     `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
-	Symbols  []*v11.SuspectSymbol   `protobuf:"bytes,3,rep,name=symbols,proto3" json:"symbols,omitempty"`
-	// The surroundings of the first symbols.
-	Relations []*v12.Surroundings `protobuf:"bytes,4,rep,name=relations,proto3" json:"relations,omitempty"`
-	Docs      []*v11.Hit          `protobuf:"bytes,5,rep,name=docs,proto3" json:"docs,omitempty"`
-	Tests     []*v11.SuspectFile  `protobuf:"bytes,6,rep,name=tests,proto3" json:"tests,omitempty"`
-	// Empty when none was configured or detected.
-	TestCommand   string       `protobuf:"bytes,7,opt,name=test_command,json=testCommand,proto3" json:"test_command,omitempty"`
-	Notices       []*v1.Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Investigation) Reset() {
-	*x = Investigation{}
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Investigation) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Investigation) ProtoMessage() {}
-
-func (x *Investigation) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Investigation.ProtoReflect.Descriptor instead.
-func (*Investigation) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_run_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Investigation) GetSnapshot() *v1.Snapshot {
-	if x != nil {
-		return x.Snapshot
-	}
-	return nil
-}
-
-func (x *Investigation) GetFiles() []*v11.SuspectFile {
-	if x != nil {
-		return x.Files
-	}
-	return nil
-}
-
-func (x *Investigation) GetSymbols() []*v11.SuspectSymbol {
-	if x != nil {
-		return x.Symbols
-	}
-	return nil
-}
-
-func (x *Investigation) GetRelations() []*v12.Surroundings {
-	if x != nil {
-		return x.Relations
-	}
-	return nil
-}
-
-func (x *Investigation) GetDocs() []*v11.Hit {
-	if x != nil {
-		return x.Docs
-	}
-	return nil
-}
-
-func (x *Investigation) GetTests() []*v11.SuspectFile {
-	if x != nil {
-		return x.Tests
-	}
-	return nil
-}
-
-func (x *Investigation) GetTestCommand() string {
-	if x != nil {
-		return x.TestCommand
-	}
-	return ""
-}
-
-func (x *Investigation) GetNotices() []*v1.Notice {
-	if x != nil {
-		return x.Notices
-	}
-	return nil
-}
-
-// Step is one entry of a run's transcript.
-type Step struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Counts from 1, in the order of recording.
-	Number        int32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Step) Reset() {
-	*x = Step{}
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Step) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Step) ProtoMessage() {}
-
-func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_run_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Step.ProtoReflect.Descriptor instead.
-func (*Step) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_run_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Step) GetNumber() int32 {
-	if x != nil {
-		return x.Number
-	}
-	return 0
-}
-
 var File_fathom_agent_v1_run_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x19fathom/agent/v1/run.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x1bfathom/graph/v1/graph.proto\x1a#fathom/retrieval/v1/retrieval.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\a\n" +
+	"\x19fathom/agent/v1/run.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\a\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x18.fathom.agent.v1.RunKindR\x04kind\x12/\n" +
@@ -891,27 +618,7 @@ const file_fathom_agent_v1_run_proto_rawDesc = "" +
 	"\battempts\x18\x01 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x004@R\battempts\x12%\n" +
 	"\x06rounds\x18\x02 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x004@R\x06rounds\x12%\n" +
 	"\x06tokens\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00e\xcd\xddAR\x06tokens\x12>\n" +
-	"\ranalyzer_time\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\fanalyzerTime\"\x8e\x01\n" +
-	"\x05Usage\x12\x1f\n" +
-	"\vmodel_calls\x18\x01 \x01(\x05R\n" +
-	"modelCalls\x12!\n" +
-	"\finput_tokens\x18\x02 \x01(\x05R\vinputTokens\x12#\n" +
-	"\routput_tokens\x18\x03 \x01(\x05R\foutputTokens\x12\x1c\n" +
-	"\testimated\x18\x04 \x01(\bR\testimated\"@\n" +
-	"\x06Review\x12\x1a\n" +
-	"\bapproved\x18\x01 \x01(\bR\bapproved\x12\x1a\n" +
-	"\bcomments\x18\x02 \x01(\tR\bcomments\"\xb9\x03\n" +
-	"\rInvestigation\x127\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotR\bsnapshot\x126\n" +
-	"\x05files\x18\x02 \x03(\v2 .fathom.retrieval.v1.SuspectFileR\x05files\x12<\n" +
-	"\asymbols\x18\x03 \x03(\v2\".fathom.retrieval.v1.SuspectSymbolR\asymbols\x12;\n" +
-	"\trelations\x18\x04 \x03(\v2\x1d.fathom.graph.v1.SurroundingsR\trelations\x12,\n" +
-	"\x04docs\x18\x05 \x03(\v2\x18.fathom.retrieval.v1.HitR\x04docs\x126\n" +
-	"\x05tests\x18\x06 \x03(\v2 .fathom.retrieval.v1.SuspectFileR\x05tests\x12!\n" +
-	"\ftest_command\x18\a \x01(\tR\vtestCommand\x123\n" +
-	"\anotices\x18\b \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x1e\n" +
-	"\x04Step\x12\x16\n" +
-	"\x06number\x18\x01 \x01(\x05R\x06number*^\n" +
+	"\ranalyzer_time\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\fanalyzerTime*^\n" +
 	"\aRunKind\x12\x18\n" +
 	"\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eRUN_KIND_SOLVE\x10\x01\x12\x10\n" +
@@ -947,7 +654,7 @@ func file_fathom_agent_v1_run_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_agent_v1_run_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_agent_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_fathom_agent_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_fathom_agent_v1_run_proto_goTypes = []any{
 	(RunKind)(0),                  // 0: fathom.agent.v1.RunKind
 	(RunState)(0),                 // 1: fathom.agent.v1.RunState
@@ -955,49 +662,35 @@ var file_fathom_agent_v1_run_proto_goTypes = []any{
 	(*Run)(nil),                   // 3: fathom.agent.v1.Run
 	(*Ticket)(nil),                // 4: fathom.agent.v1.Ticket
 	(*Limits)(nil),                // 5: fathom.agent.v1.Limits
-	(*Usage)(nil),                 // 6: fathom.agent.v1.Usage
-	(*Review)(nil),                // 7: fathom.agent.v1.Review
-	(*Investigation)(nil),         // 8: fathom.agent.v1.Investigation
-	(*Step)(nil),                  // 9: fathom.agent.v1.Step
-	(Verdict)(0),                  // 10: fathom.agent.v1.Verdict
-	(*Evidence)(nil),              // 11: fathom.agent.v1.Evidence
-	(*v1.Snapshot)(nil),           // 12: fathom.catalog.v1.Snapshot
-	(*TestOptions)(nil),           // 13: fathom.agent.v1.TestOptions
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(*v11.SuspectFile)(nil),       // 16: fathom.retrieval.v1.SuspectFile
-	(*v11.SuspectSymbol)(nil),     // 17: fathom.retrieval.v1.SuspectSymbol
-	(*v12.Surroundings)(nil),      // 18: fathom.graph.v1.Surroundings
-	(*v11.Hit)(nil),               // 19: fathom.retrieval.v1.Hit
-	(*v1.Notice)(nil),             // 20: fathom.catalog.v1.Notice
+	(Verdict)(0),                  // 6: fathom.agent.v1.Verdict
+	(*Evidence)(nil),              // 7: fathom.agent.v1.Evidence
+	(*Review)(nil),                // 8: fathom.agent.v1.Review
+	(*Usage)(nil),                 // 9: fathom.agent.v1.Usage
+	(*v1.Snapshot)(nil),           // 10: fathom.catalog.v1.Snapshot
+	(*TestOptions)(nil),           // 11: fathom.agent.v1.TestOptions
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
 }
 var file_fathom_agent_v1_run_proto_depIdxs = []int32{
 	0,  // 0: fathom.agent.v1.Run.kind:type_name -> fathom.agent.v1.RunKind
 	1,  // 1: fathom.agent.v1.Run.state:type_name -> fathom.agent.v1.RunState
-	10, // 2: fathom.agent.v1.Run.verdict:type_name -> fathom.agent.v1.Verdict
+	6,  // 2: fathom.agent.v1.Run.verdict:type_name -> fathom.agent.v1.Verdict
 	2,  // 3: fathom.agent.v1.Run.stop:type_name -> fathom.agent.v1.Stop
-	11, // 4: fathom.agent.v1.Run.evidence:type_name -> fathom.agent.v1.Evidence
-	7,  // 5: fathom.agent.v1.Run.review:type_name -> fathom.agent.v1.Review
-	6,  // 6: fathom.agent.v1.Run.usage:type_name -> fathom.agent.v1.Usage
-	12, // 7: fathom.agent.v1.Run.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	7,  // 4: fathom.agent.v1.Run.evidence:type_name -> fathom.agent.v1.Evidence
+	8,  // 5: fathom.agent.v1.Run.review:type_name -> fathom.agent.v1.Review
+	9,  // 6: fathom.agent.v1.Run.usage:type_name -> fathom.agent.v1.Usage
+	10, // 7: fathom.agent.v1.Run.snapshot:type_name -> fathom.catalog.v1.Snapshot
 	4,  // 8: fathom.agent.v1.Run.ticket:type_name -> fathom.agent.v1.Ticket
-	13, // 9: fathom.agent.v1.Run.tests:type_name -> fathom.agent.v1.TestOptions
+	11, // 9: fathom.agent.v1.Run.tests:type_name -> fathom.agent.v1.TestOptions
 	5,  // 10: fathom.agent.v1.Run.limits:type_name -> fathom.agent.v1.Limits
-	14, // 11: fathom.agent.v1.Run.create_time:type_name -> google.protobuf.Timestamp
-	14, // 12: fathom.agent.v1.Run.end_time:type_name -> google.protobuf.Timestamp
-	15, // 13: fathom.agent.v1.Limits.analyzer_time:type_name -> google.protobuf.Duration
-	12, // 14: fathom.agent.v1.Investigation.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	16, // 15: fathom.agent.v1.Investigation.files:type_name -> fathom.retrieval.v1.SuspectFile
-	17, // 16: fathom.agent.v1.Investigation.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
-	18, // 17: fathom.agent.v1.Investigation.relations:type_name -> fathom.graph.v1.Surroundings
-	19, // 18: fathom.agent.v1.Investigation.docs:type_name -> fathom.retrieval.v1.Hit
-	16, // 19: fathom.agent.v1.Investigation.tests:type_name -> fathom.retrieval.v1.SuspectFile
-	20, // 20: fathom.agent.v1.Investigation.notices:type_name -> fathom.catalog.v1.Notice
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	12, // 11: fathom.agent.v1.Run.create_time:type_name -> google.protobuf.Timestamp
+	12, // 12: fathom.agent.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	13, // 13: fathom.agent.v1.Limits.analyzer_time:type_name -> google.protobuf.Duration
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_run_proto_init() }
@@ -1006,13 +699,14 @@ func file_fathom_agent_v1_run_proto_init() {
 		return
 	}
 	file_fathom_agent_v1_evidence_proto_init()
+	file_fathom_agent_v1_step_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_agent_v1_run_proto_rawDesc), len(file_fathom_agent_v1_run_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,153 @@
+package workflows_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/workflows"
+)
+
+// play answers each kind of step from a list, whose last outcome repeats, and notes what was asked.
+type play struct {
+	outcomes map[workflows.Kind][]workflows.Outcome
+	failAt   workflows.Kind
+	steps    []string
+	ending   *workflows.Ending
+}
+
+var errOutage = errors.New("outage")
+
+func (p *play) Do(s workflows.Step) (out workflows.Outcome, err error) {
+	if s.Kind == p.failAt {
+		return out, errOutage
+	}
+	label := string(s.Kind)
+	if s.Last {
+		label += "!"
+	}
+	p.steps = append(p.steps, label)
+	if list := p.outcomes[s.Kind]; len(list) > 0 {
+		out, p.outcomes[s.Kind] = list[0], list[min(1, len(list)-1):]
+	}
+	out.Name = s.Name
+	return out, nil
+}
+
+func (p *play) Finish(e workflows.Ending) error {
+	p.ending = &e
+	return nil
+}
+
+func input(kind agentv1.RunKind) workflows.Input {
+	return workflows.Input{Kind: kind, Attempts: 3, Rounds: 5, Tokens: 1000, AnalyzerTime: 180 * time.Second}
+}
+
+func TestLoops(t *testing.T) {
+	type (
+		outs   = []workflows.Outcome
+		script = map[workflows.Kind]outs
+	)
+	const solve, fix = agentv1.RunKind_RUN_KIND_SOLVE, agentv1.RunKind_RUN_KIND_FIX
+	verified, failed := workflows.Outcome{Verdict: agentv1.Verdict_VERIFIED}, workflows.Outcome{Verdict: agentv1.Verdict_FAILED}
+	for name, c := range map[string]struct {
+		kind   agentv1.RunKind
+		script script
+		steps  string
+		want   workflows.Ending
+	}{
+		"verify only judges": {
+			agentv1.RunKind_RUN_KIND_VERIFY, nil, "judge",
+			workflows.Ending{Stop: agentv1.Stop_STOP_DONE, Evidence: "judge-1"},
+		},
+		"passing tests need no model": {
+			fix, script{workflows.Baseline: {{Verdict: agentv1.Verdict_NOTHING_TO_FIX}}}, "baseline",
+			workflows.Ending{Stop: agentv1.Stop_STOP_DONE, Evidence: "baseline-1"},
+		},
+		"no tests need no model": {
+			fix, script{workflows.Baseline: {{Verdict: agentv1.Verdict_UNPROVEN}}}, "baseline",
+			workflows.Ending{Stop: agentv1.Stop_STOP_NO_TESTS, Evidence: "baseline-1"},
+		},
+		"a fix that breaks the whole suite is tried again": {
+			fix, script{workflows.Baseline: {failed}, workflows.Try: {verified}, workflows.Judge: {failed, verified}},
+			"baseline gather solver edit try judge solver edit try judge",
+			workflows.Ending{Stop: agentv1.Stop_STOP_DONE, Edit: "edit-8", Evidence: "judge-10", Attempts: 2},
+		},
+		"the best of three failures is handed over": {
+			fix, script{workflows.Baseline: {failed}, workflows.Try: {
+				failed, {Verdict: agentv1.Verdict_FAILED, Score: 2}, {Verdict: agentv1.Verdict_REJECTED, Score: 3},
+			}},
+			"baseline gather" + strings.Repeat(" solver edit try", 3),
+			workflows.Ending{Stop: agentv1.Stop_STOP_ATTEMPT_LIMIT, Edit: "edit-7", Evidence: "try-8", Attempts: 3},
+		},
+		"the round limit ends unapproved, after the whole suite": {
+			solve, script{workflows.Try: {verified}, workflows.Judge: {verified}},
+			"concepts gather" + strings.Repeat(" solver edit try critic", 5) + " judge",
+			workflows.Ending{Stop: agentv1.Stop_STOP_ROUND_LIMIT, Edit: "edit-20", Evidence: "judge-23", Review: "critic-22", Attempts: 5, Rounds: 5},
+		},
+		"the approved patch is the result although an earlier one ranks higher": {
+			solve, script{
+				workflows.Try: {verified, {Verdict: agentv1.Verdict_UNPROVEN}}, workflows.Judge: {{Verdict: agentv1.Verdict_UNPROVEN}},
+				workflows.Critic: {{}, {Approved: true}},
+			},
+			"concepts gather solver edit try critic solver edit try critic judge",
+			workflows.Ending{Stop: agentv1.Stop_STOP_DONE, Edit: "edit-8", Evidence: "judge-11", Review: "critic-10", Attempts: 2, Rounds: 2},
+		},
+		"the token limit keeps the work so far": {
+			solve, script{workflows.Solver: {{Tokens: 1000}}, workflows.Try: {verified}, workflows.Judge: {verified}},
+			"concepts gather solver edit try judge",
+			workflows.Ending{Stop: agentv1.Stop_STOP_TOKEN_LIMIT, Edit: "edit-4", Evidence: "judge-6", Attempts: 1},
+		},
+		"a repeated edit stops the run": {
+			solve, script{workflows.Edit: {{Unusable: true}, {Unusable: true, Repeated: true}}},
+			"concepts gather" + strings.Repeat(" solver edit", 3),
+			workflows.Ending{Stop: agentv1.Stop_STOP_REPEATED_EDIT},
+		},
+		"unusable replies stop the run": {
+			solve, script{workflows.Solver: {{Unusable: true}}}, "concepts gather solver solver solver",
+			workflows.Ending{Stop: agentv1.Stop_STOP_NO_PROGRESS},
+		},
+		"a Solver that only asks stops the run": {
+			solve, script{workflows.Solver: {{Asks: true}}}, "concepts gather" + strings.Repeat(" solver analyzer", 5) + " solver",
+			workflows.Ending{Stop: agentv1.Stop_STOP_NO_PROGRESS},
+		},
+		"an Analyzer out of time must answer": {
+			solve, script{
+				workflows.Solver:   {{Asks: true}, {Unusable: true}},
+				workflows.Analyzer: {{Calls: 2, Elapsed: time.Minute}}, workflows.Tool: {{Elapsed: 20 * time.Second}},
+			},
+			"concepts gather solver analyzer tool tool analyzer tool tool analyzer! solver solver solver",
+			workflows.Ending{Stop: agentv1.Stop_STOP_NO_PROGRESS},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := &play{outcomes: c.script}
+			if err := workflows.Run(p, input(c.kind)); err != nil {
+				t.Fatal(err)
+			}
+			if got := strings.Join(p.steps, " "); got != c.steps {
+				t.Errorf("steps:\n got %s\nwant %s", got, c.steps)
+			}
+			if diff := cmp.Diff(&c.want, p.ending); diff != "" {
+				t.Errorf("ending (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestAnOutageLeavesTheRunUnfinished(t *testing.T) {
+	for _, kind := range slices.DeleteFunc(workflows.Kinds(), func(k workflows.Kind) bool { return k == workflows.Baseline }) {
+		p := &play{failAt: kind, outcomes: map[workflows.Kind][]workflows.Outcome{
+			workflows.Solver: {{Asks: true}, {}}, workflows.Analyzer: {{Calls: 1}, {}},
+			workflows.Try: {{Verdict: agentv1.Verdict_VERIFIED}}, workflows.Critic: {{Approved: true}},
+		}}
+		if err := workflows.Run(p, input(agentv1.RunKind_RUN_KIND_SOLVE)); !errors.Is(err, errOutage) || p.ending != nil {
+			t.Errorf("with an outage at %s: error %v, ending %v", kind, err, p.ending)
+		}
+	}
+}
