@@ -1,0 +1,123 @@
+package scripted
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+type object = map[string]any
+
+// The checks refuse what the real APIs are documented to refuse, and return the fault.
+
+func checkOpenAI(body []byte, _ http.Header) string {
+	var req struct {
+		Model    string
+		Messages []struct {
+			Role       string
+			ToolCallID string `json:"tool_call_id"`
+			ToolCalls  []struct {
+				ID       string
+				Function struct{ Arguments string }
+			} `json:"tool_calls"`
+		}
+	}
+	if err := json.Unmarshal(body, &req); err != nil || req.Model == "" || len(req.Messages) == 0 {
+		return "a request needs a model and messages"
+	}
+	var open []string
+	for _, m := range req.Messages {
+		if m.Role == "tool" {
+			if len(open) == 0 || open[0] != m.ToolCallID {
+				return "a tool message answers no call"
+			}
+			open = open[1:]
+		} else if len(open) > 0 {
+			break
+		}
+		for _, call := range m.ToolCalls {
+			if open = append(open, call.ID); !json.Valid([]byte(call.Function.Arguments)) {
+				return "a call's arguments are not JSON"
+			}
+		}
+	}
+	if len(open) > 0 {
+		return "a tool call has no answer"
+	}
+	return ""
+}
+
+func replyOpenAI(turn Turn, _ object) any {
+	message, finish := object{"role": "assistant", "content": turn.Text}, "stop"
+	var calls []object
+	for _, c := range turn.Calls {
+		calls = append(calls, object{"id": "call_" + rand.Text(), "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}})
+	}
+	if calls != nil {
+		message["content"], message["tool_calls"], finish = nil, calls, "tool_calls"
+	}
+	return object{
+		"choices": []object{{"message": message, "finish_reason": finish}},
+		"usage":   object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens},
+	}
+}
+
+func checkAnthropic(body []byte, header http.Header) string {
+	var req struct {
+		Model     string
+		MaxTokens int `json:"max_tokens"`
+		Messages  []struct {
+			Role    string
+			Content []struct {
+				Type, Text, ID string
+				ToolUseID      string `json:"tool_use_id"`
+			}
+		}
+	}
+	if err := json.Unmarshal(body, &req); err != nil || req.Model == "" || req.MaxTokens == 0 || header.Get("Anthropic-Version") == "" {
+		return "a request needs a model, max_tokens and a version"
+	}
+	var open []string
+	for i, m := range req.Messages {
+		if m.Role != []string{"user", "assistant"}[i%2] || len(m.Content) == 0 {
+			return "messages must alternate, from the user's, and have content"
+		}
+		for _, block := range m.Content {
+			switch {
+			case block.Type == "tool_result" && slices.Contains(open, block.ToolUseID):
+				open = slices.DeleteFunc(open, func(id string) bool { return id == block.ToolUseID })
+			case block.Type == "tool_result", m.Role == "user" && len(open) > 0:
+				return "tool results must come first, and answer the last turn's calls"
+			case block.Type == "tool_use":
+				open = append(open, block.ID)
+			case block.Type == "text" && strings.TrimSpace(block.Text) == "":
+				return "a text block is empty"
+			}
+		}
+	}
+	if len(open) > 0 || len(req.Messages)%2 == 0 {
+		return "the last message must be the user's, and answer every call"
+	}
+	return ""
+}
+
+func replyAnthropic(turn Turn, req object) any {
+	calls := turn.Calls
+	if choice, _ := req["tool_choice"].(object); choice["type"] == "tool" && json.Valid([]byte(turn.Text)) {
+		calls = []Call{{choice["name"].(string), turn.Text}}
+	}
+	content, stop := []object{{"type": "text", "text": turn.Text}}, "end_turn"
+	if calls != nil {
+		content, stop = nil, "tool_use"
+	}
+	for _, c := range calls {
+		content = append(content, object{"type": "tool_use", "id": "toolu_" + rand.Text(), "name": c.Name, "input": json.RawMessage(c.Arguments)})
+	}
+	const cached = InputTokens / 2
+	return object{
+		"content": content, "stop_reason": stop,
+		"usage": object{"input_tokens": InputTokens - cached, "cache_read_input_tokens": cached, "output_tokens": OutputTokens},
+	}
+}

@@ -1,0 +1,50 @@
+// Package driver runs a loop's steps: directly, or as the activities of a Temporal workflow.
+package driver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fathom/fathom/internal/retry"
+	"github.com/fathom/fathom/workflows"
+)
+
+// Worker does the steps, and stores how a run ends.
+type Worker interface {
+	Do(context.Context, workflows.Step) (workflows.Outcome, error)
+	Finish(context.Context, workflows.Ending) error
+	Interrupt(ctx context.Context, run, cause string) error
+}
+
+// Both drivers try a step this often through an outage, with a wait that doubles: about half a minute in all.
+const (
+	tries     = 6
+	firstWait = time.Second
+)
+
+// Direct drives a run in the calling goroutine until it ends, is interrupted, or ctx is done.
+func Direct(ctx context.Context, w Worker, in workflows.Input) error {
+	err := workflows.Run(direct{ctx, w}, in)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(err, w.Interrupt(ctx, in.Run, err.Error()))
+}
+
+type direct struct {
+	ctx    context.Context //nolint:containedctx // A loop is written without one, since Temporal has a context of its own.
+	worker Worker
+}
+
+func (d direct) Do(step workflows.Step) (out workflows.Outcome, err error) {
+	err = retry.Do(d.ctx, tries, firstWait, func() error {
+		out, err = d.worker.Do(d.ctx, step)
+		return err
+	})
+	return out, err
+}
+
+func (d direct) Finish(end workflows.Ending) error {
+	return retry.Do(d.ctx, tries, firstWait, func() error { return d.worker.Finish(d.ctx, end) })
+}

@@ -1,0 +1,113 @@
+package edit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/internal/text"
+)
+
+// Replace replaces the one place in content where search stands, and keeps every other byte. Line ends need not
+// match the file's, and when search does not stand there exactly, neither need indentation.
+// The error is a reason that a model can act on.
+func Replace(content []byte, search, replace string) ([]byte, error) {
+	d, err := parse(content)
+	if err != nil {
+		return nil, err
+	}
+	search, replace = normal(search), normal(replace)
+	switch {
+	case len(d.lines) == 0 && search == "":
+		err = d.splice(0, 0, text.Lines(replace), same)
+	case strings.TrimSpace(search) == "":
+		err = errors.New("the search text is empty, and the file exists; quote the lines to change")
+	default:
+		err = d.replace(search, replace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.bytes()
+}
+
+func normal(s string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(s, text.BOM), "\r\n", "\n")
+}
+
+func same(s string) string { return s }
+
+func (d *document) replace(search, replace string) error {
+	whole := view(d.lines)
+	if err := checkComplete(whole, replace); err != nil {
+		return err
+	}
+	var starts, lines []int
+	for from := 0; len(starts) < maxListed; {
+		i := strings.Index(whole[from:], search)
+		if i < 0 {
+			break
+		}
+		starts, from = append(starts, from+i), from+i+1
+		lines = append(lines, strings.Count(whole[:from-1], "\n"))
+	}
+	switch len(starts) {
+	case 0:
+		return d.replaceLoosely(search, replace)
+	case 1:
+		return d.replaceAt(whole, starts[0], lines[0], search, replace)
+	}
+	return ambiguous(lines)
+}
+
+// replaceAt replaces the exact match at offset start of the view, which is on the line first.
+func (d *document) replaceAt(whole string, start, first int, search, replace string) error {
+	before := whole[strings.LastIndexByte(whole[:start], '\n')+1 : start]
+	body, endsLine := strings.CutSuffix(search, "\n")
+	after, _, _ := strings.Cut(whole[start+len(body):], "\n")
+	end := first + strings.Count(body, "\n") + 1
+	if strings.TrimSpace(before+after) == "" && (replace == "" && endsLine || end == first+1 && dedented(before+body, replace)) {
+		return d.splice(first, end, reindent(text.Lines(replace), []string{body}, d.lines[first:end]), same)
+	}
+	if after == "" {
+		// The match reaches the end of a line, so a line feed there, given or forgotten, is that line's own.
+		replace = strings.TrimSuffix(replace, "\n")
+	}
+	return d.splice(first, end, strings.Split(before+replace+after, "\n"), same)
+}
+
+// replaceLoosely matches whole lines apart from the white space around them.
+func (d *document) replaceLoosely(search, replace string) error {
+	wanted, replacement := text.Lines(search), text.Lines(replace)
+	for blank(wanted[0]) {
+		if wanted = wanted[1:]; len(replacement) > 0 && blank(replacement[0]) {
+			replacement = replacement[1:]
+		}
+	}
+	for blank(wanted[len(wanted)-1]) {
+		if wanted = wanted[:len(wanted)-1]; len(replacement) > 0 && blank(replacement[len(replacement)-1]) {
+			replacement = replacement[:len(replacement)-1]
+		}
+	}
+	var found []int
+	for first := 0; first+len(wanted) <= len(d.lines) && len(found) < maxListed; first++ {
+		if slices.EqualFunc(d.lines[first:first+len(wanted)], wanted, func(l line, w string) bool {
+			return strings.TrimSpace(l.text) == strings.TrimSpace(w)
+		}) {
+			found = append(found, first)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return fmt.Errorf("the search text is not in the file.%s", d.nearest(wanted))
+	case 1:
+		first, end := found[0], found[0]+len(wanted)
+		return d.splice(first, end, reindent(replacement, wanted, d.lines[first:end]), func(s string) string {
+			return strings.TrimRight(s, " \t")
+		})
+	}
+	return ambiguous(found)
+}
+
+func blank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -1,0 +1,163 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+)
+
+// openAI speaks the chat completions API. Compatible servers differ in what they accept, so a parameter that one
+// refuses gives way to its next form, for the life of the client.
+type openAI struct {
+	cfg      config.Model
+	endpoint *endpoint
+	// limitNames are the names for the output limit, in the order to try. After the last, none is sent.
+	limitNames   []string
+	limitRefused atomic.Int32
+	noSchema     atomic.Bool
+}
+
+func newOpenAI(cfg config.Model, e *endpoint) provider {
+	o := &openAI{cfg: cfg, endpoint: e, limitNames: []string{"max_tokens", "max_completion_tokens"}}
+	azure := strings.HasSuffix(e.url.Hostname(), ".azure.com")
+	// Reasoning models refuse the old name, while Ollama silently ignores the new one.
+	if azure || cfg.URL == "" {
+		o.limitNames = o.limitNames[1:]
+	}
+	switch {
+	case e.key == "":
+	case azure:
+		e.header.Set("Api-Key", e.key)
+	default:
+		e.header.Set("Authorization", "Bearer "+e.key)
+	}
+	return o
+}
+
+type object = map[string]any
+
+type openAIReply struct {
+	Choices []struct {
+		FinishReason string `json:"finish_reason"`
+		Message      struct {
+			Content   json.RawMessage
+			Refusal   string
+			ToolCalls []struct {
+				ID       string
+				Function struct {
+					Name      string
+					Arguments json.RawMessage
+				}
+			} `json:"tool_calls"`
+		}
+	}
+	Usage struct {
+		Input  int32 `json:"prompt_tokens"`
+		Output int32 `json:"completion_tokens"`
+	}
+}
+
+func (o *openAI) chat(ctx context.Context, req Request) (Reply, error) {
+	for {
+		refused, withSchema := o.limitRefused.Load(), req.Answer != nil && !o.noSchema.Load()
+		body := o.body(req, withSchema)
+		withLimit := int(refused) < len(o.limitNames) && o.cfg.OutputTokens > 0
+		if withLimit {
+			body[o.limitNames[refused]] = o.cfg.OutputTokens
+		}
+		var reply openAIReply
+		switch err := o.endpoint.post(ctx, body, &reply); {
+		case err == nil:
+			return reply.read()
+		case withLimit && refusedOver(err, "max_tokens", "max_completion_tokens"):
+			o.limitRefused.CompareAndSwap(refused, refused+1)
+		case withSchema && refusedOver(err, "response_format", "json_schema"):
+			o.noSchema.Store(true)
+		default:
+			return Reply{}, err
+		}
+	}
+}
+
+func (o *openAI) body(req Request, withSchema bool) object {
+	var messages, tools []object
+	for _, m := range req.Messages {
+		message := object{"role": m.GetRole(), "content": m.GetText()}
+		var calls []object
+		for _, c := range m.GetToolCalls() {
+			calls = append(calls, object{"id": c.GetId(), "type": "function", "function": object{
+				"name": c.GetName(), "arguments": string(validArguments(c)),
+			}})
+		}
+		if calls != nil {
+			message["tool_calls"] = calls
+		}
+		if m.GetRole() == ToolRole {
+			message["tool_call_id"] = m.GetToolCallId()
+		}
+		messages = append(messages, message)
+	}
+	body := object{"model": o.cfg.Name, "messages": messages}
+	for _, t := range req.Tools {
+		tools = append(tools, object{"type": "function", "function": object{"name": t.Name, "description": t.Description, "parameters": t.Schema}})
+	}
+	if tools != nil {
+		body["tools"] = tools
+	}
+	if req.NoCalls {
+		body["tool_choice"] = "none"
+	}
+	if withSchema {
+		body["response_format"] = object{"type": "json_schema", "json_schema": object{"name": req.Answer.Name, "strict": true, "schema": req.Answer.Schema}}
+	}
+	return body
+}
+
+// validArguments keeps a model's broken JSON out of later requests, which servers would refuse.
+func validArguments(c *agentv1.ToolCall) json.RawMessage {
+	var fields object
+	if json.Unmarshal([]byte(c.GetArguments()), &fields) != nil || fields == nil {
+		return json.RawMessage("{}")
+	}
+	return json.RawMessage(c.GetArguments())
+}
+
+func (r *openAIReply) read() (Reply, error) {
+	if len(r.Choices) == 0 {
+		return Reply{}, fault.Unavailable("the reply has no choices")
+	}
+	choice := r.Choices[0]
+	message := &agentv1.Message{Role: Assistant, Text: cmp.Or(contentText(choice.Message.Content), choice.Message.Refusal)}
+	for i, c := range choice.Message.ToolCalls {
+		// Arguments come as a string of JSON, or from some servers as the object itself.
+		var arguments string
+		if json.Unmarshal(c.Function.Arguments, &arguments) != nil {
+			arguments = strings.ToValidUTF8(string(c.Function.Arguments), "")
+		}
+		message.ToolCalls = append(message.ToolCalls, &agentv1.ToolCall{
+			Id: cmp.Or(c.ID, fmt.Sprintf("call%05d", i)), Name: c.Function.Name, Arguments: arguments,
+		})
+	}
+	return Reply{message, &agentv1.Usage{InputTokens: r.Usage.Input, OutputTokens: r.Usage.Output}, choice.FinishReason == "length"}, nil
+}
+
+// contentText reads content that is a string, a list of parts, or null.
+func contentText(content json.RawMessage) string {
+	var (
+		whole string
+		parts []struct{ Text string }
+	)
+	if json.Unmarshal(content, &whole) != nil && json.Unmarshal(content, &parts) == nil {
+		for _, p := range parts {
+			whole += p.Text
+		}
+	}
+	return whole
+}

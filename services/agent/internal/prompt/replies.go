@@ -1,0 +1,145 @@
+package prompt
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/agent/internal/model"
+)
+
+// The shapes require every key and allow no other, as strict structured output demands.
+// A model writes keys in this order, so its reasons come before its decision.
+
+func conceptsShape() *model.Function {
+	return &model.Function{Name: "plan_search", Description: "Give the searches for the ticket.", Schema: json.RawMessage(`{
+		"type": "object", "additionalProperties": false, "required": ["searches", "files"],
+		"properties": {
+			"searches": {"type": "array", "items": {"type": "string"}, "maxItems": 6},
+			"files": {"type": "array", "items": {"type": "string"}, "maxItems": 5}}}`)}
+}
+
+func proposalShape() *model.Function {
+	return &model.Function{Name: "propose", Description: "Give edits, or ask the Analyzer.", Schema: json.RawMessage(`{
+		"type": "object", "additionalProperties": false, "required": ["root_cause", "action", "question", "edits", "delete_files"],
+		"properties": {
+			"root_cause": {"type": "string"},
+			"action": {"type": "string", "enum": ["edit", "ask"]},
+			"question": {"type": "string"},
+			"edits": {"type": "array", "items": {
+				"type": "object", "additionalProperties": false, "required": ["path", "search", "replace"],
+				"properties": {"path": {"type": "string"}, "search": {"type": "string"}, "replace": {"type": "string"}}}},
+			"delete_files": {"type": "array", "items": {"type": "string"}}}}`)}
+}
+
+func reviewShape() *model.Function {
+	return &model.Function{Name: "review", Description: "Give the review of the patch.", Schema: json.RawMessage(`{
+		"type": "object", "additionalProperties": false, "required": ["comments", "decision"],
+		"properties": {"comments": {"type": "string"}, "decision": {"type": "string", "enum": ["approve", "revise"]}}}`)}
+}
+
+const (
+	maxSearches    = 6
+	maxSearchBytes = 500
+	maxFiles       = 5
+	maxEdits       = 200
+	maxJSONStarts  = 50
+)
+
+// ReadConcepts reads the reply to Case.Concepts. Like the other readers, its error is a reason for the model.
+func ReadConcepts(reply string) (*agentv1.Concepts, error) {
+	var c struct{ Searches, Files []string }
+	if err := decode(reply, "searches", &c); err != nil {
+		return nil, err
+	}
+	tidy := func(list []string, most int) []string {
+		for i := range list {
+			list[i] = text.Head(strings.TrimSpace(list[i]), maxSearchBytes)
+		}
+		list = slices.DeleteFunc(list, func(s string) bool { return s == "" })
+		return list[:min(len(list), most)]
+	}
+	return &agentv1.Concepts{Searches: tidy(c.Searches, maxSearches), Files: tidy(c.Files, maxFiles)}, nil
+}
+
+// ReadProposal reads the reply to Case.Solver. The proposal has a question or changes, never both.
+func ReadProposal(reply string) (*agentv1.Proposal, error) {
+	var p struct {
+		RootCause        string `json:"root_cause"`
+		Action, Question string
+		Edits            []struct {
+			Path, Search string
+			Replace      *string
+		}
+		DeleteFiles []string `json:"delete_files"`
+	}
+	if err := decode(reply, "action", &p); err != nil {
+		return nil, err
+	}
+	proposal := &agentv1.Proposal{RootCause: p.RootCause}
+	switch word(p.Action) {
+	case "ask":
+		if proposal.Question = strings.TrimSpace(p.Question); proposal.GetQuestion() == "" {
+			return nil, errors.New(`"action" is "ask" and "question" is empty`)
+		}
+	case "edit":
+		if n := len(p.Edits) + len(p.DeleteFiles); n == 0 || n > maxEdits {
+			return nil, fmt.Errorf(`"action" is "edit", so there must be from 1 to %d edits`, maxEdits)
+		}
+		for i, e := range p.Edits {
+			if e.Replace == nil {
+				return nil, fmt.Errorf(`edit %d has no "replace"`, i+1)
+			}
+			proposal.Edits = append(proposal.Edits, &agentv1.Edit{Path: e.Path, Search: e.Search, Replace: *e.Replace})
+		}
+		proposal.DeleteFiles = p.DeleteFiles
+	default:
+		return nil, errors.New(`"action" must be "edit" or "ask"`)
+	}
+	return proposal, nil
+}
+
+// ReadReview reads the reply to Case.Critic. Only the typed decision approves, whatever the prose says.
+func ReadReview(reply string) (*agentv1.Review, error) {
+	var r struct{ Comments, Decision string }
+	if err := decode(reply, "decision", &r); err != nil {
+		return nil, err
+	}
+	return &agentv1.Review{Approved: word(r.Decision) == "approve", Comments: r.Comments}, nil
+}
+
+func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+
+// decode finds the JSON object that has key, in a reply that may wrap it in a code fence or in prose.
+// Of several, the last is the answer: those before it are drafts or quotations.
+func decode(reply, key string, into any) error {
+	var found json.RawMessage
+	for range maxJSONStarts {
+		start := strings.IndexByte(reply, '{')
+		if start < 0 {
+			break
+		}
+		var fields map[string]json.RawMessage
+		dec := json.NewDecoder(strings.NewReader(reply[start:]))
+		end := start + 1
+		if dec.Decode(&fields) == nil {
+			if end = start + int(dec.InputOffset()); fields[key] != nil {
+				found = json.RawMessage(reply[start:end])
+			}
+		}
+		reply = reply[end:]
+	}
+	if found == nil {
+		return fmt.Errorf("it holds no valid JSON object with the key %q", key)
+	}
+	var wrong *json.UnmarshalTypeError
+	err := json.Unmarshal(found, into)
+	if errors.As(err, &wrong) {
+		return fmt.Errorf("%q may not be a JSON %s", strings.ToLower(wrong.Field), wrong.Value)
+	}
+	return err
+}

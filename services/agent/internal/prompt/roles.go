@@ -1,0 +1,131 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/tokens"
+	"github.com/fathom/fathom/services/agent/internal/model"
+	"github.com/fathom/fathom/services/agent/internal/tools"
+	"github.com/fathom/fathom/workflows"
+)
+
+// Concepts asks what to search for. ReadConcepts reads the reply.
+func (c Case) Concepts(entries []*catalogv1.Entry) model.Request {
+	return model.Request{Answer: conceptsShape(), Messages: opening("concepts", struct {
+		Case
+		Tree string
+	}{c.clipped(), outline(entries, min(c.Budget.Context(), maxOutlineTokens))})}
+}
+
+// Solver asks for edits or a question. ReadProposal reads the reply.
+func (c Case) Solver() model.Request {
+	messages := opening("solver", struct {
+		Case
+		Context, Findings string
+	}{c.clipped(), c.context(), c.findings()})
+
+	var (
+		exchanges [][]*agentv1.Message
+		diff      string
+	)
+	for _, turn := range c.Record.All(workflows.Solver) {
+		edit := c.Record.On(turn).Last(workflows.Edit)
+		if patch := edit.GetCandidate().GetPatch(); patch != "" {
+			diff = render("solver.diff", tokens.Clip(patch, c.Budget.diff()))
+		}
+		exchanges = append(exchanges, []*agentv1.Message{said(turn), {Role: model.User, Text: render("solver.feedback", map[string]any{
+			"Unusable": turn.GetUnusable(),
+			"Asked":    turn.GetProposal().GetQuestion() != "",
+			"Refusal":  edit.GetCandidate().GetRefusal(),
+			"Evidence": c.Record.Evidence(edit),
+			"Review":   c.Record.On(edit).Last(workflows.Critic).GetReview(),
+		})}})
+	}
+	messages = fit(messages, exchanges, int(c.Budget)-tokens.Count(diff))
+	messages[len(messages)-1].Text += diff
+	return model.Request{Answer: proposalShape(), Messages: messages}
+}
+
+// said is the text of a model's earlier turn. Providers refuse an empty one.
+func said(turn *agentv1.Step) *agentv1.Message {
+	reply := strings.TrimSpace(turn.GetReply().GetText())
+	if reply == "" {
+		reply = "(nothing)"
+	}
+	return &agentv1.Message{Role: model.Assistant, Text: reply}
+}
+
+// findings are all the Analyzer's answers, and in the room that they leave the code that it read, the latest first.
+// The Solver needs that code verbatim to edit it.
+func (c Case) findings() string {
+	var answers []string
+	for _, turn := range c.Record.All(workflows.Analyzer) {
+		if turn.GetFindings() != "" {
+			question := tokens.Clip(c.Record.Named(turn.GetOf()).GetProposal().GetQuestion(), minMessageTokens)
+			answers = append(answers, fmt.Sprintf("Question: %s\nAnswer: %s\n\n", question, turn.GetFindings()))
+		}
+	}
+	var b strings.Builder
+	for _, a := range answers {
+		b.WriteString(tokens.Clip(a, c.Budget.findings()/len(answers)))
+	}
+	for _, turn := range slices.Backward(c.Record.All(workflows.Analyzer)) {
+		for i, result := range c.Record.On(turn) {
+			code := result.GetToolOutput()
+			if turn.GetReply().GetToolCalls()[i].GetName() == tools.ReadFile && !strings.Contains(b.String(), code) &&
+				tokens.Count(b.String()+code) <= c.Budget.findings() {
+				b.WriteString(code)
+			}
+		}
+	}
+	return b.String()
+}
+
+// Analyzer asks for tool calls or the answer to a Solver step's question. With last it asks for the answer.
+func (c Case) Analyzer(asked *agentv1.Step, last bool) model.Request {
+	messages := opening("analyzer", struct {
+		Case
+		Question string
+		Suspects []*retrievalv1.SuspectSymbol
+	}{c.clipped(), tokens.Clip(asked.GetProposal().GetQuestion(), c.Budget.findings()), c.Record.Briefing().GetInvestigation().GetSymbols()})
+
+	var exchanges [][]*agentv1.Message
+	for _, turn := range c.Record.On(asked).All(workflows.Analyzer) {
+		reply, results := turn.GetReply(), c.Record.On(turn)
+		exchange := []*agentv1.Message{{Role: model.Assistant, Text: reply.GetText(), ToolCalls: reply.GetToolCalls(), ProviderState: reply.GetProviderState()}}
+		for i, call := range reply.GetToolCalls() {
+			output := fmt.Sprintf("Not run: a turn may make %d calls.", tools.MaxCalls)
+			if i < len(results) {
+				output = results[i].GetToolOutput()
+			}
+			exchange = append(exchange, &agentv1.Message{Role: model.ToolRole, ToolCallId: call.GetId(), Text: output})
+		}
+		exchanges = append(exchanges, exchange)
+	}
+	messages = fit(messages, exchanges, int(c.Budget)-tools.DeclarationTokens())
+	if last {
+		messages = append(messages, &agentv1.Message{Role: model.User, Text: render("analyzer.last", nil)})
+	}
+	return model.Request{Messages: messages, Tools: tools.Declarations(), NoCalls: last}
+}
+
+// Critic asks for a review of an edit step's patch. ReadReview reads the reply.
+func (c Case) Critic(edit *agentv1.Step) model.Request {
+	return model.Request{Answer: reviewShape(), Messages: opening("critic", struct {
+		Case
+		Context, Critique, RootCause, Diff, Evidence string
+	}{
+		Case:      c.clipped(),
+		Context:   tokens.Clip(c.context(), c.Budget.findings()),
+		Critique:  tokens.Clip(c.Record.Last(workflows.Critic).GetReview().GetComments(), c.Budget.profile()/2),
+		RootCause: tokens.Clip(c.Record.Named(edit.GetOf()).GetProposal().GetRootCause(), c.Budget.profile()/2),
+		// The patch is what is under review, so it gets the large share.
+		Diff:     tokens.Clip(edit.GetCandidate().GetPatch(), c.Budget.Context()),
+		Evidence: tokens.Clip(render("evidence", c.Record.Evidence(edit)), c.Budget.diff()),
+	})}
+}

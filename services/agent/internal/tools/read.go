@@ -1,0 +1,109 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/internal/tokens"
+)
+
+const (
+	hitsPerSearch = 6
+	rowsPerCall   = 50
+	// headerTokens is kept free for the line that says which part of a file follows.
+	headerTokens = 100
+)
+
+func (b Box) searchCode(ctx context.Context, args arguments) (string, error) {
+	return b.search(ctx, args, catalogv1.Collection_COLLECTION_CODE)
+}
+
+func (b Box) searchDocs(ctx context.Context, args arguments) (string, error) {
+	return b.search(ctx, args, catalogv1.Collection_COLLECTION_DOCS)
+}
+
+func (b Box) search(ctx context.Context, args arguments, collection catalogv1.Collection) (string, error) {
+	reply, err := b.Retrieval.Search(ctx, &retrievalv1.SearchRequest{
+		Scope: b.Scope, Query: args.Query, Limit: hitsPerSearch,
+		Filter: &retrievalv1.Filter{Path: args.Path, Collection: collection},
+	})
+	var rows []string
+	for _, h := range reply.GetHits() {
+		code := tokens.Clip(h.GetText(), b.Budget/(len(reply.GetHits())+1))
+		rows = append(rows, fmt.Sprintf("%s:%d-%d %s\n%s", h.GetPath(), h.GetStartLine(), h.GetEndLine(), h.GetSymbol(), text.Fence("", code)))
+	}
+	return listing(rows, false, reply.GetNotices()), err
+}
+
+func (b Box) grep(ctx context.Context, args arguments) (string, error) {
+	reply, err := b.Retrieval.Grep(ctx, &retrievalv1.GrepRequest{
+		Scope: b.Scope, Pattern: args.Pattern, PageSize: rowsPerCall, Filter: &retrievalv1.Filter{Path: args.Path},
+	})
+	var rows []string
+	for _, m := range reply.GetMatches() {
+		rows = append(rows, fmt.Sprintf("%s:%d: %s\n", m.GetPath(), m.GetLine(), m.GetText()))
+	}
+	return listing(rows, reply.GetNextPageToken() != "", reply.GetNotices()), err
+}
+
+func (b Box) graph(ctx context.Context, args arguments) (string, error) {
+	relation := graphv1.Relation(graphv1.Relation_value["RELATION_"+strings.ToUpper(args.Relation)])
+	if relation == graphv1.Relation_RELATION_UNSPECIFIED {
+		return "", fault.Invalid("%q is not one of the declared relations", args.Relation)
+	}
+	reply, err := b.Graph.Query(ctx, &graphv1.QueryRequest{Scope: b.Scope, Relation: relation, Target: args.Target, PageSize: rowsPerCall})
+	name := func(n *graphv1.Node) string { return strings.Trim(n.GetPath()+"::"+n.GetName(), ":") }
+	var rows []string
+	for _, e := range reply.GetEdges() {
+		verb := strings.ToLower(strings.TrimPrefix(e.GetKind().String(), "EDGE_KIND_"))
+		if e.GetResolution() == graphv1.Resolution_RESOLUTION_POSSIBLE {
+			verb = "possibly " + verb
+		}
+		rows = append(rows, fmt.Sprintf("%s (line %d) %s %s\n", name(e.GetFrom()), e.GetLine(), verb, name(e.GetTo())))
+	}
+	return listing(rows, reply.GetNextPageToken() != "", reply.GetNotices()), err
+}
+
+func listing(rows []string, more bool, notices []*catalogv1.Notice) string {
+	if len(rows) == 0 {
+		rows = append(rows, "Nothing found.\n")
+	}
+	if more {
+		rows = append(rows, "There is more. Narrow the request to see it.\n")
+	}
+	for _, n := range notices {
+		rows = append(rows, "Note: "+n.GetMessage()+"\n")
+	}
+	return strings.Join(rows, "")
+}
+
+// read gives whole lines without numbers, since the Solver copies from them, and says where to go on.
+func (b Box) read(ctx context.Context, args arguments) (string, error) {
+	line := func(n interface{ Float64() (float64, error) }) int32 {
+		f, _ := n.Float64() // An absent number is zero, which means the file's first or last line.
+		return int32(min(max(f, 0), math.MaxInt32))
+	}
+	reply, err := b.Catalog.ReadFile(ctx, &catalogv1.ReadFileRequest{
+		Scope: b.Scope, Path: args.Path, StartLine: line(args.StartLine), EndLine: line(args.EndLine),
+	})
+	if err != nil {
+		return "", err
+	}
+	lines, room := text.Lines(reply.GetText()), b.Budget-headerTokens
+	for i, l := range lines {
+		if room -= tokens.Count(l + "\n"); room < 0 && i > 0 {
+			lines = lines[:i]
+			break
+		}
+	}
+	first := int(reply.GetStartLine())
+	return fmt.Sprintf("%s, lines %d-%d of %d\n%s", reply.GetPath(), first, first+len(lines)-1, reply.GetTotalLines(),
+		text.Fence("", strings.Join(lines, "\n")+"\n")), nil
+}
