@@ -1,0 +1,116 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/auth"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/agent/internal/prompt"
+	"github.com/fathom/fathom/workflows"
+)
+
+// Finish stores a run's result. Repeating it changes nothing.
+func (w *Worker) Finish(ctx context.Context, end workflows.Ending) error {
+	return w.end(ctx, end.Run, func(run *agentv1.Run, record prompt.Record) {
+		run.State, run.Stop = agentv1.RunState_RUN_STATE_FINISHED, end.Stop
+		run.Attempts, run.Rounds = int32(end.Attempts), int32(end.Rounds)
+		run.Evidence, run.Review = record.Named(end.Evidence).GetEvidence(), record.Named(end.Review).GetReview()
+		if run.GetEvidence() == nil {
+			run.Evidence = &agentv1.Evidence{Verdict: agentv1.Verdict_FAILED, Reason: "There is no patch."}
+		}
+		run.Verdict = run.GetEvidence().GetVerdict()
+		adopt(run, record, record.Named(end.Edit))
+		if end.Stop != agentv1.Stop_STOP_DONE {
+			run.Handover = handover(run, record)
+		}
+	})
+}
+
+// Cancel ends a run without a verdict, and keeps its latest patch.
+func (w *Worker) Cancel(ctx context.Context, id string) error {
+	return w.end(ctx, id, func(run *agentv1.Run, record prompt.Record) {
+		run.State, run.Attempts = agentv1.RunState_RUN_STATE_CANCELLED, int32(len(record.All(workflows.Try)))
+		for _, edit := range record.All(workflows.Edit) {
+			if edit.GetCandidate().GetPatch() != "" {
+				adopt(run, record, edit)
+			}
+		}
+	})
+}
+
+// Interrupt stores why a run cannot go on for now.
+func (w *Worker) Interrupt(ctx context.Context, id, cause string) error {
+	return w.Journal.Interrupt(ctx, id, cause)
+}
+
+func (w *Worker) end(ctx context.Context, id string, fill func(*agentv1.Run, prompt.Record)) error {
+	entry, err := w.Journal.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	record, err := w.Journal.Steps(ctx, id, 0, false)
+	if err != nil {
+		return err
+	}
+	run := entry.Run
+	run.EndTime, run.Error = timestamppb.Now(), ""
+	for _, step := range record {
+		run.Model = cmp.Or(step.GetModel(), run.GetModel())
+	}
+	fill(run, record)
+	// Unpinning comes first: a process may exit as soon as its run has ended.
+	_, err = w.Catalog.Unpin(auth.With(ctx, auth.Principal{Subject: run.GetOwner()}),
+		&catalogv1.UnpinRequest{RepoId: run.GetSnapshot().GetRepoId(), Holder: id})
+	if err != nil && fault.Code(err) != codes.NotFound {
+		return fmt.Errorf("releasing the run's snapshot: %w", err)
+	}
+	return w.Journal.End(ctx, run)
+}
+
+func adopt(run *agentv1.Run, record prompt.Record, edit *agentv1.Step) {
+	if edit != nil {
+		run.Patch, run.RootCause = edit.GetCandidate().GetPatch(), record.Named(edit.GetOf()).GetProposal().GetRootCause()
+	}
+}
+
+// handover is written from the record, not by a model, so that a run out of tokens has one too.
+func handover(run *agentv1.Run, record prompt.Record) string {
+	var b strings.Builder
+	b.WriteString(map[agentv1.Stop]string{
+		agentv1.Stop_STOP_ATTEMPT_LIMIT: fmt.Sprintf("Stopped at the limit of %d failed attempts in a row.", run.GetLimits().GetAttempts()),
+		agentv1.Stop_STOP_ROUND_LIMIT:   fmt.Sprintf("Stopped at the limit of %d rounds with the Critic.", run.GetLimits().GetRounds()),
+		agentv1.Stop_STOP_TOKEN_LIMIT:   fmt.Sprintf("Stopped at the limit of %d tokens.", run.GetLimits().GetTokens()),
+		agentv1.Stop_STOP_REPEATED_EDIT: "Stopped because the model kept repeating edits that had failed.",
+		agentv1.Stop_STOP_NO_PROGRESS:   "Stopped because the model's replies led to no new patch.",
+		agentv1.Stop_STOP_NO_TESTS:      "Stopped because no test failed or could be run. Name the command with --test.",
+	}[run.GetStop()])
+	if run.GetPatch() != "" {
+		b.WriteString(" The patch is the best attempt.")
+	}
+	for _, f := range first(record.Briefing().GetInvestigation().GetFiles(), focusSymbols) {
+		fmt.Fprintf(&b, "\nSuspect: %s", f.GetPath())
+	}
+	for _, step := range record {
+		switch {
+		case step.GetFindings() != "":
+			fmt.Fprintf(&b, "\nFound: %s", step.GetSummary())
+		case step.GetCandidate() != nil:
+			fmt.Fprintf(&b, "\nTried: %s (%s)", record.Named(step.GetOf()).GetSummary(), step.GetSummary())
+		case step.GetUnusable() != "":
+			fmt.Fprintf(&b, "\nThe %s gave an %s", step.GetKind(), step.GetSummary())
+		case step.GetOf() != "" && step.GetEvidence() != nil:
+			fmt.Fprintf(&b, "\n  Tests: %s", step.GetSummary())
+		case step.GetReview() != nil:
+			fmt.Fprintf(&b, "\n  The Critic %s", step.GetSummary())
+		}
+	}
+	return b.String()
+}

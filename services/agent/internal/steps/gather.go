@@ -1,0 +1,86 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/workflows"
+)
+
+const (
+	suspects      = 5
+	focusSymbols  = 3
+	maxQueryBytes = 2000
+)
+
+// Investigate says what retrieval and the graph know of a ticket.
+func (w *Worker) Investigate(ctx context.Context, s *catalogv1.Snapshot, ticket string) (*agentv1.Investigation, error) {
+	scope := snapshot.Scope(s)
+	located, err := w.Retrieval.Locate(ctx, &retrievalv1.LocateRequest{Scope: scope, Ticket: ticket, Limit: suspects})
+	if err != nil {
+		return nil, fmt.Errorf("locating the ticket: %w", err)
+	}
+	found := &agentv1.Investigation{
+		Snapshot: s, Files: located.GetFiles(), Symbols: located.GetSymbols(),
+		Docs: located.GetDocs(), Tests: located.GetTests(), Notices: located.GetNotices(),
+	}
+	var subjects []*graphv1.Subject
+	for _, sym := range first(located.GetSymbols(), focusSymbols) {
+		subjects = append(subjects, &graphv1.Subject{Path: sym.GetPath(), Name: sym.GetName()})
+	}
+	described, err := w.Graph.Describe(ctx, &graphv1.DescribeRequest{Scope: scope, Subjects: subjects})
+	if err != nil {
+		found.Notices = append(found.Notices, &catalogv1.Notice{
+			Kind: catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, Repo: s.GetRepo(), Message: "The suspects' relations are missing: " + err.Error(),
+		})
+	}
+	found.Relations = described.GetSurroundings()
+	return found, ctx.Err()
+}
+
+func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func (j *job) gather(ctx context.Context) (*agentv1.Step, error) {
+	problem, concepts := j.problem(), j.record.Last(workflows.Concepts).GetConcepts()
+	found, err := j.Investigate(ctx, j.run.GetSnapshot(), problem+"\n\n"+strings.Join(concepts.GetSearches(), "\n"))
+	if err != nil {
+		return nil, err
+	}
+	var focus []*retrievalv1.Focus
+	for _, sym := range first(found.GetSymbols(), focusSymbols) {
+		focus = append(focus, &retrievalv1.Focus{Path: sym.GetPath(), Name: sym.GetName()})
+	}
+	// The nearest test shows what is expected, and how this project writes tests.
+	for _, f := range slices.Concat(first(found.GetTests(), 1), first(found.GetFiles(), 1)) {
+		focus = append(focus, &retrievalv1.Focus{Path: f.GetPath()})
+	}
+	for _, name := range concepts.GetFiles() {
+		if e := j.tree.Entry(path.Clean(name)); e != nil && e.GetSkipReason() == "" {
+			focus = append(focus, &retrievalv1.Focus{Path: e.GetPath()})
+		}
+	}
+	packed, err := j.Retrieval.PackContext(ctx, &retrievalv1.PackContextRequest{
+		Scope: snapshot.Scope(j.run.GetSnapshot()), Focus: focus, TokenBudget: int32(j.Budget.Context()),
+		Queries: append([]string{text.Head(strings.TrimSpace(problem), maxQueryBytes)}, concepts.GetSearches()...),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("packing the context: %w", err)
+	}
+	summary := fmt.Sprintf("%d snippets, about %d tokens", len(packed.GetSnippets()), packed.GetTokens())
+	for _, f := range first(found.GetFiles(), 1) {
+		summary += "; first suspect " + f.GetPath()
+	}
+	return &agentv1.Step{
+		Summary: summary,
+		Result:  &agentv1.Step_Briefing{Briefing: &agentv1.Briefing{Investigation: found, Context: packed.GetText()}},
+	}, nil
+}

@@ -1,0 +1,131 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/services/agent/internal/edit"
+	"github.com/fathom/fathom/services/agent/internal/judge"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/workflows"
+)
+
+func (j *job) edit(ctx context.Context) (*agentv1.Step, error) {
+	proposal := j.record.Named(j.step.Of).GetProposal()
+	candidate := &agentv1.Candidate{}
+	var (
+		refusal *edit.Refusal
+		paths   []string
+	)
+	switch changes, err := edit.Apply(ctx, j.tree, j.Parsers, proposal); {
+	case errors.As(err, &refusal):
+		candidate.Refusal = refusal.Reason
+	case err != nil:
+		return nil, err
+	default:
+		candidate.Patch = patch.Diff(changes)
+		for _, c := range changes {
+			paths = append(paths, c.New.Path)
+		}
+	}
+	if j.failedBefore(proposal, candidate) {
+		reason := "these edits have failed before, so try something else."
+		candidate = &agentv1.Candidate{Repeated: true, Refusal: strings.TrimSpace(reason + " " + candidate.GetRefusal())}
+	}
+	summary := "changes " + strings.Join(paths, ", ")
+	if candidate.GetRefusal() != "" {
+		summary = "refused: " + candidate.GetRefusal()
+	}
+	return &agentv1.Step{Summary: Line(summary), Result: &agentv1.Step_Candidate{Candidate: candidate}}, nil
+}
+
+// failedBefore reports whether the same edits were refused, or the same patch failed its tests.
+func (j *job) failedBefore(p *agentv1.Proposal, c *agentv1.Candidate) bool {
+	return slices.ContainsFunc(j.record.All(workflows.Edit), func(earlier *agentv1.Step) bool {
+		if c.GetRefusal() != "" {
+			given := j.record.Named(earlier.GetOf()).GetProposal()
+			return slices.Equal(given.GetDeleteFiles(), p.GetDeleteFiles()) &&
+				slices.EqualFunc(given.GetEdits(), p.GetEdits(), func(a, b *agentv1.Edit) bool { return proto.Equal(a, b) })
+		}
+		verdict := j.record.Evidence(earlier).GetVerdict()
+		return earlier.GetCandidate().GetPatch() == c.GetPatch() && (verdict == agentv1.Verdict_FAILED || verdict == agentv1.Verdict_REJECTED)
+	})
+}
+
+func (j *job) baseline(ctx context.Context) (*agentv1.Step, error) {
+	return j.test(ctx, func(b *judge.Bench, ctx context.Context, _ []byte) (*agentv1.Evidence, error) { return b.Baseline(ctx) })
+}
+
+func (j *job) try(ctx context.Context) (*agentv1.Step, error) { return j.test(ctx, (*judge.Bench).Try) }
+
+func (j *job) judge(ctx context.Context) (*agentv1.Step, error) {
+	return j.test(ctx, (*judge.Bench).Judge)
+}
+
+func (j *job) test(ctx context.Context, weigh func(*judge.Bench, context.Context, []byte) (*agentv1.Evidence, error)) (*agentv1.Step, error) {
+	repo, err := j.Catalog.GetRepository(ctx, &catalogv1.GetRepositoryRequest{Name: j.run.GetSnapshot().GetRepo()})
+	if err != nil {
+		return nil, err
+	}
+	diff := j.run.GetRawPatch()
+	switch {
+	case j.step.Of != "":
+		diff = []byte(j.record.Named(j.step.Of).GetCandidate().GetPatch())
+	case len(diff) == 0:
+		diff = []byte(j.run.GetPatch())
+	}
+	evidence, err := weigh(&judge.Bench{
+		Tree: j.tree, Project: j.project, Checkout: repo.GetRepository().GetCheckout(), Options: j.run.GetTests(),
+		Runner: j.Runner, Journal: testRuns{j}, Fix: j.run.GetKind() == agentv1.RunKind_RUN_KIND_FIX,
+	}, ctx, diff)
+	if err != nil {
+		return nil, err
+	}
+	return &agentv1.Step{
+		Summary: Line(fmt.Sprintf("%v: %s", evidence.GetVerdict(), evidence.GetReason())),
+		Result:  &agentv1.Step_Evidence{Evidence: evidence},
+	}, nil
+}
+
+// testRuns records each run of a test command as a step of its own, inside the step that needs it.
+// Results per test are too large for a workflow's history, so the loop sees only the verdict.
+type testRuns struct{ *job }
+
+func (t testRuns) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
+	step, err := t.once(ctx, t.step.Run, "tests-"+name, []byte(name), func() (*agentv1.Step, error) {
+		if err := t.Journal.SetActivity(ctx, t.step.Run, "testing: "+label); err != nil {
+			return nil, err
+		}
+		result, err := run(ctx)
+		return &agentv1.Step{Kind: "tests", Summary: label + ": " + tally(result), Result: &agentv1.Step_TestRun{TestRun: result}}, err
+	})
+	return step.GetTestRun(), err
+}
+
+func tally(run *agentv1.TestRun) string {
+	counts := map[agentv1.Outcome]int{}
+	for _, r := range run.GetResults() {
+		counts[r.GetOutcome()]++
+	}
+	parts := []string{fmt.Sprintf("%d passed", counts[agentv1.Outcome_OUTCOME_PASSED])}
+	for _, o := range []agentv1.Outcome{agentv1.Outcome_OUTCOME_FAILED, agentv1.Outcome_OUTCOME_BROKEN, agentv1.Outcome_OUTCOME_SKIPPED} {
+		if counts[o] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[o], strings.ToLower(strings.TrimPrefix(o.String(), "OUTCOME_"))))
+		}
+	}
+	if len(counts) == 0 {
+		parts = []string{fmt.Sprintf("no results, exit code %d", run.GetExitCode())}
+	}
+	if run.GetTimedOut() {
+		parts = append(parts, "timed out")
+	}
+	return fmt.Sprintf("%s (%v)", strings.Join(parts, ", "), run.GetDuration().AsDuration().Round(100*time.Millisecond))
+}

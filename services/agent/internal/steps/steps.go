@@ -1,0 +1,199 @@
+// Package steps does the work of the loops: one model call, tool call, edit or verdict at a time, each recorded
+// before it returns. A step needs only the run's record and its snapshot, so any worker can do any step.
+package steps
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/auth"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/services/agent/internal/journal"
+	"github.com/fathom/fathom/services/agent/internal/model"
+	"github.com/fathom/fathom/services/agent/internal/prompt"
+	"github.com/fathom/fathom/services/agent/internal/tools"
+	"github.com/fathom/fathom/workflows"
+)
+
+// Worker does steps.
+type Worker struct {
+	Journal   *journal.Journal
+	Catalog   catalogv1.CatalogServiceClient
+	Retrieval retrievalv1.RetrievalServiceClient
+	Graph     graphv1.GraphServiceClient
+	Runner    runnerv1.RunnerServiceClient
+	Parsers   *lang.Pool
+	// Model returns the chat model, or why there is none.
+	Model  func() (*model.Client, error)
+	Budget prompt.Budget
+}
+
+// job is one step at work.
+type job struct {
+	*Worker
+	step    workflows.Step
+	run     *agentv1.Run
+	record  prompt.Record
+	tree    *snapshot.Tree
+	project *project.Project
+}
+
+// kinds says, for each kind of step, what a watcher is told meanwhile and what does the work.
+func kinds() map[workflows.Kind]kind {
+	return map[workflows.Kind]kind{
+		workflows.Concepts: {"planning the search", (*job).concepts},
+		workflows.Gather:   {"gathering context", (*job).gather},
+		workflows.Solver:   {"the Solver is thinking", (*job).solver},
+		workflows.Analyzer: {"the Analyzer is thinking", (*job).analyzer},
+		workflows.Tool:     {"the Analyzer is reading", (*job).tool},
+		workflows.Edit:     {"making the edits", (*job).edit},
+		workflows.Baseline: {"running the tests", (*job).baseline},
+		workflows.Try:      {"testing the patch", (*job).try},
+		workflows.Judge:    {"running the whole suite", (*job).judge},
+		workflows.Critic:   {"the Critic is reviewing", (*job).critic},
+	}
+}
+
+type kind struct {
+	activity string
+	do       func(*job, context.Context) (*agentv1.Step, error)
+}
+
+// Do returns the step's recorded outcome, or else does the step and records it.
+func (w *Worker) Do(ctx context.Context, step workflows.Step) (workflows.Outcome, error) {
+	ctx, span := otel.Tracer("fathom/agent").Start(ctx, "step "+string(step.Kind),
+		trace.WithAttributes(attribute.String("fathom.run", step.Run), attribute.String("fathom.step", step.Name)))
+	defer span.End()
+	input, err := json.Marshal(step)
+	if err != nil {
+		return workflows.Outcome{}, err
+	}
+	done, err := w.once(ctx, step.Run, step.Name, input, func() (*agentv1.Step, error) { return w.do(ctx, step) })
+	if err != nil {
+		span.SetStatus(codes.Error, fault.Code(err).String())
+		return workflows.Outcome{}, err
+	}
+	return outcome(done), nil
+}
+
+// once times do and records its step.
+func (w *Worker) once(ctx context.Context, run, name string, input []byte, do func() (*agentv1.Step, error)) (*agentv1.Step, error) {
+	return w.Journal.Once(ctx, run, name, fmt.Sprintf("%x", sha256.Sum256(input)), func() (*agentv1.Step, error) {
+		start := time.Now()
+		done, err := do()
+		if err != nil {
+			return nil, err
+		}
+		done.StartTime, done.Duration = timestamppb.New(start), durationpb.New(time.Since(start))
+		return done, nil
+	})
+}
+
+func (w *Worker) do(ctx context.Context, step workflows.Step) (*agentv1.Step, error) {
+	k, ok := kinds()[step.Kind]
+	if !ok {
+		return nil, fault.Precondition("this Fathom has no step of kind %q", step.Kind)
+	}
+	entry, err := w.Journal.Get(ctx, step.Run)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Run.GetState() == agentv1.RunState_RUN_STATE_CANCELLED {
+		return nil, errCancelled
+	}
+	ctx, stop := w.untilCancelled(auth.With(ctx, auth.Principal{Subject: entry.Run.GetOwner()}), step.Run)
+	defer stop()
+
+	j := &job{Worker: w, step: step, run: entry.Run}
+	if err := j.load(ctx, k.activity); err != nil {
+		return nil, err
+	}
+	done, err := k.do(j, ctx)
+	if errors.Is(context.Cause(ctx), errCancelled) {
+		return nil, errCancelled
+	}
+	if err != nil {
+		// The driver may wait and try again, and a watcher should see why nothing moves.
+		return nil, errors.Join(err, w.Journal.SetActivity(context.WithoutCancel(ctx), step.Run, "waiting: "+err.Error()))
+	}
+	done.Kind, done.Of = string(step.Kind), step.Of
+	return done, nil
+}
+
+func (j *job) load(ctx context.Context, activity string) (err error) {
+	if err := j.Journal.SetActivity(ctx, j.step.Run, activity); err != nil {
+		return err
+	}
+	if j.record, err = j.Journal.Steps(ctx, j.step.Run, 0, false); err != nil {
+		return err
+	}
+	if j.tree, err = snapshot.Open(ctx, j.Catalog, j.run.GetSnapshot()); err != nil {
+		return err
+	}
+	j.project, err = project.Load(ctx, j.tree)
+	return err
+}
+
+var errCancelled = fault.Precondition("the run was cancelled")
+
+// untilCancelled ends the context once the run is cancelled, which any process may do through the journal.
+func (w *Worker) untilCancelled(ctx context.Context, run string) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		ticker := time.NewTicker(500 * time.Millisecond)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			if state, _, err := w.Journal.Status(ctx, run); err == nil && state == agentv1.RunState_RUN_STATE_CANCELLED {
+				cancel(errCancelled)
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func outcome(s *agentv1.Step) workflows.Outcome {
+	evidence := s.GetEvidence()
+	out := workflows.Outcome{
+		Name:     s.GetName(),
+		Tokens:   int(s.GetUsage().GetInputTokens()) + int(s.GetUsage().GetOutputTokens()),
+		Elapsed:  s.GetDuration().AsDuration(),
+		Unusable: s.GetUnusable() != "" || s.GetCandidate().GetRefusal() != "",
+		Repeated: s.GetCandidate().GetRepeated(),
+		Asks:     s.GetProposal().GetQuestion() != "",
+		Calls:    min(len(s.GetReply().GetToolCalls()), tools.MaxCalls),
+		Verdict:  evidence.GetVerdict(),
+		Failure:  evidence.GetFailureOutput() != "",
+		Score:    -len(evidence.GetRegressions()),
+		Approved: s.GetReview().GetApproved(),
+	}
+	for _, t := range evidence.GetTargets() {
+		if t.GetAfter() == agentv1.Outcome_OUTCOME_PASSED {
+			out.Score++
+		}
+	}
+	return out
+}

@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"google.golang.org/grpc"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/agent/internal/journal"
+)
+
+const (
+	running     = agentv1.RunState_RUN_STATE_RUNNING
+	interrupted = agentv1.RunState_RUN_STATE_INTERRUPTED
+
+	defaultPageSize = 50
+	// watchInterval is how often a watcher reads the journal, which another process may be writing.
+	watchInterval = 100 * time.Millisecond
+)
+
+func (s *Service) get(ctx context.Context, id string) (journal.Entry, error) {
+	entry, err := s.journal.Get(ctx, id)
+	if err != nil {
+		return entry, err
+	}
+	return s.asSeen(ctx, entry)
+}
+
+// asSeen shows a run whose process has died as interrupted. That process could not say so itself.
+func (s *Service) asSeen(ctx context.Context, entry journal.Entry) (journal.Entry, error) {
+	if entry.Run.GetState() != running {
+		return entry, nil
+	}
+	if alive, err := s.journal.Claimed(entry.Run.GetId()); alive || err != nil {
+		return entry, err
+	}
+	// It may have ended, and let go of its claim, since it was read.
+	entry, err := s.journal.Get(ctx, entry.Run.GetId())
+	if entry.Run.GetState() == running {
+		entry.Run.State, entry.Run.Error = interrupted, "the process that drove it has ended"
+	}
+	return entry, err
+}
+
+// GetRun describes one run.
+func (s *Service) GetRun(ctx context.Context, req *agentv1.GetRunRequest) (*agentv1.GetRunResponse, error) {
+	entry, err := s.get(ctx, req.GetId())
+	return &agentv1.GetRunResponse{Run: entry.Run}, err
+}
+
+// ListRuns lists runs, newest first.
+func (s *Service) ListRuns(ctx context.Context, req *agentv1.ListRunsRequest) (*agentv1.ListRunsResponse, error) {
+	size := int(cmp.Or(req.GetPageSize(), defaultPageSize))
+	entries, err := s.journal.List(ctx, req.GetRepo(), req.GetPageToken(), size+1)
+	if err != nil {
+		return nil, err
+	}
+	reply := &agentv1.ListRunsResponse{}
+	if len(entries) > size {
+		entries, reply.NextPageToken = entries[:size], entries[size-1].Run.GetId()
+	}
+	for _, entry := range entries {
+		if entry, err = s.asSeen(ctx, entry); err != nil {
+			return nil, err
+		}
+		run := entry.Run
+		run.Ticket, run.Patch, run.RawPatch, run.Evidence = nil, "", nil, nil
+		reply.Runs = append(reply.Runs, run)
+	}
+	return reply, nil
+}
+
+// WatchRun streams a run's transcript as it grows, and last the run itself.
+func (s *Service) WatchRun(req *agentv1.WatchRunRequest, stream grpc.ServerStreamingServer[agentv1.WatchRunResponse]) error {
+	ctx, after, told := stream.Context(), req.GetAfter(), ""
+	for {
+		// The run is read before its steps, so that none is missed when it has just ended.
+		entry, err := s.get(ctx, req.GetId())
+		if err != nil {
+			return err
+		}
+		recorded, err := s.journal.Steps(ctx, req.GetId(), after, req.GetFull())
+		if err != nil {
+			return err
+		}
+		for _, step := range recorded {
+			if err := stream.Send(&agentv1.WatchRunResponse{Event: &agentv1.WatchRunResponse_Step{Step: step}}); err != nil {
+				return err
+			}
+			after = step.GetNumber()
+		}
+		if entry.Run.GetState() != running || req.GetNoWait() {
+			return stream.Send(&agentv1.WatchRunResponse{Event: &agentv1.WatchRunResponse_Run{Run: entry.Run}})
+		}
+		if entry.Activity != told {
+			told = entry.Activity
+			if err := stream.Send(&agentv1.WatchRunResponse{Event: &agentv1.WatchRunResponse_Activity{Activity: told}}); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.draining:
+			return fault.Unavailable("the agent is shutting down; the run goes on when it is back")
+		case <-time.After(watchInterval):
+		}
+	}
+}
+
+// ResumeRun continues an interrupted run from its last recorded step.
+func (s *Service) ResumeRun(ctx context.Context, req *agentv1.ResumeRunRequest) (*agentv1.ResumeRunResponse, error) {
+	entry, err := s.get(ctx, req.GetId())
+	run := entry.Run
+	if err == nil && run.GetState() == interrupted {
+		run, err = s.resume(ctx, entry)
+	}
+	return &agentv1.ResumeRunResponse{Run: run}, err
+}
+
+// CancelRun ends a run and keeps its transcript. Whatever drives the run sees that in the journal and stops.
+func (s *Service) CancelRun(ctx context.Context, req *agentv1.CancelRunRequest) (*agentv1.CancelRunResponse, error) {
+	if err := s.worker.Cancel(ctx, req.GetId()); err != nil {
+		return nil, err
+	}
+	entry, err := s.get(ctx, req.GetId())
+	if err == nil && s.temporal != nil && entry.Queue != "" && entry.Run.GetState() == agentv1.RunState_RUN_STATE_CANCELLED {
+		// The workflow may have no worker left to notice.
+		if err := s.temporal.End(ctx, req.GetId()); err != nil {
+			slog.WarnContext(ctx, "the cancelled run's workflow is still open", "run", req.GetId(), "error", err)
+		}
+	}
+	return &agentv1.CancelRunResponse{Run: entry.Run}, err
+}
