@@ -36,6 +36,7 @@ type App struct {
 	Agent     agentv1.AgentServiceClient
 
 	personal bool
+	local    []Role
 	conns    map[Role]*grpc.ClientConn
 	services []service
 	// inner takes the calls between roles of this process.
@@ -87,7 +88,7 @@ func OpenServer(ctx context.Context, cfg config.Config, named ...Role) (*App, er
 }
 
 func start(ctx context.Context, home string, roles []role, local []Role, personal bool) (_ *App, err error) {
-	a := &App{personal: personal, conns: map[Role]*grpc.ClientConn{}, inner: rpc.NewServer()}
+	a := &App{personal: personal, local: local, conns: map[Role]*grpc.ClientConn{}, inner: rpc.NewServer()}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, a.Close())
@@ -128,18 +129,25 @@ func start(ctx context.Context, home string, roles []role, local []Role, persona
 	return a, nil
 }
 
+// Local lists the roles that run in this process.
+func (a *App) Local() []Role { return a.local }
+
 // Conn returns the connection to a role.
 func (a *App) Conn(r Role) grpc.ClientConnInterface { return a.conns[r] }
 
-// Close stops the roles.
-func (a *App) Close() error {
-	var errs []error
-	// Work that a role does outside any request ends first, while the roles that it calls still answer.
+// drain ends the work that roles do outside any request, while the roles that it calls still answer.
+func (a *App) drain() {
 	for _, s := range slices.Backward(a.services) {
 		if background, ok := s.(interface{ Drain() }); ok {
 			background.Drain()
 		}
 	}
+}
+
+// Close stops the roles.
+func (a *App) Close() error {
+	var errs []error
+	a.drain()
 	a.inner.Stop()
 	for _, s := range slices.Backward(a.services) {
 		errs = append(errs, s.Close())

@@ -1,6 +1,7 @@
 // Package config holds Fathom's settings. Flags override FATHOM_* variables, which override a strict YAML file.
 //
 // A setting's variable is FATHOM_ and its YAML path in upper case, joined by underscores, unless an env tag names it.
+// A number is at least its min tag, or zero.
 package config
 
 import "time"
@@ -38,9 +39,9 @@ type Peer struct {
 // Agent holds the default limits of a run.
 type Agent struct {
 	Peer         `yaml:",inline"`
-	Attempts     int           `yaml:"attempts"`
-	Rounds       int           `yaml:"rounds"`
-	Tokens       int           `yaml:"tokens"`
+	Attempts     int           `yaml:"attempts" min:"1"`
+	Rounds       int           `yaml:"rounds" min:"1"`
+	Tokens       int           `yaml:"tokens" min:"1"`
 	AnalyzerTime time.Duration `yaml:"analyzer_time"`
 }
 
@@ -54,7 +55,7 @@ type Model struct {
 	// APIKey falls back on OPENAI_API_KEY or ANTHROPIC_API_KEY.
 	APIKey string `yaml:"api_key"`
 	// ContextTokens bounds a request.
-	ContextTokens int `yaml:"context_tokens"`
+	ContextTokens int `yaml:"context_tokens" min:"2000"`
 	// OutputTokens bounds a reply, with its reasoning.
 	OutputTokens int `yaml:"output_tokens"`
 	// Timeout bounds one call.

@@ -71,6 +71,7 @@ type Setting struct {
 	// Env is its variable.
 	Env   string
 	value reflect.Value
+	least int64
 }
 
 // Settings lists every setting of c.
@@ -88,7 +89,8 @@ func settings(section reflect.Value, prefix string) []Setting {
 			list = append(list, settings(value, key+".")...)
 		default:
 			env := cmp.Or(field.Tag.Get("env"), "FATHOM_"+strings.ToUpper(strings.ReplaceAll(key, ".", "_")))
-			list = append(list, Setting{key, env, value})
+			least, _ := strconv.ParseInt(field.Tag.Get("min"), 10, 64) // Without the tag it is zero.
+			list = append(list, Setting{key, env, value, least})
 		}
 	}
 	return list
@@ -103,8 +105,8 @@ func (s Setting) load(raw string) error {
 		}
 		s.value.Set(reflect.ValueOf(parsed).Convert(s.value.Type()))
 	}
-	if s.value.CanInt() && s.value.Int() < 0 {
-		return fmt.Errorf("%s (%s) may not be negative", s.Key, s.Env)
+	if s.value.CanInt() && s.value.Int() < s.least {
+		return fmt.Errorf("%s (%s) must be at least %v", s.Key, s.Env, reflect.ValueOf(s.least).Convert(s.value.Type()))
 	}
 	return nil
 }

@@ -1,0 +1,51 @@
+package app_test
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/fathom/fathom/"
+
+// Packages are matched by their path within the module, with a slash at the end.
+var bans = []struct{ from, except, to, reason string }{
+	{`.`, `^(services|internal/app)/`, `^services/`, "only the role table imports services, so every other call is gRPC"},
+	{`^internal/app/`, `^$`, `^services/\w+/.`, "a role is used through its one package"},
+	{`^(services|workflows)/`, `^$`, `^(internal/(app|cli)|cmd)/`, "calls go down and never back up"},
+	{`^services/catalog/`, `^$`, `^gen/fathom/(graph|retrieval|indexer|runner|agent)/`, "the catalog calls nobody"},
+	{`^services/graph/`, `^$`, `^gen/fathom/(retrieval|indexer|runner|agent)/`, "the graph calls only the catalog"},
+	{`^services/retrieval/`, `^$`, `^gen/fathom/(indexer|runner|agent)/`, "retrieval calls only the graph and the catalog"},
+	{`^services/indexer/`, `^$`, `^gen/fathom/(runner|agent)/`, "the indexer knows nothing of runs"},
+	{`^services/agent/`, `^$`, `^gen/fathom/indexer/`, "the agent only reads the index"},
+	{`^services/runner/`, `^$`, `^(gen/fathom/(graph|retrieval|indexer|agent)|internal/(snapshot|sqlite))/`, "the runner dials nothing and has no store"},
+	{`^workflows/`, `^$`, `^(internal|go\.temporal\.io|os|net|math/rand|crypto/rand)/`, "a loop is deterministic and knows no driver"},
+	{`^(gen|client)/`, `^$`, `^(internal|C)/`, "outside programs build these, without cgo"},
+	{`.`, `^internal/(testenv|app/apptest)/|test/$`, `^(internal/(testenv|app/apptest)|testing)/`, "test doubles stay out of the binary"},
+}
+
+func TestImportsGoOneWay(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../../...").Output()
+	if err != nil || !strings.Contains(string(out), module+"services/catalog ") {
+		t.Fatalf("listing the packages: %v\n%s", err, out)
+	}
+	role := regexp.MustCompile(`^services/\w+/`)
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "")) {
+		paths := strings.Fields(line)
+		from := paths[0] + "/"
+		for _, to := range paths[1:] {
+			to += "/"
+			if a, b := role.FindString(from), role.FindString(to); a != "" && b != "" && a != b {
+				t.Errorf("%s imports %s: roles talk over gRPC", from, to)
+			}
+			for _, ban := range bans {
+				if matches(ban.from, from) && !matches(ban.except, from) && matches(ban.to, to) {
+					t.Errorf("%s imports %s: %s", from, to, ban.reason)
+				}
+			}
+		}
+	}
+}
+
+func matches(pattern, s string) bool { return regexp.MustCompile(pattern).MatchString(s) }

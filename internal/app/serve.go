@@ -1,0 +1,56 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/fathom/fathom/internal/rpc"
+)
+
+// drainTime is how long requests in flight may take to end once a server is told to stop.
+const drainTime = 10 * time.Second
+
+// Listen opens a server's address. Callers are not authenticated, so one beyond loopback must be asked for.
+func Listen(ctx context.Context, address string, beyondLoopback bool) (net.Listener, error) {
+	addr, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the address to listen on must be HOST:PORT: %w", err)
+	}
+	if !addr.IP.IsLoopback() && !beyondLoopback {
+		return nil, fmt.Errorf("%s is not a loopback address, and whoever reaches Fathom can read its repositories and run "+
+			"their tests; give --allow-unauthenticated if the network is trusted", address)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", addr.String())
+}
+
+// Serve answers calls to this process's roles, with health and reflection, until ctx is done.
+func (a *App) Serve(ctx context.Context, listener net.Listener) error {
+	server, status := rpc.NewServer(), health.NewServer()
+	for _, s := range a.services {
+		s.Register(server)
+	}
+	for name := range server.GetServiceInfo() {
+		status.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
+	}
+	healthv1.RegisterHealthServer(server, status)
+	reflection.Register(server)
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	status.Shutdown()
+	a.drain()
+	defer time.AfterFunc(drainTime, server.Stop).Stop()
+	server.GracefulStop()
+	return nil
+}

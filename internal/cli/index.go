@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	"github.com/fathom/fathom/internal/app"
+	"github.com/fathom/fathom/internal/rpc"
+)
+
+func (c *cli) index() *cobra.Command {
+	req := &indexerv1.IndexRequest{}
+	cmd := &cobra.Command{
+		Use:   "index [PATH or URL]",
+		Short: "Add or refresh a repository",
+		Long: "Index a checkout, a plain folder, a bare repository or a git URL. Only what has changed is worked on again.\n" +
+			"Without an argument it indexes the working folder, or refreshes the indexed repository that --name names.",
+		Example: "  fathom index\n  fathom index https://git.example.com/shop/api.git --ref release-2",
+		Args:    arguments(0, 1),
+		RunE: c.using(func(ctx context.Context, args []string) (err error) {
+			if req.Source, err = c.source(ctx, args, req.GetName()); err != nil {
+				return err
+			}
+			result, err := c.runIndex(ctx, req)
+			if err != nil {
+				return err
+			}
+			return c.print(result, func() { c.out.Indexed(result) })
+		}, app.Indexer),
+	}
+	cmd.Flags().StringVar(&req.Name, "name", "", "the repository's `name` (default: the last part of its path or URL)")
+	cmd.Flags().StringVar(&req.Ref, "ref", "", "index this branch, tag or `commit`, and make it the default for queries")
+	cmd.Flags().StringVar(&req.Subdir, "subdir", "", "make only this `folder` searchable")
+	return cmd
+}
+
+// source is what to index: a URL as it is, a path made absolute, or empty for the source that name already has.
+func (c *cli) source(ctx context.Context, args []string, name string) (string, error) {
+	if len(args) == 0 {
+		if _, err := c.app.Catalog.GetRepository(ctx, &catalogv1.GetRepositoryRequest{Name: name}); err == nil {
+			return "", nil
+		}
+		return workingFolder()
+	}
+	// As for git, a colon before the first slash makes a URL, unless a file has that name.
+	host, _, _ := strings.Cut(args[0], "/")
+	if _, err := os.Stat(args[0]); err != nil && strings.Contains(host, ":") {
+		return args[0], nil
+	}
+	return filepath.Abs(args[0])
+}
+
+func (c *cli) runIndex(ctx context.Context, req *indexerv1.IndexRequest) (result *indexerv1.IndexResult, err error) {
+	stream, err := c.app.Indexer.Index(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	err = rpc.Each(stream, func(reply *indexerv1.IndexResponse) error {
+		if result = reply.GetResult(); result == nil {
+			c.status.Progress(reply.GetProgress())
+		}
+		return nil
+	})
+	c.status.Clear()
+	c.status.Notices(result.GetNotices())
+	return result, err
+}
+
+func (c *cli) repos() *cobra.Command {
+	list := &cobra.Command{
+		Use: "list", Short: "List the indexed repositories", Args: arguments(0, 0),
+		RunE: c.using(func(ctx context.Context, _ []string) error {
+			repos, err := c.allRepos(ctx)
+			if err != nil {
+				return err
+			}
+			if len(repos) == 0 {
+				c.status.Line("Nothing is indexed yet. Run `fathom index` in a checkout.")
+			}
+			return c.print(&catalogv1.ListRepositoriesResponse{Repositories: repos}, func() { c.out.Repos(repos) })
+		}, app.Catalog),
+	}
+	show := &cobra.Command{
+		Use: "show [NAME [PATH]]", Short: "Show a repository, and why a file is not searchable", Args: arguments(0, 2),
+		Long: "Show a repository's refs and skipped files. With PATH (a file, a folder or a glob), show how those files are indexed.",
+		RunE: c.using(c.showRepo, app.Indexer),
+	}
+	remove := &cobra.Command{
+		Use: "remove NAME", Short: "Remove a repository from the index; its source is not touched", Args: arguments(1, 1),
+		RunE: c.using(func(ctx context.Context, args []string) error {
+			reply, err := c.app.Indexer.Remove(ctx, &indexerv1.RemoveRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return c.print(reply, func() { c.out.Printf("Removed %s.\n", args[0]) })
+		}, app.Indexer),
+	}
+	return group("repos", "List, show and remove indexed repositories", list, show, remove)
+}
+
+func (c *cli) showRepo(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		scope, err := c.scope(ctx, &scopeFlags{})
+		if err != nil {
+			return err
+		}
+		for name := range scope.GetSnapshots() {
+			args = append(args, name)
+		}
+	}
+	req := &catalogv1.ListFilesRequest{Scope: &catalogv1.Scope{Repos: args[:1]}, SkippedOnly: true}
+	if len(args) == 2 {
+		req.Path, req.SkippedOnly = args[1], false
+		files, err := c.app.Catalog.ListFiles(ctx, req)
+		if err != nil {
+			return err
+		}
+		if len(files.GetEntries()) == 0 {
+			return fmt.Errorf("the snapshot of %s holds nothing at %q: it does not exist, git ignores it, or it is newer than the index", args[0], args[1])
+		}
+		return c.print(files, func() { c.out.Files(files) })
+	}
+	reply, err := c.app.Catalog.GetRepository(ctx, &catalogv1.GetRepositoryRequest{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	var skipped *catalogv1.ListFilesResponse
+	if !c.json && len(reply.GetRepository().GetRefs()) > 0 {
+		if skipped, err = c.app.Catalog.ListFiles(ctx, req); err != nil {
+			return err
+		}
+	}
+	return c.print(reply, func() { c.out.Repo(reply.GetRepository(), skipped) })
+}

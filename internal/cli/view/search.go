@@ -1,0 +1,129 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/text"
+)
+
+const (
+	previewLines = 8
+	previewBytes = 160
+)
+
+// places writes paths, each with its repository when there are several.
+type places []*catalogv1.Snapshot
+
+func (pl places) path(repo, path string) string {
+	if len(pl) > 1 {
+		return repo + ":" + path
+	}
+	return path
+}
+
+func (pl places) hit(h *retrievalv1.Hit) string {
+	return strings.TrimSpace(fmt.Sprintf("%s:%d-%d  %s", pl.path(h.GetRepo(), h.GetPath()), h.GetStartLine(), h.GetEndLine(), h.GetSymbol()))
+}
+
+func (pl places) node(n *graphv1.Node) string {
+	switch {
+	case n.GetExternal():
+		return n.GetName() + " (external)"
+	case n.GetName() == "":
+		return pl.path(n.GetRepo(), n.GetPath())
+	}
+	return pl.path(n.GetRepo(), n.GetPath()) + "::" + n.GetName()
+}
+
+// Hits lists search hits, each with its first lines.
+func (p *Printer) Hits(reply *retrievalv1.SearchResponse) {
+	for _, h := range reply.GetHits() {
+		p.Printf("%s\n", places(reply.GetSnapshots()).hit(h))
+		lines := text.Lines(h.GetText())
+		for _, line := range lines[:min(len(lines), previewLines)] {
+			p.Printf("    %s\n", text.Head(line, previewBytes))
+		}
+		if len(lines) > previewLines {
+			p.Printf("    ...\n")
+		}
+		p.Printf("\n")
+	}
+}
+
+// Matches lists lines as grep does.
+func (p *Printer) Matches(reply *retrievalv1.GrepResponse) {
+	for _, m := range reply.GetMatches() {
+		p.Printf("%s:%d:%s\n", places(reply.GetSnapshots()).path(m.GetRepo(), m.GetPath()), m.GetLine(), m.GetText())
+	}
+}
+
+// Edges lists a graph query's edges, deeper ones further in.
+func (p *Printer) Edges(reply *graphv1.QueryResponse) {
+	pl := places(reply.GetSnapshots())
+	for _, e := range reply.GetEdges() {
+		how := fmt.Sprintf("line %d", e.GetLine())
+		if e.GetResolution() != graphv1.Resolution_RESOLUTION_EXACT {
+			how += ", " + word(e.GetResolution(), "RESOLUTION_")
+		}
+		p.Printf("%s%s %s %s  (%s)\n", strings.Repeat("  ", max(int(e.GetDepth())-1, 0)), pl.node(e.GetFrom()), word(e.GetKind(), "EDGE_KIND_"), pl.node(e.GetTo()), how)
+	}
+}
+
+// Located lists a ticket's suspects with their reasons.
+func (p *Printer) Located(reply *retrievalv1.LocateResponse) {
+	pl := places(reply.GetSnapshots())
+	var files, symbols, tests, docs []string
+	for i, f := range reply.GetFiles() {
+		files = append(files, ranked(i, pl.path(f.GetRepo(), f.GetPath()), f.GetReasons()))
+	}
+	for i, s := range reply.GetSymbols() {
+		place := fmt.Sprintf("%s::%s (lines %d-%d)", pl.path(s.GetRepo(), s.GetPath()), s.GetName(), s.GetStartLine(), s.GetEndLine())
+		symbols = append(symbols, ranked(i, place, s.GetReasons()))
+	}
+	for _, f := range reply.GetTests() {
+		tests = append(tests, pl.path(f.GetRepo(), f.GetPath()))
+	}
+	for _, h := range reply.GetDocs() {
+		docs = append(docs, pl.hit(h))
+	}
+	p.section("Files", files...)
+	p.section("Functions", symbols...)
+	p.section("Docs", docs...)
+	p.section("Tests", tests...)
+}
+
+func ranked(i int, place string, reasons []string) string {
+	return strings.TrimRight(fmt.Sprintf("%2d. %s\n    %s", i+1, place, strings.Join(reasons, "; ")), " \n")
+}
+
+// Investigation shows what is known of a ticket without a model.
+func (p *Printer) Investigation(found *agentv1.Investigation) {
+	p.Printf("Investigation in %s (%s)\n", found.GetSnapshot().GetRepo(), Revision(found.GetSnapshot()))
+	p.Located(&retrievalv1.LocateResponse{Files: found.GetFiles(), Symbols: found.GetSymbols(), Tests: found.GetTests(), Docs: found.GetDocs()})
+	p.section("Test command", found.GetTestCommand())
+	var (
+		pl    places
+		lines []string
+	)
+	for _, s := range found.GetRelations() {
+		var related []string
+		for _, group := range []struct {
+			label string
+			nodes []*graphv1.Node
+		}{{"extends", s.GetParents()}, {"uses", s.GetDependencies()}, {"called by", s.GetCallers()}} {
+			for _, n := range group.nodes {
+				related = append(related, "  "+group.label+" "+pl.node(n))
+			}
+		}
+		if related != nil {
+			lines = append(append(lines, pl.node(s.GetNode())), related...)
+		}
+	}
+	p.section("Relations", lines...)
+	p.Printf("\n")
+}
