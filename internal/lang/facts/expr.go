@@ -69,6 +69,9 @@ func (b *Builder) Result(x Expr, i int) Expr {
 // Instance is a value of type x.
 func (b *Builder) Instance(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_INSTANCE, x, 0) }
 
+// Made is a new value of type x.
+func (b *Builder) Made(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_INSTANCE, x, 1) }
+
 // Self is the receiver of a method of type x.
 func (b *Builder) Self(x Expr) Expr { return b.apply(catalogv1.Operator_OPERATOR_SELF, x, 0) }
 

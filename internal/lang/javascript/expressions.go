@@ -29,7 +29,7 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 		w.Refer(facts.New, class, n.Line())
 		w.children(n.Field("type_arguments"))
 		w.children(n.Field("arguments"))
-		return w.Instance(class)
+		return w.Made(class)
 	case "assignment_expression":
 		return w.assignment(n)
 	case "arrow_function", "function_expression", "generator_function", "function_type":

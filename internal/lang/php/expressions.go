@@ -220,7 +220,7 @@ func (w *walker) creation(n syntax.Node) facts.Expr {
 	if name.Text() == "static" {
 		return w.Self(class)
 	}
-	return w.Instance(class)
+	return w.Made(class)
 }
 
 // includedPath reads a path that is made of strings, __DIR__ and dirname. It returns "" for any other.

@@ -35,7 +35,7 @@ const (
 	Operator_OPERATOR_MEMBER Operator = 4
 	// The result of calling the operand. `number` picks one of several, from 0.
 	Operator_OPERATOR_RESULT Operator = 5
-	// A value whose type is the operand.
+	// A value whose type is the operand. If `number` is 1 it was just made, so its type is no subtype.
 	Operator_OPERATOR_INSTANCE Operator = 6
 	// The receiver of a method of the type that is the operand.
 	Operator_OPERATOR_SELF Operator = 7

@@ -34,6 +34,8 @@ const (
 	EdgeKind_EDGE_KIND_INSTANTIATES EdgeKind = 5
 	// Any other mention: a type in a signature, a function passed as a value, a constant.
 	EdgeKind_EDGE_KIND_USES EdgeKind = 6
+	// From a method to the one that it overrides or implements.
+	EdgeKind_EDGE_KIND_OVERRIDES EdgeKind = 7
 )
 
 // Enum value maps for EdgeKind.
@@ -46,6 +48,7 @@ var (
 		4: "EDGE_KIND_IMPLEMENTS",
 		5: "EDGE_KIND_INSTANTIATES",
 		6: "EDGE_KIND_USES",
+		7: "EDGE_KIND_OVERRIDES",
 	}
 	EdgeKind_value = map[string]int32{
 		"EDGE_KIND_UNSPECIFIED":  0,
@@ -55,6 +58,7 @@ var (
 		"EDGE_KIND_IMPLEMENTS":   4,
 		"EDGE_KIND_INSTANTIATES": 5,
 		"EDGE_KIND_USES":         6,
+		"EDGE_KIND_OVERRIDES":    7,
 	}
 )
 
@@ -1081,7 +1085,7 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\fPruneRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12*\n" +
 	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds\"\x0f\n" +
-	"\rPruneResponse*\xb2\x01\n" +
+	"\rPruneResponse*\xcb\x01\n" +
 	"\bEdgeKind\x12\x19\n" +
 	"\x15EDGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEDGE_KIND_CALLS\x10\x01\x12\x15\n" +
@@ -1089,7 +1093,8 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x11EDGE_KIND_EXTENDS\x10\x03\x12\x18\n" +
 	"\x14EDGE_KIND_IMPLEMENTS\x10\x04\x12\x1a\n" +
 	"\x16EDGE_KIND_INSTANTIATES\x10\x05\x12\x12\n" +
-	"\x0eEDGE_KIND_USES\x10\x06*p\n" +
+	"\x0eEDGE_KIND_USES\x10\x06\x12\x17\n" +
+	"\x13EDGE_KIND_OVERRIDES\x10\a*p\n" +
 	"\n" +
 	"Resolution\x12\x1a\n" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +

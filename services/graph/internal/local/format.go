@@ -1,0 +1,96 @@
+package local
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+// A file is a header, which is one line of JSON, and then tables of little-endian 32-bit words:
+//
+//	nodes     role and kind, first line, last line, and the offset and length of each of five strings
+//	edges     from, to, line, kind and resolution, in the graph's order
+//	incoming  the positions of the edges, sorted by where they end
+//	named     the ids of the nodes, sorted by short name
+//
+// The strings follow, and last the CRC-32 of all that is before it.
+const (
+	format    = "fathom graph 1"
+	nodeWords = 13
+	edgeWords = 4
+	wordBytes = 4
+)
+
+type header struct {
+	Format, Stamp             string
+	Nodes, Edges, StringBytes int
+	// Located is how many nodes have a path.
+	Located int
+	Summary store.Summary
+}
+
+func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
+	h := header{Format: format, Stamp: stamp, Nodes: len(g.Nodes), Edges: len(g.Edges), Summary: g.Summary}
+	var pool strings.Builder
+	var pathOffset int
+	words := make([]byte, 0, wordBytes*((nodeWords+1)*len(g.Nodes)+(edgeWords+1)*len(g.Edges)))
+	put := func(values ...int) {
+		for _, v := range values {
+			words = binary.LittleEndian.AppendUint32(words, uint32(v))
+		}
+	}
+	shortNames := make([]string, len(g.Nodes))
+	for i, n := range g.Nodes {
+		if i == 0 || n.Path != g.Nodes[i-1].Path {
+			pathOffset = pool.Len()
+			pool.WriteString(n.Path)
+		}
+		if n.Path != "" {
+			h.Located++
+		}
+		put(int(n.Role)<<16|int(n.Kind), int(n.StartLine), int(n.EndLine), pathOffset, len(n.Path))
+		for _, s := range []string{n.Name, n.Signature, n.Doc, n.Caveat} {
+			put(pool.Len(), len(s))
+			pool.WriteString(s)
+		}
+		shortNames[i] = n.ShortName()
+	}
+	if h.StringBytes = pool.Len(); h.StringBytes > math.MaxInt32 {
+		return errors.New("the graph's names and doc comments are more than the 2 GiB that a file holds")
+	}
+	for _, e := range g.Edges {
+		put(int(e.From), int(e.To), int(e.Line), int(e.Kind)<<16|int(e.Resolution))
+	}
+	put(order(len(g.Edges), func(i int) store.ID { return g.Edges[i].To })...)
+	put(order(len(g.Nodes), func(i int) string { return shortNames[i] })...)
+
+	sum := crc32.NewIEEE()
+	out := io.MultiWriter(file, sum)
+	if err := json.NewEncoder(out).Encode(h); err != nil {
+		return err
+	}
+	// A bufio.Writer keeps its first error for Flush.
+	_, _ = out.Write(words)
+	_, _ = io.WriteString(out, pool.String())
+	_, _ = file.Write(sum.Sum(nil))
+	return file.Flush()
+}
+
+// order returns the numbers below n, sorted by key and then by themselves.
+func order[K cmp.Ordered](n int, key func(int) K) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
+	}
+	slices.SortFunc(positions, func(a, b int) int { return cmp.Or(cmp.Compare(key(a), key(b)), a-b) })
+	return positions
+}

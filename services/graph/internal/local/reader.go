@@ -1,0 +1,166 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"strings"
+	"syscall"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+type table []byte
+
+func (t table) word(i int) int { return int(binary.LittleEndian.Uint32(t[i*wordBytes:])) }
+
+type reader struct {
+	header
+	info                          fs.FileInfo
+	data, strings                 []byte
+	nodes, edges, incoming, named table
+}
+
+func newReader(file *os.File, stamp string) (*reader, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() == 0 {
+		return nil, store.ErrNotBuilt
+	}
+	r := &reader{info: info}
+	if r.data, err = syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED); err != nil {
+		return nil, fmt.Errorf("mapping %s: %w", file.Name(), err)
+	}
+	line, rest, _ := bytes.Cut(r.data, []byte("\n"))
+	valid := json.Unmarshal(line, &r.header) == nil && r.Format == format && r.Stamp == stamp
+	next := func(size int) (part []byte) {
+		if valid = valid && size >= 0 && size <= len(rest); valid {
+			part, rest = rest[:size], rest[size:]
+		}
+		return part
+	}
+	r.nodes, r.edges = next(r.header.Nodes*nodeWords*wordBytes), next(r.header.Edges*edgeWords*wordBytes)
+	r.incoming, r.named = next(r.header.Edges*wordBytes), next(r.header.Nodes*wordBytes)
+	if r.strings = next(r.StringBytes); !valid || len(rest) != crc32.Size {
+		return nil, errors.Join(store.ErrNotBuilt, r.Close())
+	}
+	return r, nil
+}
+
+func (r *reader) intact() bool {
+	end := len(r.data) - crc32.Size
+	return crc32.ChecksumIEEE(r.data[:end]) == binary.BigEndian.Uint32(r.data[end:])
+}
+
+func (r *reader) Close() error { return syscall.Munmap(r.data) }
+
+// text returns the i-th string of a node.
+func (r *reader) text(id, i int) string {
+	at := id*nodeWords + 3 + 2*i
+	return string(r.strings[r.nodes.word(at):][:r.nodes.word(at+1)])
+}
+
+func (r *reader) role(id int) store.Role { return store.Role(r.nodes.word(id*nodeWords) >> 16) }
+
+func (r *reader) node(id int) store.Node {
+	at := id * nodeWords
+	return store.Node{
+		ID: store.ID(id), Role: r.role(id), Kind: catalogv1.DefinitionKind(r.nodes.word(at) & 0xffff),
+		StartLine: int32(r.nodes.word(at + 1)), EndLine: int32(r.nodes.word(at + 2)),
+		Path: r.text(id, 0), Name: r.text(id, 1), Signature: r.text(id, 2), Doc: r.text(id, 3), Caveat: r.text(id, 4),
+	}
+}
+
+func (r *reader) shortName(id int) string {
+	return store.Node{Role: r.role(id), Path: r.text(id, 0), Name: r.text(id, 1)}.ShortName()
+}
+
+func (r *reader) edge(i int) store.Edge {
+	at := i * edgeWords
+	return store.Edge{
+		From: store.ID(r.edges.word(at)), To: store.ID(r.edges.word(at + 1)), Line: int32(r.edges.word(at + 2)),
+		Kind: store.Kind(r.edges.word(at+3) >> 16), Resolution: graphv1.Resolution(r.edges.word(at+3) & 0xffff),
+	}
+}
+
+func (r *reader) Nodes(_ context.Context, ids []store.ID) ([]store.Node, error) {
+	nodes := make([]store.Node, len(ids))
+	for i, id := range ids {
+		nodes[i] = r.node(int(id))
+	}
+	return nodes, nil
+}
+
+func (r *reader) Named(_ context.Context, shortName string) (nodes []store.Node, _ error) {
+	count := r.header.Nodes
+	i := sort.Search(count, func(i int) bool { return r.shortName(r.named.word(i)) >= shortName })
+	for ; i < count && r.shortName(r.named.word(i)) == shortName; i++ {
+		nodes = append(nodes, r.node(r.named.word(i)))
+	}
+	return nodes, nil
+}
+
+func (r *reader) Below(_ context.Context, path string) (nodes []store.Node, _ error) {
+	from := func(path string) int {
+		return sort.Search(r.Located, func(id int) bool { return r.text(id, 0) >= path })
+	}
+	for id := from(path); id < r.Located && r.text(id, 0) == path; id++ {
+		nodes = append(nodes, r.node(id))
+	}
+	for id := from(path + "/"); id < r.Located && strings.HasPrefix(r.text(id, 0), path+"/"); id++ {
+		nodes = append(nodes, r.node(id))
+	}
+	return nodes, nil
+}
+
+func (r *reader) ShortNames(context.Context) (names []string, _ error) {
+	for i := range r.header.Nodes {
+		if id := r.named.word(i); id < r.Located {
+			names = append(names, r.shortName(id))
+		}
+	}
+	return slices.Compact(names), nil
+}
+
+// span returns the edges at a node: their number, and each by its position among them.
+func (r *reader) span(id store.ID, direction store.Direction) (count int, edge func(int) store.Edge) {
+	at := r.edge
+	if direction == store.In {
+		at = func(i int) store.Edge { return r.edge(r.incoming.word(i)) }
+	}
+	start := sort.Search(r.header.Edges, func(i int) bool { return at(i).Far(!direction) >= id })
+	end := sort.Search(r.header.Edges, func(i int) bool { return at(i).Far(!direction) > id })
+	return end - start, func(i int) store.Edge { return at(start + i) }
+}
+
+func (r *reader) Edges(_ context.Context, ids []store.ID, direction store.Direction, kinds []store.Kind, limit int) (edges []store.Edge, _ error) {
+	for _, id := range ids {
+		count, edge := r.span(id, direction)
+		for i := 0; i < count && len(edges) < limit; i++ {
+			if e := edge(i); slices.Contains(kinds, e.Kind) {
+				edges = append(edges, e)
+			}
+		}
+	}
+	return edges, nil
+}
+
+func (r *reader) InDegrees(_ context.Context, ids []store.ID) ([]int, error) {
+	degrees := make([]int, len(ids))
+	for i, id := range ids {
+		degrees[i], _ = r.span(id, store.In)
+	}
+	return degrees, nil
+}
