@@ -114,7 +114,7 @@ func (g *Graph) suggest(ctx context.Context, target string) ([]suggestion, error
 		for _, n := range filter(nodes, func(n store.Node) bool { return n.Path != "" }) {
 			// Among those of one name, the one whose owner or folder is most like the target's comes first.
 			const ties = 32
-			whole := min(distance(n.Name, target, ties), distance(label(n), target, ties))
+			whole := min(distance(n.Name, target[strings.LastIndex(target, ":")+1:], ties), distance(label(n), target, ties))
 			found = append(found, suggestion{s.distance*2*ties + whole, label(n)})
 		}
 	}
