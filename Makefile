@@ -1,0 +1,80 @@
+# Tools that `.ci/install` fetched come first. Nothing here needs them but lint, generate and test-integration.
+CACHE := $(CURDIR)/.cache
+export PATH := $(CACHE)/bin:$(CACHE)/conda/bin:$(PATH)
+export FATHOM_TEST_DEPS ?= $(CACHE)/test-deps
+
+GOTESTSUM := $(CACHE)/bin/gotestsum
+TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- -timeout 25m
+sources = $(shell git ls-files $(1) ':!*/testdata/*')
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test test-deps test-integration lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench eval-fix
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/fathom
+	go build -o bin/fathom ./cmd/fathom
+
+demo: build ## Take a ticket through the example project
+	@examples/demo/run bin/fathom
+
+test: $(GOTESTSUM) ## Run the tests that need no server and no key, and name those that lack a toolchain
+	$(TEST) ./...
+
+RUNNERS := services/agent/internal/suite/testdata
+test-deps: ## Install the pytest, Django, Jest and Vitest that some tests run
+	python3 -m venv $(FATHOM_TEST_DEPS)/venv
+	$(FATHOM_TEST_DEPS)/venv/bin/pip install --quiet --disable-pip-version-check --requirement $(RUNNERS)/requirements.txt
+	cp $(RUNNERS)/package.json $(RUNNERS)/package-lock.json $(FATHOM_TEST_DEPS)
+	npm ci --prefix $(FATHOM_TEST_DEPS) --silent --no-audit --no-fund
+
+test-integration: $(GOTESTSUM) ## Run the tests that start a real Temporal server or download a model
+	$(TEST) -count=1 -tags integration -run '^TestIntegration' $$(git grep -l '^//go:build integration' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+$(GOTESTSUM): tools/go.mod
+	GOWORK=off go -C tools build -o $@ gotest.tools/gotestsum
+
+lint: lint-go lint-proto lint-scripts ## Run every linter
+
+lint-go:
+	go vet -tags integration ./... ./examples/...
+	golangci-lint run ./... ./examples/...
+	cd examples/demo/tab && GOWORK=off go vet ./... && GOWORK=off golangci-lint run ./...
+	GOWORK=off go mod tidy -diff
+
+lint-proto:
+	buf format --diff --exit-code
+	buf lint
+	buf breaking --against proto/baseline.binpb
+	rm -rf $(CACHE)/generated && buf generate --output $(CACHE)/generated && diff -r gen $(CACHE)/generated/gen
+
+lint-scripts: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
+lint-scripts:
+	shellcheck $(call sources,'*.sh') .ci/run .ci/install examples/demo/run tools/eval-fix
+	ruff check --no-cache --select E,F,W,I,B,UP --line-length 120 $(call sources,'*.py')
+	mypy --strict --cache-dir $(CACHE)/mypy --python-executable $(FATHOM_TEST_DEPS)/venv/bin/python $(call sources,'*.py')
+	biome lint --error-on-warnings $(call sources,'*.cjs' '*.mjs')
+	tsc --noEmit --strict --checkJs --module node16 --target es2022 --skipLibCheck \
+		--typeRoots $(CACHE)/linters/node_modules/@types $(call sources,'*.cjs' '*.mjs')
+	phpcs -n --standard=PSR12 $(call sources,'*.php')
+	cppcheck --quiet --error-exitcode=1 --enable=warning,portability $(call sources,'*.c')
+
+generate: ## Regenerate gen/ from proto/
+	buf format -w
+	buf generate
+
+api-baseline: ## Record today's API as the one that later changes may not break
+	buf breaking --against proto/baseline.binpb
+	buf build --exclude-source-info -o proto/baseline.binpb
+
+FUZZ_TIME ?= 20s
+fuzz: ## Run each fuzz target for FUZZ_TIME
+	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | while read -r dir name; do \
+		go test "./$$dir" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) || exit 1; done
+
+bench: build ## Time indexing and cold queries on the checkout at REPO
+	tools/bench.py bin/fathom "$(REPO)"
+
+eval-fix: build ## Run `fathom fix` with the configured model in REPO, once for each test command in the file CASES
+	tools/eval-fix bin/fathom "$(REPO)" "$(CASES)"
