@@ -103,7 +103,7 @@ type FileFacts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In source order, a parent before its members.
 	Definitions []*Definition `protobuf:"bytes,1,rep,name=definitions,proto3" json:"definitions,omitempty"`
-	// In source order. Together they hold every non-blank line.
+	// In source order. Together they hold every non-blank line; of a web page or a notebook, every line of its text.
 	Chunks []*Chunk `protobuf:"bytes,2,rep,name=chunks,proto3" json:"chunks,omitempty"`
 	// What the graph links.
 	Names *Names `protobuf:"bytes,3,opt,name=names,proto3" json:"names,omitempty"`
@@ -293,7 +293,7 @@ type Chunk struct {
 	EndLine   int32                  `protobuf:"varint,2,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
 	// The qualified name of the definition that the chunk is part of, or a section's heading path.
 	Symbol string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
-	// The searchable text, where it is not the file's own lines (HTML, notebooks).
+	// The searchable text, where it is not the file's own lines (HTML, notebooks, a piece of a very long line).
 	Text          string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

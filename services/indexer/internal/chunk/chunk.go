@@ -10,7 +10,7 @@ import (
 )
 
 // Version changes whenever the same file would give other chunks. It is part of the key of stored facts.
-const Version = "1"
+const Version = "2"
 
 const (
 	// targetBytes is where a chunk of several lines ends.
@@ -23,8 +23,28 @@ const (
 
 // File cuts a file's UTF-8 text. docs says that it is searched as documentation, and definitions are its parser's.
 func File(language string, docs bool, source string, definitions []*catalogv1.Definition) []*catalogv1.Chunk {
+	var e extract
+	switch {
+	case language == "notebook":
+		// Of a damaged notebook the cells before the damage are better than lines of encoded images.
+		if err := e.notebook(source); err == nil || len(e.lines) > 0 {
+			return e.chunks()
+		}
+	case language == "html" && docs:
+		if e.html(source); len(e.lines) > 0 {
+			return e.chunks()
+		}
+	}
 	lines := text.Lines(source)
-	return split(lines, byDefinition(lines, definitions))
+	switch {
+	case !docs || len(definitions) > 0:
+		return split(lines, byDefinition(lines, definitions))
+	case language == "markdown":
+		return split(lines, bySection(len(lines), markdownHeadings(lines)))
+	case language == "asciidoc":
+		return split(lines, bySection(len(lines), asciidocHeadings(lines)))
+	}
+	return split(lines, bySection(len(lines), underlinedHeadings(lines)))
 }
 
 // span is the lines from start up to end, counted from 0, that belong to one symbol.
