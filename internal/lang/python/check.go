@@ -1,7 +1,11 @@
 package python
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/fathom/fathom/internal/lang/facts"
 )
@@ -23,43 +27,83 @@ func Check(source string) ([]facts.SyntaxError, error) {
 type logicalLine struct {
 	number int
 	indent string
+	// word is the one that it starts with.
+	word string
 	// last is its last character outside a comment.
 	last byte
 }
 
 func checkIndentation(lines []logicalLine) (facts.SyntaxError, bool) {
-	fault := func(line logicalLine, message string) (facts.SyntaxError, bool) {
-		return facts.SyntaxError{Line: line.number, Message: message}, true
-	}
-	open := []string{""}
-	var previous logicalLine
-	for _, line := range lines {
-		top := open[len(open)-1]
-		deeper := width(line.indent) > width(top)
-		switch {
-		case deeper && len(line.indent) <= len(top):
-			return fault(line, "inconsistent use of tabs and spaces in indentation")
-		case deeper && previous.last != ':':
-			return fault(line, "unexpected indent")
-		case deeper:
-			open = append(open, line.indent)
-		case previous.last == ':':
-			return fault(line, "expected an indented block")
+	// open holds the latest line of each block that has not ended.
+	open := []logicalLine{{}}
+	for _, line := range append(lines, logicalLine{number: -1}) {
+		previous := open[len(open)-1]
+		if width(line.indent) > width(previous.indent) {
+			open = append(open, logicalLine{indent: line.indent})
 		}
-		for width(line.indent) < width(open[len(open)-1]) {
+		for width(line.indent) < width(open[len(open)-1].indent) {
 			open = open[:len(open)-1]
 		}
-		if top = open[len(open)-1]; width(line.indent) != width(top) {
-			return fault(line, "unindent does not match any outer indentation level")
-		} else if len(line.indent) != len(top) {
-			return fault(line, "inconsistent use of tabs and spaces in indentation")
+		message := cmp.Or(misaligned(line, previous, open[len(open)-1]), misplaced(line, open))
+		if line.number < 0 {
+			line.number = previous.number // The end of the file.
 		}
-		previous = line
-	}
-	if previous.last == ':' {
-		return fault(previous, "expected an indented block")
+		if message != "" {
+			return facts.SyntaxError{Line: line.number, Message: message}, true
+		}
+		open[len(open)-1] = line
 	}
 	return facts.SyntaxError{}, false
+}
+
+// misaligned says what is wrong with a line's indentation, given the line before it and the one before it in its block.
+func misaligned(line, previous, sibling logicalLine) string {
+	deeper := width(line.indent) > width(previous.indent)
+	switch {
+	case width(line.indent) != width(sibling.indent):
+		return "unindent does not match any outer indentation level"
+	case len(line.indent) != len(sibling.indent), deeper && len(line.indent) <= len(previous.indent):
+		return "inconsistent use of tabs and spaces in indentation"
+	case deeper && previous.last != ':':
+		return "unexpected indent"
+	case !deeper && previous.last == ':':
+		return "expected an indented block"
+	}
+	return ""
+}
+
+// misplaced says what is wrong with a keyword that wrong indentation has moved out of its statement.
+func misplaced(line logicalLine, open []logicalLine) string {
+	sibling, around := open[len(open)-1:], open[:len(open)-1]
+	var lines []logicalLine
+	var needs string
+	switch line.word {
+	case "return", "yield":
+		lines, needs = around, "def async"
+	case "break", "continue":
+		lines, needs = around, "for while async"
+	case "elif":
+		lines, needs = sibling, "if elif"
+	case "else":
+		lines, needs = sibling, "if elif for while async except"
+	case "except", "finally":
+		lines, needs = sibling, "try except else"
+	}
+	if needs != "" && !slices.ContainsFunc(lines, func(l logicalLine) bool { return slices.Contains(strings.Fields(needs), l.word) }) {
+		return fmt.Sprintf("%q belongs to no %q at this indentation", line.word, strings.Fields(needs)[0])
+	}
+	if sibling[0].word == "try" && line.word != "except" && line.word != "finally" {
+		return `expected "except" or "finally"`
+	}
+	return ""
+}
+
+func firstWord(source string) string {
+	end := strings.IndexFunc(source, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	if end < 0 {
+		return source
+	}
+	return source[:end]
 }
 
 func width(indent string) (columns int) {
@@ -92,7 +136,7 @@ func logicalLines(source string) (lines []logicalLine) {
 			continue
 		}
 		if fresh {
-			lines, fresh = append(lines, logicalLine{number: numbers.At(i), indent: source[lineStart:i]}), false
+			lines, fresh = append(lines, logicalLine{number: numbers.At(i), indent: source[lineStart:i], word: firstWord(source[i:])}), false
 		}
 		lines[len(lines)-1].last = c
 		switch c {

@@ -1,0 +1,216 @@
+package graph_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/tools/txtar"
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/testenv"
+)
+
+const calling = "-- main.py --\ndef f(): ...\ndef g(): f()\n"
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func stored(f *apptest.Fathom, snap *catalogv1.Snapshot) string {
+	return filepath.Join(f.Config.Home, "graph", snap.GetRepoId(), snap.GetId()+".graph")
+}
+
+func TestPagesCoverSeveralRepositoriesInOrder(t *testing.T) {
+	f, ctx := apptest.Start(t), testenv.Context(t)
+	two, one := index(t, f, "two", calling+"def h(): f()\n"), index(t, f, "one", calling)
+	index(t, f, "outside", calling)
+	req := request("callers f", two, one)
+	req.PageSize = 2
+	var got []string
+	for pages := 1; ; pages++ {
+		reply := must(f.Graph.Query(ctx, req))(t)
+		for _, e := range reply.GetEdges() {
+			got = append(got, fmt.Sprint(pages, " ", e.GetFrom().GetRepo(), " ", e.GetFrom().GetName(), " ", e.GetLine()))
+		}
+		if reply.GetNextPageToken() == "" {
+			break
+		}
+		req.PageToken = reply.GetNextPageToken()
+	}
+	if diff := cmp.Diff([]string{"1 one g 2", "1 two g 2", "2 two h 3"}, got); diff != "" {
+		t.Error(diff)
+	}
+	req.Scope = snapshot.Scope(two)
+	if _, err := f.Graph.Query(ctx, req); fault.Code(err) != codes.FailedPrecondition {
+		t.Errorf("a token of other snapshots gave %v", err)
+	}
+	req.PageToken = "-1.x"
+	if _, err := f.Graph.Query(ctx, req); fault.Code(err) != codes.InvalidArgument {
+		t.Errorf("a made-up token gave %v", err)
+	}
+	req.PageToken, req.Scope = "", &catalogv1.Scope{Repos: []string{"nowhere"}}
+	if _, err := f.Graph.Query(ctx, req); fault.Code(err) != codes.NotFound {
+		t.Errorf("an unknown repository gave %v", err)
+	}
+}
+
+func TestAHugeAnswerIsCutAndSaysSo(t *testing.T) {
+	f := apptest.Start(t)
+	req := request("callers f", index(t, f, "busy", calling+strings.Repeat("f()\n", 20001)))
+	req.PageSize = 5000
+	reply := must(f.Graph.Query(testenv.Context(t), req))(t)
+	if len(reply.GetEdges()) != 5000 || !hasNotice(reply, "Only the nearest 20000 edges") {
+		t.Errorf("got %d edges and %v", len(reply.GetEdges()), reply.GetNotices())
+	}
+}
+
+func TestALostOrDamagedGraphIsRebuilt(t *testing.T) {
+	f, ctx := apptest.Start(t), testenv.Context(t)
+	snap := index(t, f, "app", calling)
+	want := []string{"main.py::g calls main.py::f"}
+	if err := os.Truncate(stored(f, snap), 200); err != nil {
+		t.Fatal(err)
+	}
+	check(t, f, snap, "callers f", want)
+	must(f.Graph.Prune(ctx, &graphv1.PruneRequest{RepoId: snap.GetRepoId()}))(t)
+	if _, err := os.Stat(stored(f, snap)); err == nil {
+		t.Error("pruning left the graph")
+	}
+	if got := must(f.Graph.Link(ctx, &graphv1.LinkRequest{Snapshot: snap}))(t); got.GetNodes() != 3 || got.GetEdges() != 1 {
+		t.Errorf("linking gave %v", got)
+	}
+	check(t, f, snap, "callers f", want)
+}
+
+func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "mixed")
+	var files []string
+	for i, path := range must(filepath.Glob("../../internal/lang/*/testdata/*.txtar"))(t) {
+		for _, file := range must(txtar.ParseFile(path))(t).Files {
+			files = append(files, filepath.Join(fmt.Sprint(i), file.Name))
+			testenv.WriteFile(t, dir, files[len(files)-1], string(file.Data))
+		}
+	}
+	f, random := apptest.Start(t), rand.New(rand.NewPCG(1, 2))
+	previous := must(os.ReadFile(stored(f, f.Index(t, dir))))(t)
+	for round := range 4 {
+		for range 6 {
+			i := random.IntN(len(files))
+			content := must(os.ReadFile(filepath.Join(dir, files[i])))(t)
+			if err := os.Remove(filepath.Join(dir, files[i])); err != nil {
+				t.Fatal(err)
+			}
+			switch random.IntN(3) {
+			case 0:
+				testenv.WriteFile(t, dir, files[i], string(content[:len(content)/2]))
+			case 1:
+				files[i] = filepath.Join("moved", files[i])
+				testenv.WriteFile(t, dir, files[i], string(content))
+			default:
+				files = slices.Delete(files, i, i+1)
+			}
+		}
+		other := apptest.Start(t)
+		incremental := must(os.ReadFile(stored(f, f.Index(t, dir))))(t)
+		if !bytes.Equal(incremental, must(os.ReadFile(stored(other, other.Index(t, dir))))(t)) || bytes.Equal(incremental, previous) {
+			t.Fatalf("in round %d the graph differs from a fresh one, or did not change", round)
+		}
+		previous = incremental
+	}
+}
+
+func TestDescribePutsARareTypeBeforeACommonHelper(t *testing.T) {
+	archive := `-- helper.py --
+def helper(): ...
+-- rare.py --
+class Rare: ...
+class Base: ...
+-- job.py --
+from helper import helper
+from rare import Base, Rare
+class Job(Base):
+    def run(self, rare: Rare):
+        helper()
+        self.stop()
+    def stop(self): ...
+-- main.py --
+import job
+job.Job().run()
+`
+	for i := range 100 {
+		archive += fmt.Sprintf("-- user%d.py --\nfrom helper import helper\nhelper()\n", i)
+	}
+	f := apptest.Start(t)
+	all := must(f.Graph.Describe(testenv.Context(t), &graphv1.DescribeRequest{
+		Scope:    snapshot.Scope(index(t, f, "jobs", archive)),
+		Subjects: []*graphv1.Subject{{Path: "job.py", Name: "Job.run"}, {Path: "job.py", Name: "gone"}, {Path: "gone.py"}},
+	}))(t).GetSurroundings()
+	labels := func(nodes ...*graphv1.Node) (labels []string) {
+		for _, n := range nodes {
+			labels = append(labels, label(n))
+		}
+		return labels
+	}
+	s := all[0]
+	got := [][]string{
+		labels(s.GetNode(), s.GetOwner(), all[1].GetNode(), all[2].GetNode()), labels(s.GetParents()...), labels(s.GetMethods()...),
+		labels(s.GetDependencies()...), labels(s.GetCallers()...), s.GetRelatedFiles(),
+	}
+	want := [][]string{
+		{"job.py::Job.run", "job.py::Job", "job.py", ""},
+		{"rare.py::Base"},
+		{"job.py::Job.run", "job.py::Job.stop"},
+		{"rare.py::Rare", "rare.py::Base", "helper.py::helper"},
+		{"main.py"},
+		{"rare.py", "main.py", "helper.py"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+var (
+	source = flag.String("source", "../..", "the folder that the benchmark indexes")
+	target = flag.String("target", "fault.New", "the symbol whose callers the benchmark asks for")
+)
+
+func BenchmarkGraph(b *testing.B) {
+	f, ctx := apptest.Start(b), testenv.Context(b)
+	snap := f.Index(b, must(filepath.Abs(*source))(b))
+	link := func(b *testing.B) { must(f.Graph.Link(ctx, &graphv1.LinkRequest{Snapshot: snap}))(b) }
+	b.Run("Link", func(b *testing.B) {
+		for b.Loop() {
+			must(f.Graph.Prune(ctx, &graphv1.PruneRequest{RepoId: snap.GetRepoId()}))(b)
+			link(b)
+		}
+	})
+	b.Run("AlreadyLinked", func(b *testing.B) {
+		for b.Loop() {
+			link(b)
+		}
+	})
+	b.Run("CallersAtDepth3", func(b *testing.B) {
+		for b.Loop() {
+			must(f.Graph.Query(ctx, request("callers "+*target+" 3", snap)))(b)
+		}
+	})
+}
