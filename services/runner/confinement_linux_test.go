@@ -141,11 +141,14 @@ func TestSetupHasTheNetworkOnlyWhenGranted(t *testing.T) {
 	}
 }
 
-func TestFolderThatSetupLinksToIsNotShown(t *testing.T) {
+func TestLinkNamedLikeADependencyFolderShowsNothing(t *testing.T) {
 	f, env := surroundings(t)
 	for _, name := range sandboxes()[1:] {
-		job := &runnerv1.Job{Setup: "ln -s $OUTSIDE/home/.ssh node_modules", Command: "cat node_modules/key 2>/dev/null || echo closed", Env: env}
-		start(t, name).prints(f, job, "closed")
+		const read = "cat node_modules/* 2>/dev/null || echo closed"
+		s := start(t, name)
+		s.prints(f, &runnerv1.Job{Command: read, Setup: "ln -s $OUTSIDE/home/lib/node_modules", Env: env}, "closed")
+		s.prints(f, &runnerv1.Job{Command: read, Checkout: checkout(t, f, "-- node_modules -> "+env["OUTSIDE"]+"/home/.ssh --\n")}, "closed")
+		s.prints(f, &runnerv1.Job{Command: read, Checkout: checkout(t, f, "-- node_modules -> "+env["OUTSIDE"]+"/home/lib/node_modules --\n")}, "")
 	}
 }
 

@@ -161,9 +161,7 @@ func TestMissingContentIsReported(t *testing.T) {
 func TestWorkFoldersAreRemoved(t *testing.T) {
 	inEach(t, func(t *testing.T, s *service) {
 		s.prints(tree(""), &runnerv1.Job{Command: "mkdir -p a/b ~/c/d; touch a/b/f; chmod 0 a/b a ~/c .; chmod 500 $TMPDIR"}, "")
-		if left := glob(t, s.opts.Dir+"/work/*/*"); len(left) > 0 {
-			t.Errorf("left %v", left)
-		}
+		eventually(t, "the job's folder is gone", func() bool { return len(glob(t, s.opts.Dir+"/work/*/*")) == 0 })
 	})
 }
 

@@ -26,15 +26,15 @@ func checkVariable(name, value string) error {
 func (j *job) downloads() bool { return j.access.Network || j.GetSetup() != "" && j.setupNetwork }
 
 // environment returns all the variables of a command, and links the user's package caches into its home.
-func (w *workspace) environment(command string, source deps.Source) ([]string, error) {
+func (w *workspace) environment(command string, source deps.Source, network bool) ([]string, error) {
 	env := maps.Clone(w.tools.Env)
 	maps.Copy(env, map[string]string{
-		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "GOCACHE": w.seen(goCacheDir),
-		// Git must not find a repository above the copy.
-		"GIT_CEILING_DIRECTORIES": filepath.Dir(w.tree.Seen),
+		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "GOCACHE": w.seen(goCacheDir), "USER": "fathom",
+		// Git must not find a repository above the copy, and it stops at a settings file that it may not read.
+		"GIT_CEILING_DIRECTORIES": filepath.Dir(w.tree.Seen), "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1",
 	})
 	w.setPath(env, source)
-	w.setGo(env)
+	w.setGo(env, network)
 	maps.Copy(env, w.env)
 	own := map[string]string{"FATHOM_REPORTS": w.seen(reportsDir), "FATHOM_SUPPORT": w.seen(supportDir), "PWD": w.tree.Seen}
 	maps.Copy(env, own)
@@ -104,16 +104,15 @@ func (w *workspace) setPath(env map[string]string, source deps.Source) {
 	env["PATH"] = strings.Join(slices.Concat(own, users, nested), ":")
 }
 
-func (w *workspace) setGo(env map[string]string) {
+func (w *workspace) setGo(env map[string]string, network bool) {
 	switch modules := w.tools.GoModules; {
-	case !w.downloads():
+	case network:
+	case modules == "":
 		env["GOPROXY"] = "off"
-		if modules != "" {
-			env["GOMODCACHE"] = modules
-		}
-	case modules != "":
-		local := url.URL{Scheme: "file", Path: filepath.Join(modules, "cache/download")}
-		env["GOPROXY"] = local.String() + ",https://proxy.golang.org,direct"
+	case w.downloads(): // What the setup command did not fetch comes from the user's cache.
+		env["GOPROXY"] = (&url.URL{Scheme: "file", Path: filepath.Join(modules, "cache/download")}).String()
+	default:
+		env["GOPROXY"], env["GOMODCACHE"] = "off", modules
 	}
 	if w.canMount() || slices.ContainsFunc(w.manifest.Paths, func(name string) bool { return path.Base(name) == "go.work" }) {
 		return

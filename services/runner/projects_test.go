@@ -10,13 +10,14 @@ import (
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/services/runner"
 )
 
-// turns checks that a project's real test fails on the snapshot with these words, and passes with the fix.
-func (s *service) turns(f *files, job *runnerv1.Job, words string, fix *runnerv1.Change) {
+// turns checks that a project's real test fails on the snapshot with "wrong total", and passes with the fix.
+func (s *service) turns(f *files, job *runnerv1.Job, fix *runnerv1.Change) {
 	s.t.Helper()
-	if before := s.run(f, job); before.GetExitCode() == 0 || !strings.Contains(before.GetOutput(), words) {
-		s.t.Errorf("before the fix, want a failure with %q, got %d:\n%s", words, before.GetExitCode(), before.GetOutput())
+	if before := s.run(f, job); before.GetExitCode() == 0 || !strings.Contains(before.GetOutput(), "wrong total") {
+		s.t.Errorf("before the fix, want the test to fail, got %d:\n%s", before.GetExitCode(), before.GetOutput())
 	}
 	job.Changes = []*runnerv1.Change{fix}
 	if after := s.run(f, job); after.GetExitCode() != 0 {
@@ -54,7 +55,7 @@ func TestTotal(t *testing.T) {
 }
 `)
 	fix := write("shop.go", "package shop\n\nfunc Total() int { return 2 }\n")
-	inEach(t, func(t *testing.T, s *service) {
+	inEach(t, func(_ *testing.T, s *service) {
 		compiled := func(changes ...*runnerv1.Change) *runnerv1.Job {
 			return &runnerv1.Job{Command: "go build -v testing encoding/csv .", Changes: changes}
 		}
@@ -70,7 +71,7 @@ func TestTotal(t *testing.T) {
 		}
 		// The user's own cache has this test's package in it.
 		s.prints(f, &runnerv1.Job{Command: "cat $GOCACHE/*/*-d | grep -ac services/runner; true"}, "0")
-		s.turns(f, &runnerv1.Job{Command: "go test ./..."}, "wrong total", fix)
+		s.turns(f, &runnerv1.Job{Command: "go test ./..."}, fix)
 	})
 }
 
@@ -80,6 +81,13 @@ func TestGoTestResultsAreNeverCached(t *testing.T) {
 	for range 2 {
 		s.prints(f, &runnerv1.Job{Command: "go test . | grep -v cached | cut -c1-2"}, "ok")
 	}
+}
+
+func TestGitWorksAndFindsNoHistory(t *testing.T) {
+	above := testenv.Repo(t, "above", "")
+	inEach(t, func(_ *testing.T, s *service) {
+		s.prints(tree(""), &runnerv1.Job{Command: "git log 2>/dev/null || { git init -q && git status -s; }"}, "")
+	}, func(o *runner.Options) { o.Dir = above + "/runner" })
 }
 
 const pythonProject = `
@@ -98,7 +106,7 @@ def test_total(tmp_path):
 func TestPytestRuns(t *testing.T) {
 	testenv.Need(t, "pytest")
 	inEach(t, func(_ *testing.T, s *service) {
-		s.turns(tree(pythonProject), &runnerv1.Job{Command: "PYTHONPATH=src pytest -q"}, "wrong total", write("src/shop/__init__.py", "TOTAL = 2\n"))
+		s.turns(tree(pythonProject), &runnerv1.Job{Command: "PYTHONPATH=src pytest -q"}, write("src/shop/__init__.py", "TOTAL = 2\n"))
 	})
 }
 
@@ -108,6 +116,15 @@ func virtualenv(t *testing.T, dir, site string) {
 	shell(t, "", "python3 -m venv --without-pip "+dir)
 	plant(t, glob(t, dir+"/lib/*/site-packages")[0], tree(site))
 	plant(t, dir, tree("-- bin/total --\n#!"+dir+"/bin/python\nimport shop\nprint(shop.TOTAL)\n"))
+}
+
+func TestProgramLinkedOntoPathBringsItsEnvironment(t *testing.T) {
+	home := t.TempDir()
+	virtualenv(t, home+"/.local/share/pipx/venvs/total", "-- shop.py --\nTOTAL = 3\n")
+	plant(t, home, tree("-- .local/bin/total -> ../share/pipx/venvs/total/bin/total --\n"))
+	t.Setenv("PATH", home+"/.local/bin:"+os.Getenv("PATH"))
+	t.Setenv("HOME", home)
+	inEach(t, func(_ *testing.T, s *service) { s.prints(tree(""), &runnerv1.Job{Command: "total"}, "3") })
 }
 
 func TestEditableInstallLoadsThePatchedCopy(t *testing.T) {
@@ -185,13 +202,19 @@ module.exports = 0
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := checkout(t, f, installed+more)
-			inEach(t, func(t *testing.T, s *service) {
+			test := func(t *testing.T, s *service) {
 				job := &runnerv1.Job{Command: "tool && node --test packages/app/app.test.js", Checkout: dir}
-				s.turns(f, job, "wrong total", write("packages/lib/index.js", "exports.total = 2"))
+				s.turns(f, job, write("packages/lib/index.js", "exports.total = 2"))
 				if written := glob(t, dir+"/node_modules/.cache/tool"); len(written) > 0 {
 					t.Errorf("the job wrote %v", written)
 				}
-			})
+			}
+			inEach(t, test)
+			if bwrap, err := exec.LookPath("bwrap"); err == nil {
+				old := checkout(t, tree("-- bwrap --\n#!/bin/sh\ncase $* in *--overlay*) exit 1; esac; exec "+bwrap+` "$@"`), "")
+				t.Setenv("PATH", old+":"+os.Getenv("PATH"))
+				t.Run("bubblewrap without overlays", func(t *testing.T) { test(t, start(t, "bubblewrap")) })
+			}
 		})
 	}
 }
@@ -213,7 +236,7 @@ func TestComposerAutoloaderLoadsThePatchedCopy(t *testing.T) {
 	shell(t, dir, "COMPOSER_HOME="+t.TempDir()+" composer dump-autoload --optimize --no-interaction --no-plugins --no-scripts")
 	inEach(t, func(_ *testing.T, s *service) {
 		job := &runnerv1.Job{Command: "phpunit --bootstrap vendor/autoload.php tests", Checkout: dir}
-		s.turns(f, job, "wrong total", write("src/Cart.php", "<?php namespace Shop; class Cart { const TOTAL = 2; }"))
+		s.turns(f, job, write("src/Cart.php", "<?php namespace Shop; class Cart { const TOTAL = 2; }"))
 	})
 	linked := checkout(t, tree("-- vendor -> "+dir+"/vendor --\n"), "")
 	start(t, "none").refuses(f, &runnerv1.Job{Command: "true", Checkout: linked}, codes.FailedPrecondition, "Composer")

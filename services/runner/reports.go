@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
 const (
@@ -39,22 +40,24 @@ type stamp struct {
 // matching returns the regular files below dir that match a glob. It follows no link, and so never opens a pipe.
 func matching(dir string, globs []string) map[string]stamp {
 	found := map[string]stamp{}
-	for _, glob := range globs {
-		base, _ := doublestar.SplitPattern(glob)
-		_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-			name, below := strings.CutPrefix(path, dir+"/")
-			switch {
-			case err != nil || !below: // What a command made unreadable is not a report.
-			case d.IsDir() && base != "." && !strings.HasPrefix(base+"/", name+"/") && !strings.HasPrefix(name, base+"/"):
-				return fs.SkipDir
-			case d.Type().IsRegular() && doublestar.MatchUnvalidated(glob, name):
-				if info, err := d.Info(); err == nil {
-					found[name] = stamp{info.ModTime(), info.Size()}
-				}
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, _ error) error { // What cannot be read is no report.
+		name, below := strings.CutPrefix(path, dir+"/")
+		matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }
+		mayHold := func(glob string) bool {
+			base, _ := doublestar.SplitPattern(glob)
+			return base == "." || disk.Within(base, name) || disk.Within(name, base)
+		}
+		switch {
+		case !below:
+		case d.IsDir() && !slices.ContainsFunc(globs, mayHold):
+			return fs.SkipDir
+		case d.Type().IsRegular() && slices.ContainsFunc(globs, matches):
+			if info, err := d.Info(); err == nil {
+				found[name] = stamp{info.ModTime(), info.Size()}
 			}
-			return nil //nolint:nilerr // See the first case.
-		})
-	}
+		}
+		return nil
+	})
 	return found
 }
 

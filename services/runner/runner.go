@@ -78,5 +78,5 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 	runnerv1.RegisterRunnerServiceServer(server, s)
 }
 
-// Close releases what the service holds.
-func (s *Service) Close() error { return nil }
+// Close waits until the folders of finished jobs are removed.
+func (s *Service) Close() error { return s.slots.removals.Wait() }

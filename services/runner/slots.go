@@ -2,17 +2,20 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/fathom/fathom/services/runner/internal/disk"
 )
+
+const trashSuffix = ".trash"
 
 // slots are the numbered folders that jobs run in. Their locks bound the jobs of all processes together.
 // A job takes the first that is free, since build caches hit only where the copy's path repeats.
@@ -21,6 +24,8 @@ type slots struct {
 	count int
 	// queue serves this process's jobs in the order that they came.
 	queue *semaphore.Weighted
+	// removals delete finished jobs' folders, which takes as long as making them, while the callers go on.
+	removals errgroup.Group
 }
 
 type slot struct {
@@ -29,10 +34,12 @@ type slot struct {
 }
 
 func newSlots(dir string, count int) *slots {
-	return &slots{dir, count, semaphore.NewWeighted(int64(count))}
+	s := &slots{dir: dir, count: count, queue: semaphore.NewWeighted(int64(count))}
+	s.removals.SetLimit(count)
+	return s
 }
 
-// with waits for a slot and calls fn with it, empty.
+// with waits for a slot and calls fn with it. Its folder is not there yet.
 func (s *slots) with(ctx context.Context, fn func(slot) error) error {
 	if err := s.queue.Acquire(ctx, 1); err != nil {
 		return err
@@ -49,13 +56,22 @@ func (s *slots) with(ctx context.Context, fn func(slot) error) error {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err := disk.Remove(taken.dir); err != nil {
+	defer s.release(ctx, taken)
+	return fn(taken)
+}
+
+func (s *slots) release(ctx context.Context, taken slot) {
+	defer disk.Unlock(taken.lock)
+	trash := filepath.Join(s.dir, rand.Text()+trashSuffix)
+	if os.Rename(taken.dir, trash) != nil {
+		return // The job made no folder, or the slot's next taker removes it.
+	}
+	s.removals.Go(func() error {
+		if err := disk.Remove(trash); err != nil {
 			slog.WarnContext(ctx, "could not remove a job's folder", "error", err)
 		}
-		disk.Unlock(taken.lock)
-	}()
-	return fn(taken)
+		return nil
+	})
 }
 
 func take(dir string) (slot, error) {
@@ -74,13 +90,15 @@ func take(dir string) (slot, error) {
 func (s *slots) sweep() error {
 	var errs []error
 	for _, dir := range disk.Glob(s.dir, "*") {
-		if strings.HasSuffix(dir, ".lock") {
-			continue
-		}
-		if free, err := take(dir); err == nil {
-			disk.Unlock(free.lock)
-		} else if !errors.Is(err, disk.ErrLocked) {
-			errs = append(errs, err)
+		switch filepath.Ext(dir) {
+		case trashSuffix:
+			errs = append(errs, disk.Remove(dir))
+		case "":
+			if free, err := take(dir); err == nil {
+				disk.Unlock(free.lock)
+			} else if !errors.Is(err, disk.ErrLocked) {
+				errs = append(errs, err)
+			}
 		}
 	}
 	return errors.Join(errs...)

@@ -95,7 +95,7 @@ func (w *workspace) layOut(ctx context.Context) error {
 }
 
 func (w *workspace) spec(command string, source deps.Source, network bool) (*sandbox.Spec, error) {
-	env, err := w.environment(command, source)
+	env, err := w.environment(command, source, network)
 	return &sandbox.Spec{
 		Command: command, Env: env, Dir: w.tree.Seen, Temp: w.seen(tempDir), View: w.view, Mounts: w.folders(),
 		Access: sandbox.Access{Network: network, SharedMemory: w.access.SharedMemory}, Limits: w.limits,

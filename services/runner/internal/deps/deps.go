@@ -74,7 +74,9 @@ func Find(dir string, manifest *layout.Manifest, trusted bool) []Folder {
 			continue
 		}
 		f.From = disk.Real(place)
-		linked := trusted && disk.Real(filepath.Dir(place)) == filepath.Dir(place) && !disk.Within(dir, f.From)
+		// A link counts only if it leads to a folder of the same kind: another commit's files may have made it.
+		linked := trusted && disk.Real(filepath.Dir(place)) == filepath.Dir(place) && !disk.Within(dir, f.From) &&
+			(f.Kind == Virtualenv || filepath.Base(f.From) == path.Base(f.Path))
 		if (f.From == place || linked) && (f.Kind != Virtualenv || isPython(f.From)) {
 			found = append(found, f)
 		}

@@ -45,7 +45,7 @@ func (landlock) CanOverlay(context.Context, string, string) bool { return false 
 
 func (l landlock) Gaps(access Access) []string {
 	gaps := []string{
-		"the command can test for any path, and change the permissions and times of the user's files",
+		"the command can test for any path, and change the permissions, times and attributes of the user's files",
 		"it can list other processes with their command lines, change their priority, and use System V IPC",
 	}
 	if l.abi < abiTruncate {

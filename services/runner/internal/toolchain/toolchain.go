@@ -37,7 +37,7 @@ func managers() []manager {
 		{"ASDF_DATA_DIR", ".asdf", "bin installs lib libexec plugins shims"},
 		{"MISE_DATA_DIR", ".local/share/mise", "installs shims"},
 		{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", "."},
-		{"RUSTUP_HOME", ".rustup", "toolchains settings.toml"},
+		{"RUSTUP_HOME", ".rustup", "toolchains settings.toml update-hashes"},
 		{"PYTHONUSERBASE", ".local", "lib/python*/site-packages"},
 	}
 }
@@ -159,7 +159,7 @@ func (s *Set) AddBasePython(dir string) {
 		}
 	}
 	link := filepath.Join(dir, "bin/python")
-	if target, err := os.Readlink(link); err == nil && filepath.IsAbs(target) {
+	if target, err := os.Readlink(link); err == nil && isProgram(target) {
 		s.Paths = append(s.Paths, target)
 	}
 	if python := disk.Real(link); !disk.Within(python, dir) {
@@ -185,7 +185,7 @@ func (s *Set) addBin(dir string) {
 		if disk.Within(dir, "/usr") && disk.Within(target, "/usr") {
 			continue
 		}
-		if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+		if isProgram(target) {
 			s.Paths = append(s.Paths, link)
 			s.addPrefix(filepath.Dir(filepath.Dir(target)))
 			if before, _, ok := strings.Cut(target, "/node_modules/"); ok {
@@ -193,6 +193,11 @@ func (s *Set) addBin(dir string) {
 			}
 		}
 	}
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // addPrefix adds the program folders of an installation. A folder that merely has a bin, such as the home, is none.
