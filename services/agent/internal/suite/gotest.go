@@ -24,6 +24,8 @@ type goTest struct {
 	output strings.Builder
 	// crashed means that its output has the report of a panic.
 	crashed bool
+	// concluded means that it printed its own outcome.
+	concluded bool
 }
 
 // goPackage is one run of a package's tests. The test named "" is the package itself.
@@ -81,8 +83,13 @@ func (p *goPackage) add(e goEvent) {
 		t = &goTest{}
 		p.tests[e.Test] = t
 	}
+	// When the binary ends in a test, the go command gives that test the package's outcome, even a pass.
+	if e.Test != "" && !t.concluded && (e.Action == "pass" || e.Action == "fail") {
+		t = p.tests[""]
+	}
 	switch e.Action {
 	case "output":
+		t.concluded = t.concluded || strings.Contains(e.Output, "--- PASS: ") || strings.Contains(e.Output, "--- FAIL: ")
 		p.finished = p.finished || e.Test == "" && (e.Output == "PASS\n" || e.Output == "FAIL\n")
 		t.crashed = t.crashed || strings.HasPrefix(e.Output, "panic: ")
 		if !strings.HasPrefix(e.Output, "=== ") {

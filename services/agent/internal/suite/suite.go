@@ -92,6 +92,10 @@ func supportFiles(s Selection) map[string][]byte {
 	for _, program := range []string{"go", "node", "python", "python3", "pytest"} {
 		files["shims/"+program+"/"+program] = files["shim.sh"]
 	}
+	// Vite refuses to load a file from outside the project, unless it lies in a folder of this name.
+	for _, name := range []string{"vitest-reporter.mjs", "report.cjs"} {
+		files["node/node_modules/"+name] = files["node/"+name]
+	}
 	if !s.Whole() {
 		files["only"] = []byte(strings.Join(s.Only, "\n") + "\n")
 	}

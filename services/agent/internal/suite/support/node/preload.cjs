@@ -38,7 +38,7 @@ function vitest() {
   addFlags([
     "--run",
     "--reporter=default",
-    `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`,
+    `--reporter=${path.join(__dirname, "node_modules/vitest-reporter.mjs")}`,
     ...(files.length > 0 && !process.argv.includes("--passWithNoTests") ? ["--passWithNoTests"] : []),
     ...skip.map((file) => `--exclude=${path.relative(".", path.join(root, file))}`),
   ]);

@@ -33,7 +33,8 @@ class Watcher:
 
         def load_and_attach(module: ModuleType) -> None:
             load(module)
-            if module.__name__ == name and self.reporters.pop(name, None):
+            if module.__name__ == name and name in self.reporters:
+                del self.reporters[name]
                 # The program may have replaced sys.path by now.
                 if HERE not in sys.path:
                     sys.path.append(HERE)
