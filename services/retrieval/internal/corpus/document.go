@@ -17,16 +17,16 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// version stamps every file here and is part of every key.
-// Change it with a layout, with the roles, or with which terms a file or chunk is given.
-const version = "corpus-1 " + terms.Version
+// version stamps every file here. Change it with a layout or with the roles, and change terms.Version with which terms
+// a chunk is given. Neither is part of a chunk's key, so neither costs the vectors.
+const version = "files-1 " + terms.Version
 
 // Field is one inverted index over files.
 type Field int
 
 // The fields.
 const (
-	// Body is a file's text.
+	// Body is a file's path and text.
 	Body Field = iota
 	// Names is the names that a file defines, as words and as terms.Defines.
 	Names
@@ -58,7 +58,7 @@ type summary struct {
 func KeyOf(e *catalogv1.Entry) segment.Key {
 	return segment.Key{
 		Path:    segment.Hash(e.GetPath()),
-		Content: segment.Hash(version, string(e.GetContent()), string(e.GetFacts()), e.GetLanguage(), e.GetCollection().String()),
+		Content: segment.Hash(string(e.GetContent()), string(e.GetFacts()), e.GetLanguage(), e.GetCollection().String()),
 	}
 }
 
@@ -94,6 +94,7 @@ func (d *Document) analyze(c *Content) []store.Row {
 	)
 	stem := strings.TrimSuffix(d.path, path.Ext(d.path))
 	fields[Path] = terms.Of(stem)
+	fields[Body] = slices.Clone(fields[Path])
 	place := terms.Of(path.Base(path.Dir(d.path)) + " " + path.Base(stem))
 	definitions := slices.Clone(c.GetDefinitions())
 	slices.SortStableFunc(definitions, func(a, b *catalogv1.Definition) int { return int(a.GetStartLine() - b.GetStartLine()) })
@@ -114,7 +115,7 @@ func (d *Document) analyze(c *Content) []store.Row {
 			own = appendDefines(own, name)
 			fields[Names] = appendDefines(terms.Append(fields[Names], LastName(name)), name)
 		}
-		hash := segment.Hash(version, chunk.GetSymbol(), body, strings.Join(names, " "))
+		hash := segment.Hash(chunk.GetSymbol(), body, strings.Join(names, " "))
 		row := store.Row{Key: segment.Key{Path: d.key.Path, Content: hash}, Terms: terms.Count(own), Length: length}
 		for _, f := range row.Terms {
 			fields[Chunks] = append(fields[Chunks], f.Term)
@@ -138,9 +139,9 @@ func appendDefines(dst []terms.Term, name string) []terms.Term {
 	last := LastName(name)
 	dst = append(dst, terms.Defines(last), terms.DefinesExactly(last))
 	if owner := strings.TrimRight(strings.TrimSuffix(name, last), `.:\`); owner != "" {
-		dst = append(dst, terms.Defines(LastName(owner)+"."+last))
+		return append(dst, terms.Defines(LastName(owner)+"."+last))
 	}
-	return dst
+	return append(dst, terms.DefinesAtTop(last))
 }
 
 // declared finds names by the keyword before them, for a language without a parser.

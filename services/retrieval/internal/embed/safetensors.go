@@ -102,7 +102,15 @@ func (t tensor) add(sum []float32, from int, weight float32) {
 }
 
 func addScaled[T int8 | int32 | int64 | float32 | float64](sum []float32, data []byte, from int, weight float32) {
-	for i, v := range mapped.Cast[T](data)[from:][:len(sum)] {
+	row := mapped.Cast[T](data)[from:][:len(sum)]
+	// Unrolled, since most of embedding is spent here.
+	for ; len(row) >= 4 && len(sum) >= 4; row, sum = row[4:], sum[4:] {
+		sum[0] += weight * float32(row[0])
+		sum[1] += weight * float32(row[1])
+		sum[2] += weight * float32(row[2])
+		sum[3] += weight * float32(row[3])
+	}
+	for i, v := range row {
 		sum[i] += weight * float32(v)
 	}
 }

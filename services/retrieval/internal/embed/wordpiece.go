@@ -23,6 +23,8 @@ const (
 // wordPiece is a BERT tokenizer, as a Hugging Face tokenizer.json describes it.
 type wordPiece struct {
 	vocabulary map[string]int32
+	// ascii has the id of each one-byte token, or -1. Half of code's tokens are such, and this is faster than the map.
+	ascii [256]int32
 	// size is one more than the largest id.
 	size         int
 	continuation string
@@ -75,8 +77,14 @@ func parseWordPiece(data []byte) (*wordPiece, error) {
 	if err := w.configure(file.Normalizer, file.PreTokenizer); err != nil {
 		return nil, err
 	}
+	for c := range w.ascii {
+		w.ascii[c] = -1
+	}
 	var lowest int32
-	for _, id := range w.vocabulary {
+	for token, id := range w.vocabulary {
+		if len(token) == 1 {
+			w.ascii[token[0]] = id
+		}
 		lowest, w.size = min(lowest, id), max(w.size, int(id)+1)
 	}
 	for _, t := range file.Added {
@@ -190,7 +198,10 @@ func (w *wordPiece) matchAdded(s string, at int) (id int32, length int) {
 func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func isPunctuation(r rune) bool {
-	return unicode.IsPunct(r) || r < utf8.RuneSelf && unicode.IsSymbol(r)
+	if r < utf8.RuneSelf {
+		return r > ' ' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	}
+	return unicode.IsPunct(r)
 }
 
 // appendPieces covers word with the longest pieces first. A word that cannot be covered adds nothing.
@@ -198,12 +209,18 @@ func (w *wordPiece) appendPieces(ids []int32, word string) []int32 {
 	if len(word) > w.maxWordRunes && utf8.RuneCountInString(word) > w.maxWordRunes {
 		return ids
 	}
+	if len(word) == 1 && w.ascii[word[0]] >= 0 {
+		return append(ids, w.ascii[word[0]])
+	}
 	start, prefix := len(ids), ""
 	piece := make([]byte, 0, 128)
 	for word != "" {
 		piece = append(append(piece[:0], prefix...), word...)
 		n := len(word)
 		for ; n > 0; n-- {
+			if n < len(word) && !utf8.RuneStart(word[n]) {
+				continue
+			}
 			if id, ok := w.vocabulary[string(piece[:len(prefix)+n])]; ok {
 				ids = append(ids, id)
 				break

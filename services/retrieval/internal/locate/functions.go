@@ -76,7 +76,7 @@ func (l *locator) readFiles(ctx context.Context, files []*suspect) (map[*suspect
 		}
 		s.values[phrases] = math.Log1p(s.values[phrases])
 	}
-	scale(bestFunction, 0, fileEvidence, fileEvidence)
+	scale(bestFunction, 4, fileEvidence, fileEvidence)
 	scale(phrases, math.Log1p(2), fileEvidence, fileEvidence)
 	return functions, nil
 }
@@ -154,6 +154,7 @@ func rankFunctions(files []*suspect, functions map[*suspect][]*function, limit i
 		for _, f := range functions[s] {
 			// Scores are like log-odds, so what counts is the distance from the best file.
 			f.values[inFile], f.values[phrases] = math.Exp((s.score-files[0].score)/2), math.Log1p(f.values[phrases])
+			f.values[notSource] = s.values[notSource]
 			entries, all = append(entries, entry{f, s}), append(all, &f.evidence)
 		}
 	}

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
@@ -70,19 +72,16 @@ func Locate(ctx context.Context, r *index.Reader, text string, limit int) (*retr
 		return nil, err
 	}
 	l.scaleSignals()
-	tests := rank(l.files, func(s *suspect) bool { return s.Role == corpus.Test }, min(limit, maxRelated))
+	tests := rank(slices.DeleteFunc(slices.Clone(l.files), func(s *suspect) bool { return s.Role != corpus.Test }), min(limit, maxRelated))
 	if err := l.readTests(tests); err != nil {
 		return nil, err
 	}
-	isCandidate := func(s *suspect) bool {
-		return s.Role != corpus.Test || s.values[quotedPath] > 0 || s.values[stackFrame] > 0
-	}
-	files := rank(l.files, isCandidate, max(shortlist, limit))
+	files := rank(l.files, max(shortlist, limit))
 	functions, err := l.readFiles(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	files = rank(files, isCandidate, len(files))
+	files = rank(files, len(files))
 	docs, err := search.Search(ctx, r, l.ticket.gist, &retrievalv1.Filter{Collection: catalogv1.Collection_COLLECTION_DOCS}, min(limit, maxRelated))
 	if err != nil {
 		return nil, err
@@ -95,11 +94,11 @@ func Locate(ctx context.Context, r *index.Reader, text string, limit int) (*retr
 	return reply, err
 }
 
-// rank returns the best of the files that pass and that anything points to.
-func rank(files []*suspect, pass func(*suspect) bool, limit int) (best []*suspect) {
+// rank returns the best of the files that anything points to.
+func rank(files []*suspect, limit int) (best []*suspect) {
 	w := fileWeights()
 	for _, s := range files {
-		if s.found() && pass(s) {
+		if s.found() {
 			s.weigh(w)
 			best = append(best, s)
 		}
@@ -138,11 +137,27 @@ func (l *locator) readText() {
 			}
 		}
 	}
-	penalty := map[corpus.Role]float64{corpus.Test: 1, corpus.Docs: 1, corpus.Vendored: 0.8, corpus.Example: 0.8, corpus.Data: 0.5}
 	for _, s := range l.files {
 		const hugeFile = 50_000 // terms
-		s.values[size], s.values[notSource] = min(math.Log1p(float64(s.Length()))/math.Log(hugeFile), 1), penalty[s.Role]
+		s.values[size], s.values[notSource] = min(math.Log1p(float64(s.Length()))/math.Log(hugeFile), 1), remoteness(s.File)
 	}
+}
+
+// remoteness is how seldom a fix goes into a file of this kind.
+func remoteness(f *corpus.File) float64 {
+	switch f.Role {
+	case corpus.Source:
+		return 0
+	case corpus.Data:
+		return 0.3
+	case corpus.Test:
+		// An ordinary name in a nested test folder may be a product's own testing tools.
+		if top, _, _ := strings.Cut(f.Path, "/"); pathspec.IsTest(top + "/" + path.Base(f.Path)) {
+			return 1
+		}
+	default:
+	}
+	return 0.5
 }
 
 // definers returns the tests, or else the other files, that define a name, unless they are too many to tell anything.
@@ -234,7 +249,7 @@ func (l *locator) scaleSignals() {
 		}
 	}
 	all := slices.Concat(sources, others)
-	for s, floor := range map[signal]float64{titleText: 0, ticketText: 0, pathWords: 3, definedNames: 0, quotedSymbol: 1, history: 2, meaning: 0} {
+	for s, floor := range map[signal]float64{titleText: 4, ticketText: 4, pathWords: 3, definedNames: 3, quotedSymbol: 1, history: 2, meaning: 0} {
 		scale(s, floor, all, others)
 		scale(s, floor, sources, sources)
 	}

@@ -34,16 +34,16 @@ type weights [signalCount]float64
 func fileWeights() *weights {
 	return &weights{
 		titleText: 0.9, ticketText: 1.1, pathWords: 0.6, definedNames: 0.35,
-		quotedPath: 0.8, stackFrame: 0.7, quotedSymbol: 0.5,
+		quotedPath: 1, stackFrame: 0.9, quotedSymbol: 0.5,
 		history: 0.7, testedBy: 0.4, meaning: 0.25, bestFunction: 0.55, phrases: 0.35,
-		size: -0.2, notSource: -2.5,
+		size: -0.2, notSource: -5,
 	}
 }
 
 func functionWeights() *weights {
 	return &weights{
 		inFile: 2.2, titleText: 0.5, ticketText: 0.8, definedNames: 0.25,
-		stackFrame: 0.7, quotedSymbol: 0.45, testedBy: 0.5, phrases: 0.3, size: 0.3,
+		stackFrame: 0.7, quotedSymbol: 0.45, testedBy: 0.5, phrases: 0.3, size: 0.3, notSource: -2,
 	}
 }
 

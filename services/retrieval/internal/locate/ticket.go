@@ -56,7 +56,7 @@ func parseTicket(source string) *ticket {
 	source = strings.TrimSpace(source)
 	title, _, _ := strings.Cut(text.Head(source, maxTitleBytes), "\n")
 	t := &ticket{
-		gist: text.Head(source, maxGistBytes), title: terms.Count(terms.OfQuery(title)),
+		gist: text.Head(source, maxGistBytes), title: terms.Count(appendTelling(nil, title)),
 		names: map[string]float64{}, phrases: map[phrase]bool{},
 	}
 	var (
@@ -68,23 +68,31 @@ func parseTicket(source string) *ticket {
 	for i, line := range text.Lines(source) {
 		if !seen[line] {
 			seen[line] = true
-			full = terms.AppendQuery(full, line)
+			full = appendTelling(full, line)
 			eachPhrase(line, func(p phrase) { t.phrases[p] = true })
 			t.readMentions(line, previous, i == 0)
 		}
 		previous = line
 	}
-	if t.full = terms.Count(full); len(t.full) == 0 {
-		t.full = t.title
-	}
+	t.full = terms.Count(full)
 	return t
+}
+
+// appendTelling appends a line's terms but for stop words and small numbers, which are versions, lines and counts.
+func appendTelling(dst []terms.Term, line string) []terms.Term {
+	for word := range terms.Words(line) {
+		if smallNumber := len(word) <= 2 && strings.Trim(word, "0123456789") == ""; !smallNumber && !terms.IsStopWord(word) {
+			dst = terms.Append(dst, word)
+		}
+	}
+	return dst
 }
 
 // eachPhrase calls fn with every run of phraseWords words in a line.
 func eachPhrase(line string, fn func(phrase)) {
 	var (
 		p       phrase
-		scratch []terms.Term
+		scratch = make([]terms.Term, 0, 16)
 		n       int
 	)
 	for word := range terms.Words(line) {

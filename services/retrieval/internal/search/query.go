@@ -40,6 +40,7 @@ func parse(text string) query {
 		}
 		want(terms.Defines(last), bonus)
 		want(terms.DefinesExactly(last), bonusSameSpelling)
+		want(terms.DefinesAtTop(last), bonusTopLevel)
 		return q
 	}
 	want(terms.Defines(strings.Join(words, "_")), bonusDefinesWord)

@@ -32,6 +32,7 @@ const (
 	bonusDefinesSymbol  = 4.0
 	bonusDefinesWord    = 1.5
 	bonusDefinesMention = 0.25
+	bonusTopLevel       = 0.5
 	bonusSameSpelling   = 0.5
 
 	// decay scales each further chunk of one file.

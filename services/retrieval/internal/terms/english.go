@@ -53,22 +53,17 @@ func IsStopWord(word string) bool {
 	return false
 }
 
-// AppendQuery is Append without the stop words.
-func AppendQuery(dst []Term, s string) []Term {
+// OfQuery returns the terms of s without its stop words, unless it has no others.
+func OfQuery(s string) (list []Term) {
 	for word := range Words(s) {
 		if !IsStopWord(word) {
-			dst = Append(dst, word)
+			list = Append(list, word)
 		}
 	}
-	return dst
-}
-
-// OfQuery returns the terms of s without its stop words, unless it has no others.
-func OfQuery(s string) []Term {
-	if list := AppendQuery(nil, s); len(list) > 0 {
-		return list
+	if len(list) == 0 {
+		return Of(s)
 	}
-	return Of(s)
+	return list
 }
 
 // IsCompound reports whether word is written as only an identifier would be: in camel case or with an underscore.

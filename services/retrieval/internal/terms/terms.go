@@ -3,6 +3,7 @@ package terms
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,7 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Version stamps stored terms. Change it with anything that changes which terms a text has.
+// Version stamps stored terms. Change it with anything that changes which terms a text or a chunk has.
 const Version = "terms-1"
 
 // Term is the hash of a normalised word. Stores never see the user's text.
@@ -35,7 +36,7 @@ func hash[S string | []byte](s S) Term {
 // concatenation, so that parseAuthToken and parse_auth_token have the same terms.
 // Scripts that are written without spaces give each character and each pair.
 func Append(dst []Term, s string) []Term {
-	var whole, scratch []byte
+	whole, scratch := make([]byte, 0, 64), make([]byte, 0, 64)
 	for word := range Words(s) {
 		if r, _ := utf8.DecodeRuneInString(word); unspaced(r) {
 			dst = appendGrams(dst, word)
@@ -77,6 +78,9 @@ func Defines(name string) Term {
 // DefinesExactly is Defines for the name as it is spelled.
 func DefinesExactly(name string) Term { return hash("\x01" + name) }
 
+// DefinesAtTop is DefinesExactly for a definition that is no member of another.
+func DefinesAtTop(name string) Term { return hash("\x02" + name) }
+
 // Count tallies list, which it reorders. The result is sorted by term.
 func Count(list []Term) []Freq {
 	slices.Sort(list)
@@ -91,7 +95,7 @@ func Count(list []Term) []Freq {
 }
 
 // Words yields the identifiers and words of s as they are written.
-func Words(s string) func(yield func(string) bool) {
+func Words(s string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		start, current := 0, separator
 		for i, r := range s {

@@ -1,0 +1,78 @@
+package retrieval_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/testenv"
+)
+
+func lines(reply *retrievalv1.GrepResponse) (list []string) {
+	for _, m := range reply.GetMatches() {
+		list = append(list, fmt.Sprintf("%s/%s:%d:%s", m.GetRepo(), m.GetPath(), m.GetLine(), m.GetText()))
+	}
+	return list
+}
+
+func TestGrepReadsEveryEncodingAndOnlyANotebooksSource(t *testing.T) {
+	s, dir := indexed(t, "-- crlf.txt --\n\xef\xbb\xbfcafé(1)\r\nno\r\n-- latin.txt --\nno\nCAF\xc9(2)\n-- blob.bin --\n\x00\x00\x01café(\n"+`-- n.ipynb --
+{"cells": [{"cell_type": "code",
+ "outputs": [{"output_type": "stream", "text": ["café(output)"]}],
+ "source": [
+  "x = 1\n",
+  "caf\u00e9(\"3\")"
+ ]}], "nbformat": 4}
+`)
+	testenv.WriteFile(t, dir, "wide.txt", "\xff\xfec\x00a\x00f\x00\xe9\x00(\x004\x00)\x00")
+	s.index(dir)
+	reply := s.grep(&retrievalv1.GrepRequest{Pattern: "café(", Literal: true, IgnoreCase: true})
+	want := []string{"shop/crlf.txt:1:café(1)", "shop/latin.txt:2:CAFÉ(2)", `shop/n.ipynb:5:café("3")`, "shop/wide.txt:1:café(4)"}
+	if got := lines(reply); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	wantNotice(t, reply.GetNotices(), catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "1 of 5 files")
+	if got := lines(s.grep(&retrievalv1.GrepRequest{Pattern: `^caf.\(\d\)$`, Filter: &retrievalv1.Filter{Path: "c*"}})); !slices.Equal(got, want[:1]) {
+		t.Errorf("anchors and a filter give %q", got)
+	}
+}
+
+func TestGrepPagesStayOnTheirSnapshots(t *testing.T) {
+	s, dir := indexed(t, "-- a.txt --\n"+repeat(7, "hit %d\n")+"-- b.txt --\nhit\nmiss\nhit\n")
+	s.index(testenv.Repo(t, "other", "-- a.txt --\n"+repeat(3, "hit %d\n")))
+	want := lines(s.grep(&retrievalv1.GrepRequest{Pattern: "hit"}))
+	var got []string
+	req := &retrievalv1.GrepRequest{Pattern: "hit", PageSize: 3}
+	for page := range 4 {
+		reply := s.grep(req)
+		got, req.PageToken = append(got, lines(reply)...), reply.GetNextPageToken()
+		testenv.WriteFile(t, dir, "a.txt", repeat(page, "hit again %d\n"))
+		s.index(dir)
+	}
+	if len(want) != 12 || !slices.Equal(got, want) || req.GetPageToken() != "" {
+		t.Errorf("the pages hold %q and end with the token %q, want %q", got, req.GetPageToken(), want)
+	}
+}
+
+func TestGrepRefusesWhatCannotWork(t *testing.T) {
+	s, _ := indexed(t, "-- a.txt --\nhit\nhit\n")
+	token := s.grep(&retrievalv1.GrepRequest{Pattern: "hit", PageSize: 1}).GetNextPageToken()
+	for req, want := range map[*retrievalv1.GrepRequest]string{
+		{Pattern: "f(", IgnoreCase: true}:     "missing closing ): `f(`",
+		{Pattern: "(?<=a)b"}:                  "literal search",
+		{Pattern: "a\nb"}:                     "one line",
+		{Pattern: "hit", PageToken: "rubble"}: "page_token",
+		{Pattern: "other", PageToken: token}:  "page_token",
+	} {
+		req.Scope = all()
+		if _, err := s.Retrieval.Grep(testenv.Context(t), req); fault.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v gives %v, want %q", req, err, want)
+		}
+	}
+}
