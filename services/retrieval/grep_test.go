@@ -2,9 +2,11 @@ package retrieval_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -12,6 +14,9 @@ import (
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/services/retrieval/internal/grep"
+	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 )
 
 func lines(reply *retrievalv1.GrepResponse) (list []string) {
@@ -57,6 +62,24 @@ func TestGrepPagesStayOnTheirSnapshots(t *testing.T) {
 	}
 	if len(want) != 12 || !slices.Equal(got, want) || req.GetPageToken() != "" {
 		t.Errorf("the pages hold %q and end with the token %q, want %q", got, req.GetPageToken(), want)
+	}
+}
+
+func TestGrepOutOfTimeSaysSoAndContinues(t *testing.T) {
+	s, _ := indexed(t, repeat(150, "-- f%03d.txt --\nmiss\n")+"-- z.txt --\nhit\n")
+	pool := &mapped.Pool{}
+	t.Cleanup(pool.Clear)
+	x := &index.Index{Dir: filepath.Join(s.Config.Home, "retrieval"), Pool: pool}
+	req := &retrievalv1.GrepRequest{Scope: all(), Pattern: "hit"}
+	resolved := must(s.Catalog.Resolve(testenv.Context(t), &catalogv1.ResolveRequest{Scope: all()}))(t)
+	must(0, x.Read(t.Context(), resolved, func(r *index.Reader) error {
+		reply := must(must(grep.New(req))(t).Run(t.Context(), r, time.Time{}))(t)
+		wantNotice(t, reply.GetNotices(), catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "out of time")
+		req.PageToken = reply.GetNextPageToken()
+		return nil
+	}))(t)
+	if got := lines(s.grep(req)); req.GetPageToken() == "" || !slices.Equal(got, []string{"shop/z.txt:1:hit"}) {
+		t.Errorf("the token %q continues with %q", req.GetPageToken(), got)
 	}
 }
 

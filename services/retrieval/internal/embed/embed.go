@@ -83,7 +83,8 @@ func (s *Source) Model(ctx context.Context, announce func(message string)) (Mode
 		return model, nil
 	}
 	folder := cmp.Or(s.cfg.Model, DefaultModel)
-	if _, err := os.Stat(folder); err != nil {
+	// The default is never a folder, or a checkout could bring its own.
+	if _, err := os.Stat(s.cfg.Model); err != nil {
 		if !hubName.MatchString(folder) {
 			return nil, fmt.Errorf("FATHOM_EMBEDDINGS is %q, which is neither a folder nor a Hugging Face name", folder)
 		}

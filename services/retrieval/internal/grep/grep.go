@@ -20,7 +20,7 @@ import (
 const (
 	defaultPageSize = 100
 	// filesAtOnce are scanned in parallel between checks of the page and the time.
-	filesAtOnce = 128
+	filesAtOnce = 64
 	// TimeLimit is how long one call scans before it returns what it has, with a token.
 	TimeLimit = 10 * time.Second
 )

@@ -47,11 +47,15 @@ func (r *Reader) Embed(ctx context.Context, query string) []float32 {
 	if r.model == nil {
 		return nil
 	}
+	if vector := r.embedded[query]; vector != nil {
+		return vector
+	}
 	vector, err := r.model.Query(ctx, query)
 	if err != nil {
 		r.model = nil
 		r.add(lexicalOnly("", err))
 	}
+	r.embedded[query] = vector
 	return vector
 }
 

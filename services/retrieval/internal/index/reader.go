@@ -31,6 +31,7 @@ type Reader struct {
 	// model is nil once it has failed, or when there is none.
 	model      embed.Model
 	modelTried bool
+	embedded   map[string][]float32
 }
 
 // Repo is one snapshot of a Reader.
@@ -58,7 +59,7 @@ func (x *Index) Read(ctx context.Context, resolved *catalogv1.ResolveResponse, f
 }
 
 func (x *Index) read(ctx context.Context, resolved *catalogv1.ResolveResponse, fn func(*Reader) error) error {
-	r := &Reader{Notices: slices.Clone(resolved.GetNotices()), index: x, contents: map[*corpus.File]*corpus.Content{}}
+	r := &Reader{Notices: slices.Clone(resolved.GetNotices()), index: x, contents: map[*corpus.File]*corpus.Content{}, embedded: map[string][]float32{}}
 	defer func() {
 		for _, repo := range r.Repos {
 			repo.Close()

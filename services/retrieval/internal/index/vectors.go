@@ -112,9 +112,6 @@ func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model em
 	}
 	// A file's chunks come together, so each file is decoded once.
 	slices.SortFunc(missing, store.Key.Compare)
-	refusalsPath := filepath.Join(p.repo.Dir, "refused-"+model.ID()+".json")
-	var refusals []refusal
-	readJSON(refusalsPath, &refusals)
 	done := 0
 	for keys := range slices.Chunk(missing, embedBatch) {
 		p.report("embedding", done, len(missing))
@@ -123,25 +120,8 @@ func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model em
 			return c, err
 		}
 		embeddings, failure := model.Documents(ctx, texts)
-		known := len(refusals)
-		var rows []store.Row
-		for i, e := range embeddings {
-			if e.Vector != nil {
-				p.result.ChunksEmbedded++
-			} else if e.Refusal == "" {
-				continue
-			} else if !slices.ContainsFunc(refusals, func(r refusal) bool { return r.Key == keys[i] }) {
-				refusals = append(refusals, refusal{keys[i], e.Refusal})
-			}
-			rows = append(rows, store.Row{Key: keys[i], Vector: e.Vector})
-		}
-		if len(refusals) > known {
-			if err := writeJSON(refusalsPath, refusals); err != nil {
-				return c, err
-			}
-		}
 		// What was paid for is kept, also when the rest failed or the caller has gone.
-		if _, err := p.Store.Put(context.WithoutCancel(ctx), partition, rows); errors.Is(err, store.ErrDimensions) {
+		if err := p.keep(context.WithoutCancel(ctx), partition, keys, embeddings); errors.Is(err, store.ErrDimensions) {
 			failure = err
 		} else if err != nil {
 			return c, err
@@ -153,7 +133,42 @@ func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model em
 			p.report("embedding", done, done)
 		}
 	}
+	var refusals []refusal
+	readJSON(p.refusalsPath(partition), &refusals)
 	return coverageOf(v, refusals), nil
+}
+
+func (p *preparation) refusalsPath(partition store.Partition) string {
+	return filepath.Join(p.repo.Dir, "refused-"+partition.Model+".json")
+}
+
+// keep stores the vectors and the refusals among embeddings.
+func (p *preparation) keep(ctx context.Context, partition store.Partition, keys []store.Key, embeddings []embed.Embedding) error {
+	var (
+		rows    []store.Row
+		refused []refusal
+	)
+	for i, e := range embeddings {
+		if e.Refusal != "" {
+			refused = append(refused, refusal{keys[i], e.Refusal})
+		} else if e.Vector == nil {
+			continue
+		}
+		rows = append(rows, store.Row{Key: keys[i], Vector: e.Vector})
+	}
+	// A chunk that was refused once may be asked again after a repair or a prune, and the new answer counts.
+	var earlier []refusal
+	if readJSON(p.refusalsPath(partition), &earlier) || len(refused) > 0 {
+		earlier = slices.DeleteFunc(earlier, func(r refusal) bool { return slices.Contains(keys, r.Key) })
+		if err := writeJSON(p.refusalsPath(partition), append(earlier, refused...)); err != nil {
+			return err
+		}
+	}
+	if _, err := p.Store.Put(ctx, partition, rows); err != nil {
+		return err
+	}
+	p.result.ChunksEmbedded += int32(len(rows) - len(refused))
+	return nil
 }
 
 func coverageOf(v *corpus.View, refusals []refusal) (c coverage) {

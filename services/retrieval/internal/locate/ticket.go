@@ -14,7 +14,7 @@ const (
 	maxTitleBytes = 400
 	// maxGistBytes is how much of a ticket is embedded. A mean over more would blur.
 	maxGistBytes = 1500
-	maxMentions  = 20_000
+	maxNames     = 20_000
 	maxNameBytes = 512
 	phraseWords  = 4
 )
@@ -129,7 +129,7 @@ func (t *ticket) readMentions(line, previous string, isTitle bool) {
 		if word = strings.TrimRight(word, ".-"); len(word) > maxNameBytes {
 			continue
 		}
-		if strings.ContainsAny(word, `./\`) && len(t.places) < maxMentions {
+		if strings.ContainsAny(word, `./\`) && strings.ContainsFunc(word, unicode.IsLetter) {
 			p := place{name: strings.ReplaceAll(word, `\`, "/")}
 			if m := lineNumber.FindStringSubmatch(rest); m != nil {
 				number, _ := strconv.Atoi(m[1])
@@ -149,7 +149,7 @@ func (t *ticket) readMentions(line, previous string, isTitle bool) {
 // readNames takes the identifiers of a dotted word. A plain word counts only if it is marked as code.
 func (t *ticket) readNames(dotted string, weight float64, marked bool) {
 	want := func(name string, weight float64) {
-		if len(t.names) < maxMentions {
+		if len(t.names) < maxNames {
 			t.names[name] = max(t.names[name], weight)
 		}
 	}
