@@ -75,6 +75,7 @@ func TestCheck(t *testing.T) {
 		{"javascript", "const a = <b/>;\n", 0},
 		{"javascript", "f();\nfunction g() { (; }\n", 2},
 		{"typescript", "const a = <T>b;\n", 0},
+		{"typescript", "export type * from 'a'\ninterface I {\n  <A>(a: A): A\n  /** B. */\n  <B>(): B\n}\n", 0},
 		{"tsx", "let a: = 1;\n", 1},
 		{"json", "{\"a\": [1]}\n", 0},
 		{"json", "{\n\"a\": 1,\n}", 3},
@@ -138,6 +139,7 @@ func FuzzExtract(f *testing.F) {
 			}
 		}
 	}
+	f.Add("php", "<?php /** @return (é */ function f() {}")
 	f.Fuzz(func(t *testing.T, language, source string) {
 		l := lookup(language)
 		if l.extract == nil || !utf8.ValidString(source) {

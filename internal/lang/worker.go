@@ -28,7 +28,7 @@ func startWorker(ctx context.Context) (*worker, error) {
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, workerFlag)
 	// A parser reads untrusted text, so it gets none of the parent's secrets. One processor keeps the collector
 	// from competing with the other workers.
-	cmd.Env = []string{"GOMAXPROCS=1"}
+	cmd.Env = []string{"GOMAXPROCS=1", "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
 	// In a group of its own, Ctrl-C does not reach it and look like a crash.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	in, err := cmd.StdinPipe()

@@ -34,7 +34,7 @@ func (b *Builder) alternative(n *Notation, text string) Expr {
 		return b.Collection(b.Typed(n, element))
 	}
 	open := strings.IndexAny(text, "([<")
-	if open < 0 || open == len(text)-1 {
+	if open < 0 || strings.IndexByte(")]>", text[len(text)-1]) < 0 {
 		return named(n, text)
 	}
 	name, inside := strings.TrimRight(text[:open], ". "), text[open+1:len(text)-1]
@@ -91,8 +91,8 @@ func Tags(doc, tag string) map[string]string {
 	var types map[string]string
 	for _, rest := range strings.Split(doc, tag+" ")[1:] {
 		line, _, _ := strings.Cut(strings.TrimSpace(rest), "\n")
-		words := strings.Fields(strings.Join(split(line, " \t")[1:], " "))
 		written := split(line, " \t")[0]
+		words := strings.Fields(line[len(written):])
 		if strings.HasPrefix(written, "{") {
 			written = strings.TrimSuffix(written[1:], "}")
 		}

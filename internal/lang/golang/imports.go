@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"go/token"
 	"path"
 	"strings"
 
@@ -18,6 +19,7 @@ func Rules() *layout.Rules {
 		Builtins: `any append bool byte cap clear close comparable complex complex64 complex128 copy delete error false
 			float32 float64 imag int int8 int16 int32 int64 iota len make max min new nil panic print println real recover
 			rune string true uint uint8 uint16 uint32 uint64 uintptr`,
+		IsPrivate:  func(name string) bool { return !token.IsExported(name) },
 		Packages:   true,
 		Structural: true,
 	}

@@ -1,55 +1,13 @@
-// Package javascript reads JavaScript and TypeScript, with JSX.
 package javascript
 
 import (
 	"cmp"
 	"strings"
-	"sync"
-
-	jsgrammar "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
-	tsgrammar "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/syntax"
 )
-
-// Dialect picks a grammar.
-type Dialect int
-
-// The dialects.
-const (
-	JS Dialect = iota
-	TS
-	TSX
-)
-
-var grammars = sync.OnceValue(func() [3]*syntax.Grammar {
-	return [...]*syntax.Grammar{
-		JS:  syntax.NewGrammar(jsgrammar.Language()),
-		TS:  syntax.NewGrammar(tsgrammar.LanguageTypescript()),
-		TSX: syntax.NewGrammar(tsgrammar.LanguageTSX()),
-	}
-})
-
-// Check lists the syntax errors of source.
-func (d Dialect) Check(source string) ([]facts.SyntaxError, error) {
-	return grammars()[d].Check(source)
-}
-
-// Extract returns the facts of source.
-func (d Dialect) Extract(source string) (*catalogv1.FileFacts, error) {
-	tree, err := grammars()[d].Parse(source)
-	if err != nil {
-		return nil, err
-	}
-	if d == JS && tree.HasError && strings.Contains(source, "@flow") {
-		return TSX.Extract(source) // Flow's annotations are close to TypeScript's.
-	}
-	w := &walker{Builder: facts.NewBuilder(), constructors: map[string]facts.Def{}}
-	w.children(tree.Root())
-	return w.Finish(tree.HasError), nil
-}
 
 type walker struct {
 	*facts.Builder

@@ -28,6 +28,7 @@ func Rules() *layout.Rules {
 			parseInt performance process queueMicrotask requestAnimationFrame sessionStorage setImmediate setInterval
 			setTimeout structuredClone test vi window`,
 		Constructor: constructor,
+		IsPrivate:   func(name string) bool { return name == defaultExport },
 	}
 }
 

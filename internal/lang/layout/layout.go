@@ -20,8 +20,8 @@ type Rules struct {
 	Builtins string
 	// Constructor is the method that making an instance calls, and Invoke the one that calling an instance does.
 	Constructor, Invoke string
-	// PrivatePrefix starts the names that a wildcard import leaves out.
-	PrivatePrefix string
+	// IsPrivate reports whether a wildcard import leaves a name out.
+	IsPrivate func(name string) bool
 	// FoldCase is set if names are the same in upper and lower case.
 	FoldCase bool
 	// Packages is set if the files of a folder that declare the same package share their top-level names.

@@ -26,7 +26,13 @@ const (
 var php = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(grammar.LanguagePHP()) })
 
 // Check lists the syntax errors of source.
-func Check(source string) ([]facts.SyntaxError, error) { return php().Check(source) }
+func Check(source string) ([]facts.SyntaxError, error) {
+	tree, err := php().Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Errors(), nil
+}
 
 // Extract returns the facts of source.
 func Extract(source string) (*catalogv1.FileFacts, error) {

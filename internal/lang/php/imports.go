@@ -20,6 +20,7 @@ func Rules() *layout.Rules {
 		NewResolver: newResolver,
 		Constructor: "__construct",
 		Invoke:      "__invoke",
+		IsPrivate:   func(string) bool { return false },
 		FoldCase:    true,
 	}
 }

@@ -12,13 +12,13 @@ import (
 // Rules returns how Python is linked.
 func Rules() *layout.Rules {
 	return &layout.Rules{
-		Name:          "python",
-		IsConfig:      func(string) bool { return false },
-		NewResolver:   newResolver,
-		Builtins:      builtins,
-		Constructor:   "__init__",
-		Invoke:        "__call__",
-		PrivatePrefix: "_",
+		Name:        "python",
+		IsConfig:    func(string) bool { return false },
+		NewResolver: newResolver,
+		Builtins:    builtins,
+		Constructor: "__init__",
+		Invoke:      "__call__",
+		IsPrivate:   func(name string) bool { return strings.HasPrefix(name, "_") },
 	}
 }
 

@@ -29,7 +29,7 @@ func Extract(source string) (*catalogv1.FileFacts, error) {
 type walker struct {
 	*facts.Builder
 	place
-	// variables are the definitions of the module's variables.
+	// variables are the module's, with their definitions. That of a loop has none.
 	variables map[string]facts.Def
 }
 
@@ -302,13 +302,7 @@ func (w *walker) variable(name string, n syntax.Node) facts.Def {
 func (w *walker) assign(target syntax.Node, value facts.Expr) {
 	switch name := target.Text(); target.Kind() {
 	case "identifier":
-		if _, bound := w.body[name]; !bound || !w.inModule() {
-			w.bind(name, value)
-		} else if def := w.variables[name]; def != 0 {
-			w.Yields(def, value)
-			w.body[name] = value
-		}
-		// What is left is `f = wrap(f)`, after which the name still leads to f.
+		w.assignName(name, value)
 	case "attribute":
 		if owner := w.value(target.Field("object")); w.class != 0 && owner == w.Self(w.Ref(w.class)) {
 			w.BindMember(w.Ref(w.class), target.Field("attribute").Text(), value)
@@ -322,6 +316,21 @@ func (w *walker) assign(target syntax.Node, value facts.Expr) {
 			w.assign(part, facts.Unknown)
 		}
 	}
+}
+
+func (w *walker) assignName(name string, value facts.Expr) {
+	_, bound := w.body[name]
+	switch def, isVariable := w.variables[name]; {
+	case !w.inModule():
+		w.bind(name, value)
+	case !bound:
+		w.variables[name] = 0
+		w.bind(name, value)
+	case isVariable:
+		w.Yields(def, value)
+		w.body[name] = value
+	}
+	// What is left is `f = wrap(f)`, after which the name still leads to f.
 }
 
 // wildcardNames reads `__all__`. One that is computed is ignored, so that it hides nothing.

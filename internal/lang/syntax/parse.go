@@ -93,12 +93,3 @@ func (t *Tree) Errors() []facts.SyntaxError {
 	}
 	return found
 }
-
-// Check parses source and lists its errors.
-func (g *Grammar) Check(source string) ([]facts.SyntaxError, error) {
-	tree, err := g.Parse(source)
-	if err != nil {
-		return nil, err
-	}
-	return tree.Errors(), nil
-}

@@ -16,7 +16,9 @@ const maxNameBytes = 512
 type resolution = graphv1.Resolution
 
 func (l *Linker) addEdge(from, to store.ID, kind store.Kind, line int32, how resolution) {
-	l.graph.Edges = append(l.graph.Edges, store.Edge{From: from, To: to, Kind: kind, Line: line, Resolution: how})
+	if from != noNode && to != noNode {
+		l.graph.Edges = append(l.graph.Edges, store.Edge{From: from, To: to, Kind: kind, Line: line, Resolution: how})
+	}
 }
 
 func (l *Linker) outsider(role store.Role, name string) store.ID {

@@ -216,7 +216,7 @@ func (l *Linker) attachMembers(f *file) {
 }
 
 func (l *Linker) adopt(owner, member *symbol) {
-	if owner != nil && owner != member && owner.node != noNode && member.node != noNode {
+	if owner != nil && owner != member {
 		member.owner = owner
 		l.addEdge(owner.node, member.node, store.Contains, 0, store.Exact)
 	}

@@ -27,7 +27,7 @@ type Linker struct {
 	fileNodes map[string]store.ID
 	files     []*file
 	byPath    map[string]*file
-	// holders are the symbols that have members or bases.
+	// holders are the types that may implement an interface without saying so, and the interfaces.
 	holders []*symbol
 	graph   store.Graph
 	// outside holds the nodes that have no path.

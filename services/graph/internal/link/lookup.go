@@ -2,7 +2,6 @@ package link
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/layout"
@@ -100,7 +99,7 @@ func (m *module) offers(language *language, name string) bool {
 	if len(m.files) == 1 && m.files[0].offered != nil {
 		return slices.Contains(m.files[0].offered, name)
 	}
-	return name != "default" && (language.PrivatePrefix == "" || !strings.HasPrefix(name, language.PrivatePrefix))
+	return !language.IsPrivate(name)
 }
 
 func (l *Linker) member(language *language, of value, name string) value {

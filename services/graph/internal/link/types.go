@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/services/graph/internal/store"
@@ -159,7 +157,7 @@ func (l *Linker) matchInterfaces() {
 func satisfies(methods, wanted map[string]*symbol) bool {
 	for name, want := range wanted {
 		have := methods[name]
-		if first, _ := utf8.DecodeRuneInString(name); have == nil || !unicode.IsUpper(first) && have.file.shared != want.file.shared {
+		if have == nil || want.file.language.IsPrivate(name) && have.file.shared != want.file.shared {
 			return false
 		}
 		haveCounts, haveTypes, _ := strings.Cut(have.shape, ":")
