@@ -171,7 +171,7 @@ func (j *job) listSkipped(ctx context.Context, result *indexerv1.IndexResult) er
 
 // wrap says what was being done when err happened, if it did.
 func wrap(doing string, err error) error {
-	if err == nil || fault.Code(err) == codes.Unimplemented {
+	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", doing, err)

@@ -1,0 +1,192 @@
+package indexer_test
+
+import (
+	"context"
+	"crypto/rand"
+	"flag"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/rpc"
+	"github.com/fathom/fathom/internal/testenv"
+)
+
+// stuckGraph stands in for a graph service whose Link does what a test says.
+type stuckGraph struct {
+	graphv1.UnimplementedGraphServiceServer
+	link func(context.Context) error
+}
+
+func (g stuckGraph) Link(ctx context.Context, _ *graphv1.LinkRequest) (*graphv1.LinkResponse, error) {
+	return &graphv1.LinkResponse{}, g.link(ctx)
+}
+
+func serveGraph(t *testing.T, link func(context.Context) error) (address string) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	check(t, err)
+	server := rpc.NewServer()
+	graphv1.RegisterGraphServiceServer(server, stuckGraph{link: link})
+	go server.Serve(listener) //nolint:errcheck // It ends by being stopped.
+	t.Cleanup(server.Stop)
+	return listener.Addr().String()
+}
+
+// otherProcess returns a command that runs the current test again, as a second Fathom that indexes dir into home.
+// The test starts with actAsOtherProcess.
+func otherProcess(t *testing.T, home, dir, graph string) *exec.Cmd {
+	return exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", home, dir, graph)
+}
+
+func actAsOtherProcess(t *testing.T, prepare func()) bool {
+	if flag.NArg() != 3 {
+		return false
+	}
+	f := start(t, func(c *config.Config) { c.Home, c.Graph.Address = flag.Arg(0), flag.Arg(2) })
+	prepare()
+	f.Index(t, flag.Arg(1))
+	return true
+}
+
+func (f fixture) resolve(name string) *catalogv1.ResolveResponse {
+	f.t.Helper()
+	reply, err := f.Catalog.Resolve(testenv.Context(f.t), &catalogv1.ResolveRequest{Scope: &catalogv1.Scope{Repos: []string{name}}})
+	check(f.t, err)
+	return reply
+}
+
+func (f fixture) packs() []string {
+	names, err := filepath.Glob(filepath.Join(f.Config.Home, "catalog/packs/*/*"))
+	check(f.t, err)
+	return names
+}
+
+func TestAKilledRunLeavesTheOldSnapshotAndTheNextClearsUp(t *testing.T) {
+	if actAsOtherProcess(t, func() {}) {
+		return
+	}
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\ndef old(): pass\n")
+	old, packs := f.Index(t, dir), f.packs()
+
+	testenv.WriteFile(t, dir, "b.py", "def unfinished(): pass\n")
+	linking := make(chan struct{})
+	other := otherProcess(t, f.Config.Home, dir, serveGraph(t, func(ctx context.Context) error {
+		close(linking)
+		<-ctx.Done()
+		return ctx.Err()
+	}))
+	other.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
+	check(t, other.Start())
+	select {
+	case <-linking:
+	case <-wait(other):
+		t.Fatal("the other process ended early")
+	}
+	equal(t, "while it runs", f.resolve("app").GetSnapshots()[0], old)
+	equal(t, "hits while it runs", f.search(old, "old"), []string{"a.py:1-1 old"})
+	check(t, os.Remove(filepath.Join(dir, "b.py")))
+
+	// This run waits for the other one, which is killed as soon as it says so.
+	stream, err := f.Indexer.Index(testenv.Context(t), &request{Source: dir})
+	check(t, err)
+	waited := false
+	check(t, rpc.Each(stream, func(reply *indexerv1.IndexResponse) error {
+		if reply.GetProgress().GetStage() != "waiting" {
+			return nil
+		}
+		waited = true
+		return other.Process.Kill()
+	}))
+	equal(t, "waited", waited, true)
+	equal(t, "afterwards", f.resolve("app").GetSnapshots()[0], old)
+	equal(t, "packs", f.packs(), packs)
+}
+
+func wait(cmd *exec.Cmd) <-chan error {
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	return ended
+}
+
+func TestAFullDiskLeavesTheOldSnapshot(t *testing.T) {
+	// A limit on the size of files makes writes fail as they do on a full disk.
+	if actAsOtherProcess(t, func() { check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2 << 20, Max: 2 << 20})) }) {
+		return
+	}
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\n")
+	old, packs := f.Index(t, dir), f.packs()
+	noise := make([]byte, 4<<20)
+	_, _ = rand.Read(noise) // It never fails.
+	testenv.WriteFile(t, dir, "noise.bin", string(noise))
+
+	if out, err := otherProcess(t, f.Config.Home, dir, "").CombinedOutput(); err == nil || !strings.Contains(string(out), "file too large") {
+		t.Fatalf("indexing gave %v: %s", err, out)
+	}
+	equal(t, "afterwards", []any{f.resolve("app").GetSnapshots()[0], f.packs()}, []any{old, packs})
+	equal(t, "the next run stored the file", f.read(f.Index(t, dir), "noise.bin") == string(noise), true)
+}
+
+func TestAnOutagePublishesNothingAndLosesNoWork(t *testing.T) {
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\n")
+	old := f.Index(t, dir)
+	testenv.WriteFile(t, dir, "b.py", "b = 1\n")
+	cutOff := start(t, func(c *config.Config) {
+		c.Home, c.Graph.Address = f.Config.Home, serveGraph(t, func(context.Context) error { return fault.Unavailable("it is down") })
+	})
+	cutOff.refuses(&request{Source: dir}, codes.Unavailable, "linking the graph: it is down")
+	reply := f.resolve("app")
+	equal(t, "meanwhile", []any{reply.GetSnapshots()[0], hasNotice(reply.GetNotices(), "it is down")}, []any{old, true})
+
+	equal(t, "files parsed again", f.index(&request{Source: dir}).GetFilesParsed(), 0)
+	equal(t, "notices afterwards", f.resolve("app").GetNotices(), nil)
+}
+
+func TestConcurrentRunsShareOneRepository(t *testing.T) {
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\na = 1\n")
+	results := make([]*indexerv1.IndexResult, 4)
+	var running sync.WaitGroup
+	for i := range results {
+		other := apptest.Start(t, func(c *config.Config) { c.Home = f.Config.Home })
+		running.Go(func() {
+			var err error
+			if results[i], err = other.TryIndex(t, &request{Source: dir}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	running.Wait()
+	var parsed int32
+	for _, result := range results {
+		parsed += result.GetFilesParsed()
+	}
+	equal(t, "files parsed, and repositories", []int{int(parsed), len(f.repositories())}, []int{1, 1})
+}
+
+func TestRemovingOneRepositoryLeavesItsTwin(t *testing.T) {
+	const files = "-- app/main.py --\ndef main(): pass\n"
+	f, dir := start(t), testenv.Repo(t, "one", files)
+	removed, twin := f.Index(t, dir), f.Index(t, testenv.Repo(t, "two", files))
+	_, err := f.Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "one"})
+	check(t, err)
+	equal(t, "the twin", []any{f.search(twin, "main"), f.read(twin, "app/main.py")}, []any{[]string{"app/main.py:1-1 main"}, "def main(): pass\n"})
+	for _, file := range listing(t, f.Config.Home) {
+		if strings.Contains(file, removed.GetRepoId()) {
+			t.Errorf("left behind: %s", file)
+		}
+	}
+	_, err = f.Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "one"})
+	equal(t, "removing it again", fault.Code(err), codes.NotFound)
+}
