@@ -92,11 +92,6 @@ func (j *job) remove(ctx context.Context) error {
 	if err := j.prune(ctx, nil); err != nil {
 		return fmt.Errorf("removing %s: %w", j.repo.GetName(), err)
 	}
-	return j.forget(ctx)
-}
-
-// forget deletes the repository from the indexer and the catalog, which ends the lease.
-func (j *job) forget(ctx context.Context) error {
 	if err := os.RemoveAll(j.dir()); err != nil {
 		return err
 	}

@@ -182,11 +182,12 @@ func TestRemovingOneRepositoryLeavesItsTwin(t *testing.T) {
 	_, err := f.Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "one"})
 	check(t, err)
 	equal(t, "the twin", []any{f.search(twin, "main"), f.read(twin, "app/main.py")}, []any{[]string{"app/main.py:1-1 main"}, "def main(): pass\n"})
-	for _, file := range listing(t, f.Config.Home) {
-		if strings.Contains(file, removed.GetRepoId()) {
-			t.Errorf("left behind: %s", file)
+	check(t, filepath.Walk(f.Config.Home, func(path string, info os.FileInfo, err error) error {
+		if err == nil && info.Size() > 0 && strings.Contains(path, removed.GetRepoId()) { // An empty lock file may stay.
+			t.Errorf("left behind: %s", path)
 		}
-	}
+		return err
+	}))
 	_, err = f.Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "one"})
 	equal(t, "removing it again", fault.Code(err), codes.NotFound)
 }

@@ -90,7 +90,7 @@ func (j *job) run(ctx context.Context, result *indexerv1.IndexResult) error {
 	if err != nil {
 		// A source or a ref that was mistyped must not leave a repository behind, and hold on to its name.
 		if len(j.repo.GetRefs()) == 0 && parsed == 0 && ctx.Err() == nil {
-			return errors.Join(err, j.forget(ctx))
+			return errors.Join(err, j.remove(ctx))
 		}
 		return err
 	}
