@@ -32,6 +32,8 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 // journal keeps runs in memory. It tells each run its label in $RUN, which lets a test be flaky on cue.
 type journal struct {
 	project *project.Project
+	options *agentv1.TestOptions
+	hangs   string
 	runs    map[string]*agentv1.TestRun
 	labels  []string
 }
@@ -39,6 +41,9 @@ type journal struct {
 func (j *journal) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
 	if j.runs[name] == nil {
 		j.project.Env = map[string]string{"RUN": label}
+		if j.options.Timeout = nil; strings.HasPrefix(label, j.hangs+",") {
+			j.options.Timeout = durationpb.New(10 * time.Second)
+		}
 		done, err := run(ctx)
 		if err != nil {
 			return nil, err
@@ -54,7 +59,8 @@ func (j *journal) Once(ctx context.Context, name, label string, run func(context
 //	base|edit PATH: OLD => NEW   replace text in the base, or by the patch; \n is a line feed, and no OLD appends
 //	delete PATH                  delete a file by the patch
 //	diff TEXT                    use this text as the patch
-//	fix, allow, test COMMAND, target NAME, timeout DURATION
+//	fix, allow, test COMMAND, target NAME
+//	hangs TREE                   give a short time limit to the runs on this tree
 //	baseline|try|judge VERDICT   call the bench, and expect this verdict or gRPC code
 //	says|lacks TEXT              what the last answer has, or has not
 //	runs N                       how many commands have run so far
@@ -94,7 +100,7 @@ type scene struct {
 	base, patched map[string]string
 	options       *agentv1.TestOptions
 	fix           bool
-	diff          string
+	diff, hangs   string
 
 	bench   *judge.Bench
 	journal *journal
@@ -120,12 +126,8 @@ func (s *scene) do(t *testing.T, word, rest string) {
 		s.options.Command = rest
 	case "target":
 		s.options.Targets = append(s.options.Targets, rest)
-	case "timeout":
-		d, err := time.ParseDuration(rest)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s.options.Timeout = durationpb.New(d)
+	case "hangs":
+		s.hangs = rest
 	case "baseline", "try", "judge":
 		s.call(t, word, rest)
 	case "says", "lacks":
@@ -165,7 +167,7 @@ func (s *scene) open(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.journal = &journal{project: p, runs: map[string]*agentv1.TestRun{}}
+	s.journal = &journal{project: p, options: s.options, hangs: s.hangs, runs: map[string]*agentv1.TestRun{}}
 	s.bench = &judge.Bench{Tree: tree, Project: p, Options: s.options, Runner: s.runner, Journal: s.journal, Fix: s.fix}
 }
 

@@ -35,8 +35,8 @@ type row struct {
 	a, b, c, d outcome
 	// added means that the patch brings the test.
 	added bool
-	// target means that the test must pass, and proof that two runs showed it to fail before.
-	target, proof bool
+	// target means that the test must pass, and failedTwice that two runs showed it to fail before.
+	target, failedTwice bool
 	// flaky means that two runs of one tree disagreed, and shaky that this tree was the patched one.
 	flaky, shaky bool
 }
@@ -277,7 +277,7 @@ func (t *trial) confirmBefore(ctx context.Context) error {
 	return t.confirm(ctx, t.d, owed, suite.Selection{}, func(r *row) outcome { return r.d })
 }
 
-// confirm runs rows again on v's side, and marks each as flaky or, if it failed twice, as proof.
+// confirm runs rows again on v's side, and notes which are flaky and which failed twice.
 func (t *trial) confirm(ctx context.Context, v *view, rows []*row, also suite.Selection, first func(*row) outcome) error {
 	if len(rows) == 0 {
 		return nil
@@ -286,15 +286,12 @@ func (t *trial) confirm(ctx context.Context, v *view, rows []*row, also suite.Se
 	if err != nil {
 		return err
 	}
-	shown := func(r *row) bool {
-		return r.c == passed && suite.Failing(first(r)) && suite.Failing(second.outcome(r.test))
-	}
-	err = second.reveal(ctx, func() bool {
-		return !slices.ContainsFunc(rows, shown) && slices.ContainsFunc(rows, func(r *row) bool { return r.c == passed && second.outcome(r.test) == absent })
-	})
+	twice := func(r *row) bool { return suite.Failing(first(r)) && suite.Failing(second.outcome(r.test)) }
+	turned := filter(rows, func(r *row) bool { return r.c == passed && suite.Failing(first(r)) })
+	err = second.reveal(ctx, func() bool { return len(turned) > 0 && !slices.ContainsFunc(turned, twice) })
 	for _, r := range rows {
 		r.flaky = r.flaky || second.differs(r.test, first(r))
-		r.proof = r.proof || shown(r) && (v == t.a || v == t.b)
+		r.failedTwice = r.failedTwice || twice(r) && (v == t.a || v == t.b)
 	}
 	return err
 }

@@ -56,7 +56,7 @@ func (t *trial) decide() *agentv1.Evidence {
 		count(len(proofs), "test"), listed(proofs)))
 }
 
-func isProof(r *row) bool { return r.target && r.proof }
+func isProof(r *row) bool { return r.target && r.failedTwice && r.c == passed }
 
 // where returns the rows that match, without the flaky ones: those count neither for a patch nor against it.
 func (t *trial) where(match func(*row) bool) []*row {
@@ -180,7 +180,7 @@ func (t *trial) failure() string {
 	case len(own) > 0:
 		reason = describe(own[0], t.c)
 		if len(own) > 1 {
-			reason += ", and so on for " + count(len(own)-1, "more test")
+			reason += "; see also " + listed(own[1:])
 		}
 		t.evidence.FailureOutput = t.c.output(tests(own))
 	case t.c.cut && !t.a.first.GetCutShort() && !t.flakyCrash(),
@@ -197,7 +197,7 @@ func (t *trial) flakyCrash() bool {
 
 // doubt says why the patch is not proven, or nothing.
 func (t *trial) doubt() string {
-	shaky := filter(t.rows, func(r *row) bool { return r.target && r.shaky && (r.proof || r.added || t.named.given()) })
+	shaky := filter(t.rows, func(r *row) bool { return r.target && r.shaky && (r.failedTwice || r.added || t.named.given()) })
 	unknown := t.where(func(r *row) bool {
 		return suite.Failing(r.c) && (r.worse() || !r.test.GetGroup() && t.a.find(r.test).GetGroup() && t.a.find(r.test).GetInterrupted())
 	})
@@ -217,8 +217,8 @@ func (t *trial) doubt() string {
 		return ""
 	case len(t.evidence.GetFlaky()) > 0:
 		return "nothing regressed, but only flaky tests changed, and they prove nothing: " + list(t.evidence.GetFlaky())
-	case t.c.count(passed) == 0 && t.evidence.GetFailingOnBoth() == 0:
-		return "nothing regressed, but no test ran"
+	case t.c.count(passed)+t.c.count(failed) == 0:
+		return "nothing regressed, but no test could be run"
 	}
 	return "nothing regressed, but no test fails without the patch and passes with it"
 }

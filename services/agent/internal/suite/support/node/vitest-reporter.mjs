@@ -6,7 +6,7 @@ import shared from "./report.cjs";
  * @property {string} name
  * @property {Task[]} [tasks]
  * @property {{state: string, errors?: {stack?: string, message?: string, diff?: string}[]}} [result]
- * @typedef {Task & {filepath: string}} File
+ * @typedef {Task & {id: string, filepath: string}} File
  */
 
 /** @param {Task} task */
@@ -17,7 +17,7 @@ function errors(task) {
 
 export default class {
   report = new shared.Report("vitest");
-  /** @type {Set<File>} */
+  /** @type {Set<string>} */
   reported = new Set();
 
   /** @param {{moduleId: string}} module */
@@ -27,8 +27,15 @@ export default class {
 
   /** @param {{task: File}} module */
   onTestModuleEnd(module) {
-    this.reported.add(module.task);
     this.file(module.task);
+  }
+
+  /**
+   * A file that does not load has no end of its own.
+   * @param {{task: File}[]} modules
+   */
+  onTestRunEnd(modules) {
+    modules.forEach((module) => this.file(module.task));
   }
 
   /**
@@ -36,13 +43,15 @@ export default class {
    * @param {File[]} files
    */
   onFinished(files = []) {
-    if (this.reported.size === 0) {
-      files.forEach((file) => this.file(file));
-    }
+    files.forEach((file) => this.file(file));
   }
 
   /** @param {File} file */
   file(file) {
+    if (this.reported.has(file.id)) {
+      return;
+    }
+    this.reported.add(file.id);
     /** @type {(task: Task, titles: string[], setupError: string) => void} */
     const walk = (task, titles, setupError) => {
       if (task.tasks) {
