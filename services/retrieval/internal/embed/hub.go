@@ -25,6 +25,7 @@ const (
 	answerTimeout = 5 * time.Second
 	stallTimeout  = 30 * time.Second
 	downloadPause = 6 * time.Hour
+	maxRedirects  = 10
 	maxModelBytes = 2 << 30
 )
 
@@ -109,36 +110,56 @@ func fetch(ctx context.Context, address, path string) (commit string, err error)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(answerTimeout, func() { cancel(errors.New("the server does not answer")) })
 	defer watchdog.Stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	// Mirrors publish the hash only in the answer to HEAD. The hub has it on its redirect to a store.
+	about, err := call(ctx, http.MethodHead, address, io.Discard)
 	if err != nil {
-		return "", withoutURL(err)
+		return "", err
 	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return "", withoutURL(err)
-	}
-	defer resp.Body.Close() //nolint:errcheck // It was only read.
-	if resp.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the server answered %s", resp.Status)
-	}
+	watchdog.Reset(stallTimeout)
 	f, err := os.Create(path)
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	size, err := io.Copy(io.MultiWriter(f, progress{watchdog}), http.MaxBytesReader(nil, resp.Body, maxModelBytes))
+	if _, err := call(ctx, http.MethodGet, address, io.MultiWriter(f, progress{watchdog})); err != nil {
+		return "", err
+	}
+	size, err := f.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return "", err
 	}
-	// The hub's own headers are on its redirect, and not on the answer of the store that it points to.
-	published := resp.Header.Get("ETag")
-	for r := resp; r != nil; r = r.Request.Response {
-		published, commit = cmp.Or(r.Header.Get("X-Linked-Etag"), published), cmp.Or(r.Header.Get("X-Repo-Commit"), commit)
-	}
-	if err := verify(io.NewSectionReader(f, 0, size), strings.Trim(strings.TrimPrefix(published, "W/"), `"`)); err != nil {
+	published := strings.Trim(strings.TrimPrefix(cmp.Or(about.Get(linkedHash), about.Get("ETag")), "W/"), `"`)
+	if err := verify(io.NewSectionReader(f, 0, size), published); err != nil {
 		return "", err
 	}
-	return commit, f.Sync()
+	return about.Get("X-Repo-Commit"), f.Sync()
+}
+
+const linkedHash = "X-Linked-Etag"
+
+// call copies an answer to body and returns its header. HEAD stops at a redirect that carries the file's hash.
+func call(ctx context.Context, method, address string, body io.Writer) (http.Header, error) {
+	req, err := http.NewRequestWithContext(ctx, method, address, nil)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	final := func(resp *http.Response) bool { return method == http.MethodHead && resp.Header.Get(linkedHash) != "" }
+	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if final(next.Response) || len(via) > maxRedirects {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer resp.Body.Close() //nolint:errcheck // It was only read.
+	if resp.StatusCode != http.StatusOK && !final(resp) {
+		return nil, fmt.Errorf("the server answered %s", resp.Status)
+	}
+	_, err = io.Copy(body, http.MaxBytesReader(nil, resp.Body, maxModelBytes))
+	return resp.Header, err
 }
 
 // progress holds off a watchdog for as long as bytes arrive.

@@ -33,7 +33,9 @@ func serveHub(t *testing.T, deliver func(http.ResponseWriter, []byte)) (env map[
 		requests.Add(1)
 		switch r.URL.Path {
 		case "/" + DefaultModel + "/resolve/main/" + tokenizerFile:
-			w.Header().Set("ETag", `W/"`+blob+`"`)
+			if r.Method == http.MethodHead {
+				w.Header().Set("ETag", `W/"`+blob+`"`)
+			}
 			w.Header().Set("X-Repo-Commit", "c0ffee")
 			http.ServeFile(w, r, filepath.Join(folder, tokenizerFile))
 		case "/" + DefaultModel + "/resolve/c0ffee/" + weightsFile:
@@ -49,6 +51,9 @@ func serveHub(t *testing.T, deliver func(http.ResponseWriter, []byte)) (env map[
 	t.Cleanup(server.Close)
 	return map[string]string{"HF_ENDPOINT": server.URL + "/"}, requests
 }
+
+// requestsPerDownload is a HEAD and a GET for each file, and one redirect.
+const requestsPerDownload = 5
 
 func intact(w http.ResponseWriter, data []byte) { _, _ = w.Write(data) }
 
@@ -69,8 +74,8 @@ func TestDownloadIsAnnouncedAndHappensOnce(t *testing.T) {
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || announced.Load() != 1 || requests.Load() != 3 {
-		t.Errorf("%v after %d announcements and %d requests, want 1 and 3", err, announced.Load(), requests.Load())
+	if err := group.Wait(); err != nil || announced.Load() != 1 || requests.Load() != requestsPerDownload {
+		t.Errorf("%v after %d announcements and %d requests, want one download's", err, announced.Load(), requests.Load())
 	}
 }
 
@@ -90,8 +95,8 @@ func TestFailedDownloadLeavesNoModelAndIsNotRepeated(t *testing.T) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
-		if left, _ := filepath.Glob(filepath.Join(dir, "*", "*")); requests.Load() != 3 || len(left) > 0 {
-			t.Errorf("%s: %d requests left %v, want 3 and nothing", want, requests.Load(), left)
+		if left, _ := filepath.Glob(filepath.Join(dir, "*", "*")); requests.Load() != requestsPerDownload || len(left) > 0 {
+			t.Errorf("%s: %d requests left %v, want one download's and nothing", want, requests.Load(), left)
 		}
 	}
 }

@@ -86,8 +86,9 @@ func (d directory) find(name string) ([]*suspect, float64) {
 	if files, certainty := closest(d.byName[path.Base(name)], name, path.Clean); files != nil {
 		return files, certainty
 	}
-	for module := strings.ReplaceAll(name, ".", "/"); strings.Contains(module, "/"); module = path.Dir(module) {
-		files, certainty := closest(d.byModule[path.Base(module)], module, modulePath)
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '/' })
+	for n := len(parts); n > 1; n-- {
+		files, certainty := closest(d.byModule[parts[n-1]], strings.Join(parts[:n], "/"), modulePath)
 		if files != nil && certainty*float64(len(files)) > 0.9 {
 			// An import in an example says less than a path that someone typed.
 			return files, certainty / 2

@@ -42,6 +42,7 @@ func TestPlacesOfOtherMachinesResolve(t *testing.T) {
 
 func FuzzTicket(f *testing.F) {
 	f.Add("Title `a.b`\n<!-- x -->\n  File \"a/b.py\", line 1, in f\n../..//. \\")
+	f.Add("promise\n  .then(x)\n  .catch(y) ...rest")
 	d := newDirectory([]*suspect{{File: &corpus.File{Path: "a/b.py"}}})
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, p := range parseTicket(text).places {
