@@ -9,6 +9,7 @@ import (
 	"time"
 
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	"github.com/fathom/fathom/internal/app/apptest"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/testenv"
 )
@@ -106,5 +107,22 @@ func TestIncrementalEqualsFresh(t *testing.T) {
 		equal(t, fmt.Sprint("step ", step), describe("incremental"), describe("fresh"))
 		_, err := f.Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "fresh"})
 		check(t, err)
+	}
+}
+
+// BenchmarkUnchangedRefresh times what runs before every query, on a tree of Django's shape.
+func BenchmarkUnchangedRefresh(b *testing.B) {
+	dir := testenv.Repo(b, "app", "")
+	for i := range 6750 {
+		testenv.WriteFile(b, dir, fmt.Sprintf("app%d/part%d/file%d.txt", i/100, i/2, i), fmt.Sprintln("text", i))
+	}
+	testenv.Commit(b, dir, "Fill")
+	settle()
+	f := apptest.Start(b)
+	f.Index(b, dir)
+	for b.Loop() {
+		if result, err := f.TryIndex(b, &request{Source: dir, Refresh: true}); err != nil || !result.GetUnchanged() {
+			b.Fatal(result, err)
+		}
 	}
 }

@@ -61,9 +61,9 @@ func actAsOtherProcess(t *testing.T, prepare func()) bool {
 	return true
 }
 
-func (f fixture) resolve(name string) *catalogv1.ResolveResponse {
+func (f fixture) resolve() *catalogv1.ResolveResponse {
 	f.t.Helper()
-	reply, err := f.Catalog.Resolve(testenv.Context(f.t), &catalogv1.ResolveRequest{Scope: &catalogv1.Scope{Repos: []string{name}}})
+	reply, err := f.Catalog.Resolve(testenv.Context(f.t), &catalogv1.ResolveRequest{Scope: &catalogv1.Scope{All: true}})
 	check(f.t, err)
 	return reply
 }
@@ -95,7 +95,7 @@ func TestAKilledRunLeavesTheOldSnapshotAndTheNextClearsUp(t *testing.T) {
 	case <-wait(other):
 		t.Fatal("the other process ended early")
 	}
-	equal(t, "while it runs", f.resolve("app").GetSnapshots()[0], old)
+	equal(t, "while it runs", f.resolve().GetSnapshots()[0], old)
 	equal(t, "hits while it runs", f.search(old, "old"), []string{"a.py:1-1 old"})
 	check(t, os.Remove(filepath.Join(dir, "b.py")))
 
@@ -111,7 +111,7 @@ func TestAKilledRunLeavesTheOldSnapshotAndTheNextClearsUp(t *testing.T) {
 		return other.Process.Kill()
 	}))
 	equal(t, "waited", waited, true)
-	equal(t, "afterwards", f.resolve("app").GetSnapshots()[0], old)
+	equal(t, "afterwards", f.resolve().GetSnapshots()[0], old)
 	equal(t, "packs", f.packs(), packs)
 }
 
@@ -135,7 +135,7 @@ func TestAFullDiskLeavesTheOldSnapshot(t *testing.T) {
 	if out, err := otherProcess(t, f.Config.Home, dir, "").CombinedOutput(); err == nil || !strings.Contains(string(out), "file too large") {
 		t.Fatalf("indexing gave %v: %s", err, out)
 	}
-	equal(t, "afterwards", []any{f.resolve("app").GetSnapshots()[0], f.packs()}, []any{old, packs})
+	equal(t, "afterwards", []any{f.resolve().GetSnapshots()[0], f.packs()}, []any{old, packs})
 	equal(t, "the next run stored the file", f.read(f.Index(t, dir), "noise.bin") == string(noise), true)
 }
 
@@ -147,11 +147,11 @@ func TestAnOutagePublishesNothingAndLosesNoWork(t *testing.T) {
 		c.Home, c.Graph.Address = f.Config.Home, serveGraph(t, func(context.Context) error { return fault.Unavailable("it is down") })
 	})
 	cutOff.refuses(&request{Source: dir}, codes.Unavailable, "linking the graph: it is down")
-	reply := f.resolve("app")
+	reply := f.resolve()
 	equal(t, "meanwhile", []any{reply.GetSnapshots()[0], hasNotice(reply.GetNotices(), "it is down")}, []any{old, true})
 
 	equal(t, "files parsed again", f.index(&request{Source: dir}).GetFilesParsed(), 0)
-	equal(t, "notices afterwards", f.resolve("app").GetNotices(), nil)
+	equal(t, "notices afterwards", f.resolve().GetNotices(), nil)
 }
 
 func TestConcurrentRunsShareOneRepository(t *testing.T) {
