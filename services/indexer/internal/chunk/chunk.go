@@ -10,7 +10,7 @@ import (
 )
 
 // Version changes whenever the same file would give other chunks. It is part of the key of stored facts.
-const Version = "2"
+const Version = "3"
 
 const (
 	// targetBytes is where a chunk of several lines ends.

@@ -52,8 +52,8 @@ func TestChunksFollowTheFilesStructure(t *testing.T) {
 		},
 		"reStructuredText in a text file": {
 			language: "text", docs: true,
-			source: "======\nModels\n======\n\n.. _fields:\n\n``Field``\n=========\nText::\n\n    Not\n    ===\n\nDeep\n----\n\n----\n\nMeta\n====\n",
-			want:   []string{"1-3 Models", "5-12 Models > Field", "14-17 Models > Field > Deep", "19-20 Models > Meta"},
+			source: "======\nModels\n======\n\n.. _fields:\n\n``Field``\\s\n===========\nText::\n\n    Not\n    ===\n\nDeep\n----\n\n----\n\nMeta\n====\n",
+			want:   []string{"1-3 Models", "5-12 Models > Fields", "14-17 Models > Fields > Deep", "19-20 Models > Meta"},
 		},
 		"asciidoc": {
 			language: "asciidoc", docs: true, source: "= A\n----\n== no\n----\n== B\ntext\n", want: []string{"1-4 A", "5-6 A > B"},

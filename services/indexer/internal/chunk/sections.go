@@ -107,6 +107,7 @@ func underlinedHeadings(lines []string) (headings []heading) {
 		overlined bool
 	}
 	var styles []style
+	markup := strings.NewReplacer("``", "", `\`, "")
 	for i, free := 0, 0; i+1 < len(lines); i++ {
 		title, under := strings.TrimSpace(lines[i]), rule(lines[i+1])
 		if title == "" || rule(lines[i]) != "" || len(under) < min(utf8.RuneCountInString(title), 4) {
@@ -125,7 +126,7 @@ func underlinedHeadings(lines []string) (headings []heading) {
 		if start-2 >= free && strings.HasPrefix(lines[start-2], ".. _") && strings.HasSuffix(lines[start-2], ":") {
 			start -= 2
 		}
-		headings = append(headings, heading{start, slices.Index(styles, s) + 1, strings.ReplaceAll(title, "``", "")})
+		headings = append(headings, heading{start, slices.Index(styles, s) + 1, markup.Replace(title)})
 		free = i + 2
 	}
 	return headings
