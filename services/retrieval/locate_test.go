@@ -18,6 +18,9 @@ class Basket:
 
     def total(self):
         return nearest_cent(sum(self.items))
+-- store/basket.pyi --
+class Basket:
+    def total(self): ...
 -- store/money.py --
 def nearest_cent(amount):
     return int(amount * 100) / 100

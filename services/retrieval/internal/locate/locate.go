@@ -147,6 +147,10 @@ func (l *locator) readText() {
 func remoteness(f *corpus.File) float64 {
 	switch f.Role {
 	case corpus.Source:
+		// A file of declarations has all the names of its implementation and none of its faults.
+		if strings.HasSuffix(f.Path, ".d.ts") || strings.HasSuffix(f.Path, ".pyi") {
+			return 0.2
+		}
 		return 0
 	case corpus.Data:
 		return 0.3
