@@ -37,6 +37,7 @@ var (
 		`|(jest|vitest|babel)[.-](config|setup|workspace)[^/]*|setupTests\.\w+|node_modules/.*|vendor/(bin|phpunit|composer)/.*|vendor/autoload\.php|\.env\.test(ing)?|\.fathom\.yaml)$` +
 		`|^(src/)?(_?pytest|unittest|pluggy)(\.py|/.*)$`)
 	fixtureFolder = regexp.MustCompile(`(?i)(^|[/_.-])(tests?|specs?|test_?(data|cases|utils?|helpers?)|fixtures?|golden|snapshots|mocks)_*/`)
+	helperFolder  = regexp.MustCompile(`(?i)(test_?(utils?|helpers?)|mocks)/$`)
 	sourceName    = regexp.MustCompile(`\.(go|py|php|[cm]?[jt]sx?|java|kt|rb|rs|cs|c|cc|cpp|h)$`)
 )
 
@@ -100,7 +101,8 @@ func (t *trial) isFixture(p string, reported map[string]bool) bool {
 	// A package that is only called "test", such as django/test, is a product: its folder holds no tests.
 	for _, at := range fixtureFolder.FindAllStringIndex(p, -1) {
 		folder := p[:at[1]]
-		if !sourceName.MatchString(p) || slices.ContainsFunc(t.Tree.Entries, func(e *catalogv1.Entry) bool {
+		ambiguous := sourceName.MatchString(p) && !helperFolder.MatchString(folder)
+		if !ambiguous || slices.ContainsFunc(t.Tree.Entries, func(e *catalogv1.Entry) bool {
 			return strings.HasPrefix(e.GetPath(), folder) && (reported[e.GetPath()] || isTestName(e.GetPath()))
 		}) {
 			return true
