@@ -13,7 +13,7 @@ import (
 )
 
 // Version changes whenever the same source would give other facts. It is part of the key of stored facts.
-const Version = "2"
+const Version = "3"
 
 // SyntaxError is one place where a file is not valid. Lines count from 1.
 type SyntaxError = facts.SyntaxError

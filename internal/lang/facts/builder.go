@@ -71,6 +71,9 @@ type Builder struct {
 	steps    []step
 	interned map[step]Expr
 	scope    *scope
+	// replaced holds what the variables that the innermost Maybe has set held before it.
+	replaced map[variable]Expr
+	objects  int32
 }
 
 type use struct {

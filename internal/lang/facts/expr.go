@@ -93,7 +93,8 @@ func (b *Builder) Builtin() Expr {
 
 // Object is a new object literal.
 func (b *Builder) Object() Expr {
-	return b.add(step{operator: catalogv1.Operator_OPERATOR_OBJECT, number: int32(len(b.steps))})
+	b.objects++
+	return b.add(step{operator: catalogv1.Operator_OPERATOR_OBJECT, number: b.objects})
 }
 
 // Either is x if that leads into the repository, and else y.

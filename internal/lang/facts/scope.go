@@ -59,21 +59,58 @@ func (b *Builder) DeclareTyped(name string, value Expr) {
 }
 
 func (b *Builder) declare(name string, l local) {
-	if b.scope.locals == nil {
-		b.scope.locals = map[string]local{}
+	b.set(b.scope, name, l)
+}
+
+// DeclareInFunction is Declare for a name that outlives the blocks around it.
+func (b *Builder) DeclareInFunction(name string, value Expr) {
+	s := b.scope
+	for s.kind != Closure && s.outer != nil {
+		s = s.outer
 	}
-	if l.typed || !b.scope.locals[name].typed {
-		b.scope.locals[name] = l
+	b.set(s, name, local{value: value})
+}
+
+func (b *Builder) set(s *scope, name string, l local) {
+	old := s.locals[name]
+	if old.typed && !l.typed {
+		return
 	}
+	if s.locals == nil {
+		s.locals = map[string]local{}
+	}
+	s.locals[name] = l
+	if _, seen := b.replaced[variable{s, name}]; b.replaced != nil && !seen {
+		b.replaced[variable{s, name}] = old.value
+	}
+}
+
+type variable struct {
+	scope *scope
+	name  string
+}
+
+// Maybe walks code that may not run. After it, a variable that it set may also hold what it did before.
+func (b *Builder) Maybe(walk func()) {
+	outer := b.replaced
+	b.replaced = map[variable]Expr{}
+	walk()
+	for v, old := range b.replaced {
+		if l := v.scope.locals[v.name]; !l.typed {
+			v.scope.locals[v.name] = local{value: b.Either(l.value, old)}
+		}
+		if _, seen := outer[v]; outer != nil && !seen {
+			outer[v] = old
+		}
+	}
+	b.replaced = outer
 }
 
 // Assign changes the nearest local variable of that name, and reports whether there is one.
 func (b *Builder) Assign(name string, value Expr) bool {
 	for s := b.scope; s != nil; s = s.outer {
-		if l, ok := s.locals[name]; ok {
-			if !l.typed {
-				s.locals[name] = local{value: value}
-			}
+		if _, ok := s.locals[name]; ok {
+			b.set(s, name, local{value: value})
 			return true
 		}
 	}

@@ -81,8 +81,9 @@ func (r *resolver) addFile(source layout.Source) {
 		return
 	}
 	dir := path.Dir(source.Path)
-	files := append(r.packages[dir].Files, source.Path)
-	r.packages[dir] = layout.Module{Origin: layout.Internal, Name: dir, Alias: source.Package, Files: files}
+	r.packages[dir] = layout.Module{
+		Origin: layout.Internal, Name: dir, Alias: source.Package, Files: append(r.packages[dir].Files, source.Path),
+	}
 }
 
 func (r *resolver) resolve(from, importPath string) layout.Module {

@@ -12,8 +12,8 @@ import (
 type walker struct {
 	*facts.Builder
 	place
-	// constructors are the functions that are named like classes.
-	constructors map[string]facts.Def
+	// constructors are the functions that are named like classes, and variables those of the top level.
+	constructors, variables map[string]facts.Def
 }
 
 // place is where in the file the walker is.
@@ -155,6 +155,7 @@ func (w *walker) variable(n syntax.Node) {
 			kind = facts.Constant
 		}
 		def, doc := w.define(kind, name, n, syntax.Node{})
+		w.variables[name] = def
 		w.Within(def, func() {
 			declared := w.declared(n.Field("type"), facts.Tags(doc, "@type")[""], n)
 			value := w.named("", initial)
@@ -166,7 +167,11 @@ func (w *walker) variable(n syntax.Node) {
 		w.declare(n, name, w.Ref(def))
 	default:
 		declared := w.annotation(n.Field("type"))
-		w.Declare(name, w.named(name, initial))
+		if value := w.named(name, initial); n.Parent().Kind() == "variable_declaration" {
+			w.DeclareInFunction(name, value)
+		} else {
+			w.Declare(name, value)
+		}
 		if declared != facts.Unknown {
 			w.DeclareTyped(name, declared)
 		}

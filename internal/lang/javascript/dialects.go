@@ -47,7 +47,7 @@ func (d Dialect) Extract(source string) (*catalogv1.FileFacts, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &walker{Builder: facts.NewBuilder(), constructors: map[string]facts.Def{}}
+	w := &walker{Builder: facts.NewBuilder(), constructors: map[string]facts.Def{}, variables: map[string]facts.Def{}}
 	w.children(tree.Root())
 	return w.Finish(tree.HasError), nil
 }

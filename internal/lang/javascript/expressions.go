@@ -26,6 +26,9 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 		return w.call(n)
 	case "new_expression":
 		class := w.callee(n.Field("constructor"))
+		if class == w.Self(w.owner) {
+			class = w.owner // In a static method.
+		}
 		w.Refer(facts.New, class, n.Line())
 		w.children(n.Field("type_arguments"))
 		w.children(n.Field("arguments"))
@@ -79,6 +82,8 @@ func (w *walker) statement(n syntax.Node) {
 			w.pattern(n.Field("parameter"), facts.Unknown, w.Declare)
 			w.value(n.Field("body"))
 		})
+	case "if_statement", "else_clause", "switch_case", "switch_default":
+		w.Maybe(func() { w.children(n) })
 	case "return_statement":
 		w.returns(n.First())
 	case "decorator":

@@ -126,7 +126,12 @@ func (w *walker) assignment(n syntax.Node) (value facts.Expr) {
 	case left.Kind() == "member_expression":
 		return w.memberAssignment(object, name, right)
 	case left.Kind() == "identifier" && right.Kind() != "null" && right.Kind() != "undefined":
-		if value = w.named(left.Text(), right); !w.Assign(left.Text(), value) && value != facts.Unknown {
+		value = w.named(left.Text(), right)
+		switch def := w.variables[left.Text()]; {
+		case w.Assign(left.Text(), value):
+		case def != 0:
+			w.Yields(def, value)
+		case value != facts.Unknown:
 			w.Bind(facts.InFile, left.Text(), value)
 		}
 	default:

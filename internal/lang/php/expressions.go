@@ -71,8 +71,10 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 
 func (w *walker) statement(n syntax.Node) {
 	switch n.Kind() {
-	case "expression_statement", "echo_statement", "if_statement":
+	case "expression_statement", "echo_statement":
 		w.annotated(n, func() { w.children(n) })
+	case "if_statement", "else_if_clause", "else_clause", "case_statement", "default_statement":
+		w.Maybe(func() { w.annotated(n, func() { w.children(n) }) })
 	case "return_statement":
 		w.annotated(n, func() { w.Yields(w.function, w.value(n.First())) })
 	case "foreach_statement":

@@ -82,6 +82,8 @@ func (w *walker) statement(n syntax.Node) bool {
 	case "import_from_statement":
 		w.importNames(n)
 	case "future_import_statement":
+	case "if_statement", "elif_clause", "else_clause", "except_clause":
+		w.Maybe(func() { w.children(n) })
 	case "return_statement":
 		w.Yields(w.function, w.value(n.First()))
 	case "for_statement", "for_in_clause":

@@ -47,7 +47,7 @@ const (
 	Operator_OPERATOR_ELEMENT Operator = 10
 	// An object literal, told from the file's others by `number`. Bindings give it members.
 	Operator_OPERATOR_OBJECT Operator = 11
-	// The operand if that leads into the repository, and else the expression `number`.
+	// The operand if that leads into the repository, and else the expression `number`. Of two instances, either.
 	Operator_OPERATOR_EITHER Operator = 12
 	// A value of a type that the language provides, such as a string.
 	Operator_OPERATOR_BUILTIN Operator = 13

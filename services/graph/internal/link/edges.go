@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -132,6 +133,11 @@ func (fl *fileLinker) call(named value) {
 		callee = fl.member(fl.file.language, callee, invoke)
 	}
 	others := fl.dispatch(callee)
+	for _, branch := range callee.others {
+		if branch.kind == isSymbol && branch.symbol.is(facts.Function, facts.Method) {
+			others = append(slices.Clip(others), branch.symbol)
+		}
+	}
 	switch {
 	case callee.kind == isSymbol:
 		fl.callSymbol(callee, kind)

@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "1"
+const Version = "2"
 
 // Linker builds one snapshot's graph.
 type Linker struct {

@@ -114,7 +114,13 @@ func (l *Linker) member(language *language, of value, name string) value {
 	case isModule:
 		return l.exported(language, of, name).via(of)
 	case isSymbol, isInstance, isSuper:
-		return l.inherited(language, of, name).via(of)
+		v := l.inherited(language, of, name).via(of)
+		for _, branch := range of.others {
+			if other := l.inherited(language, branch, name); other.kind == isSymbol && other.symbol != v.symbol {
+				v.others = append(slices.Clip(v.others), other)
+			}
+		}
+		return v
 	}
 	return value{}
 }
@@ -146,7 +152,7 @@ func (l *Linker) inherited(language *language, of value, name string) value {
 	case i >= 0:
 		v = l.pick(lineage[i].members[key])
 	case s.holdsValue():
-		of.kind = isSymbol
+		of.kind, of.others = isSymbol, nil
 		return l.member(language, l.contents(of), name)
 	case s.is(facts.Type):
 		return l.member(language, l.yield(s, 0), name)

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -11,6 +12,9 @@ import (
 
 // maxSteps bounds the work on one reference, whatever cycles and chains the code has.
 const maxSteps = 20000
+
+// maxBranches bounds the other types that one value may have.
+const maxBranches = 16
 
 type valueKind uint8
 
@@ -41,6 +45,8 @@ type value struct {
 	receiver *symbol
 	module   *module
 	element  *value
+	// others are what the value is on other branches: instances of other types, or their members.
+	others []value
 	// name is an external value's, or else the one by which a member was looked up.
 	name string
 }
@@ -61,6 +67,22 @@ func (v value) rank() int {
 		}
 	}
 	return 2
+}
+
+// or returns v if it leads into the repository, and else other. Of two instances it keeps both.
+func (v value) or(other value) value {
+	if v.rank() < 2 && other.kind != isUnknown {
+		return other
+	}
+	if v.kind == isInstance && other.kind == isInstance {
+		for _, added := range append([]value{other}, other.others...) {
+			same := func(known value) bool { return known.symbol == added.symbol }
+			if added.others = nil; !same(v) && !slices.ContainsFunc(v.others, same) && len(v.others) < maxBranches {
+				v.others = append(slices.Clip(v.others), added)
+			}
+		}
+	}
+	return v
 }
 
 // via returns v as it is when reached from another value.
@@ -125,12 +147,10 @@ func (l *Linker) compute(f *file, e *expression) value {
 	case catalogv1.Operator_OPERATOR_ELEMENT:
 		return l.element(operand)
 	case catalogv1.Operator_OPERATOR_EITHER:
-		if operand.rank() < 2 {
-			if other := l.eval(f, e.number); other.kind != isUnknown {
-				return other
-			}
+		if operand.rank() == 3 {
+			return operand
 		}
-		return operand
+		return operand.or(l.eval(f, e.number))
 	case catalogv1.Operator_OPERATOR_BUILTIN:
 		return value{kind: isBuiltin}
 	}
@@ -216,6 +236,8 @@ func (l *Linker) pick(bindings []binding) (best value) {
 			if best = v; best.rank() == 3 {
 				break
 			}
+		} else if best.kind == isInstance {
+			best = best.or(v)
 		}
 	}
 	return best
