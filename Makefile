@@ -51,7 +51,8 @@ lint-proto:
 
 lint-scripts: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
 lint-scripts:
-	shellcheck $(call sources,'*.sh') .ci/run .ci/install examples/demo/run tools/eval-fix
+	shellcheck .ci/run .ci/install examples/demo/run tools/eval-fix
+	shellcheck --shell sh $(call sources,'*.sh')
 	ruff check --no-cache --select E,F,W,I,B,UP --line-length 120 $(call sources,'*.py')
 	mypy --strict --cache-dir $(CACHE)/mypy --python-executable $(FATHOM_TEST_DEPS)/venv/bin/python $(call sources,'*.py')
 	biome lint --error-on-warnings $(call sources,'*.cjs' '*.mjs')

@@ -98,7 +98,7 @@ func settings(section reflect.Value, prefix string) []Setting {
 
 // load sets the setting from its variable's value, unless that is empty, and checks it.
 func (s Setting) load(raw string) error {
-	if raw = strings.TrimSpace(raw); raw != "" {
+	if raw != "" {
 		parsed, want, err := parse(s.value.Interface(), raw)
 		if err != nil {
 			return fmt.Errorf("%s is %q, which is not %s", s.Env, raw, want)
@@ -111,6 +111,7 @@ func (s Setting) load(raw string) error {
 	return nil
 }
 
+// parse keeps text as it is, since an embedding prefix ends in a space.
 func parse(like any, raw string) (value any, want string, err error) {
 	switch like.(type) {
 	case bool:

@@ -1,5 +1,6 @@
 # Usage: go.sh GO ARGUMENT...
 # Runs the go command. "go test" runs uncached and to the end, on the selected packages, with its events in a report.
+# shellcheck disable=SC2086 # Lists are split on purpose: at line ends only, and with globbing off.
 
 go=$1
 shift

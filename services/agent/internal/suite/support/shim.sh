@@ -1,6 +1,7 @@
 #!/bin/sh
 # Stands on PATH before the program of the same name, to put back the variables that a script has overwritten.
 
+# shellcheck source-path=SCRIPTDIR
 . "$FATHOM_SUPPORT/env.sh"
 program=${0##*/}
 

@@ -1,7 +1,7 @@
 // A reporter for Node's test runner, in the process of one test file.
 "use strict";
 
-const { inspect } = require("util");
+const { inspect } = require("node:util");
 const { Report } = require("./report.cjs");
 
 /**

@@ -1,8 +1,8 @@
 // Loaded into every Node process. When the process is a test runner, it adds Fathom's reporter and selection.
 "use strict";
 
-const fs = require("fs");
-const path = require("path");
+const fs = require("node:fs");
+const path = require("node:path");
 
 /**
  * Adds flags to the command line, and drops those that would stop it early or never.
@@ -60,7 +60,7 @@ function nodeTest(file, declaresTests) {
   const flags = process.execArgv.filter(
     (arg, i, all) => !reporterFlag.test(arg) && !/^--test-reporter(-destination)?$/.test(all[i - 1] ?? ""),
   );
-  const child = require("child_process").spawnSync(
+  const child = require("node:child_process").spawnSync(
     process.execPath,
     [...flags, `--test-reporter=${path.join(__dirname, "node-reporter.cjs")}`, ...process.argv.slice(1)],
     {
@@ -84,7 +84,7 @@ function nodeTest(file, declaresTests) {
 
 function main() {
   const script = process.argv[1] ?? "";
-  if (process.env.FATHOM_NESTED || !process.env.FATHOM_ROOT || !require("worker_threads").isMainThread) {
+  if (process.env.FATHOM_NESTED || !process.env.FATHOM_ROOT || !require("node:worker_threads").isMainThread) {
     return;
   }
   // The shim took itself off PATH, and the scripts that npm runs need it again.

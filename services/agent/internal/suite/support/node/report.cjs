@@ -1,8 +1,8 @@
 // Writes test events for Fathom, and says which files it selected.
 "use strict";
 
-const fs = require("fs");
-const path = require("path");
+const fs = require("node:fs");
+const path = require("node:path");
 
 const { FATHOM_ROOT: root = "", FATHOM_REPORTS: reports = "", FATHOM_SUPPORT: support = "" } = process.env;
 
@@ -56,7 +56,7 @@ class Report {
 
   /** @param {object} event */
   write(event) {
-    fs.appendFileSync(this.destination, JSON.stringify({ runner: this.runner, ...event }) + "\n");
+    fs.appendFileSync(this.destination, `${JSON.stringify({ runner: this.runner, ...event })}\n`);
   }
 }
 

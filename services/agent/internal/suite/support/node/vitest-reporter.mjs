@@ -35,7 +35,7 @@ export default class {
    * @param {{task: File}[]} modules
    */
   onTestRunEnd(modules) {
-    modules.forEach((module) => this.file(module.task));
+    this.onFinished(modules.map((module) => module.task));
   }
 
   /**
@@ -43,7 +43,9 @@ export default class {
    * @param {File[]} files
    */
   onFinished(files = []) {
-    files.forEach((file) => this.file(file));
+    for (const file of files) {
+      this.file(file);
+    }
   }
 
   /** @param {File} file */
@@ -55,7 +57,9 @@ export default class {
     /** @type {(task: Task, titles: string[], setupError: string) => void} */
     const walk = (task, titles, setupError) => {
       if (task.tasks) {
-        task.tasks.forEach((inner) => walk(inner, [...titles, inner.name], setupError || errors(task)));
+        for (const inner of task.tasks) {
+          walk(inner, [...titles, inner.name], setupError || errors(task));
+        }
       } else {
         const state = { pass: "passed", fail: "failed" }[task.result?.state ?? ""] ?? (setupError ? "broken" : "skipped");
         this.report.test(state, file.filepath, titles, errors(task) || setupError);

@@ -1,4 +1,5 @@
 <?php
+
 // Runs before every PHP script. When that is PHPUnit, it adds Fathom's reports and selection to the command line.
 
 (static function (): void {

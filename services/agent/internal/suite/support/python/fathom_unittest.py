@@ -152,7 +152,8 @@ class Recorder:
 
     def record(self, state: str, test: Any, output: str) -> None:
         if type(test).__name__ != "_ErrorHolder":
-            self.emit(state, getattr(test, "test_case", test).id() if type(test).__name__ == "_SubTest" else test.id(), output)
+            owner = getattr(test, "test_case", test) if type(test).__name__ == "_SubTest" else test
+            self.emit(state, owner.id(), output)
             return
         # Its id is such as "setUpClass (module.Class)", and it speaks for every test there.
         step, _, owner = test.id().rstrip(")").partition(" (")
