@@ -1,0 +1,97 @@
+//go:build integration
+
+package main
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/fathom/fathom/internal/testenv"
+)
+
+func freePort(t *testing.T) int {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// startTemporal starts a real server and returns its address.
+func startTemporal(t *testing.T) string {
+	testenv.Need(t, "temporal")
+	port := freePort(t)
+	address := fmt.Sprintf("127.0.0.1:%d", port)
+	operator := (&user{t, t.TempDir(), cleanEnv(t.TempDir())}).with("TEMPORAL_VERSION_CHECK_DISABLED=true")
+	operator.start("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(port),
+		"--db-filename", filepath.Join(operator.dir, "temporal.db"), "--log-level", "error")
+	eventually(t, "Temporal", func() bool {
+		return operator.start("temporal", "workflow", "list", "--address", address).exitCode() == 0
+	})
+	return address
+}
+
+func TestIntegrationTemporal(t *testing.T) {
+	address := startTemporal(t)
+	// workflow runs a command of Temporal's own client on a run's workflow.
+	workflow := func(u *user, command, run string) string {
+		p := u.start("temporal", "workflow", command, "--address", address, "--workflow-id", "fathom-run-"+run, "--output", "json")
+		if p.exitCode() != 0 {
+			u.t.Fatalf("Temporal has no workflow for %s", run)
+		}
+		return p.stdout.String()
+	}
+	completed := func(u *user) {
+		id := u.onlyRun().GetId()
+		eventually(u.t, "the workflow to complete", func() bool { return strings.Contains(workflow(u, "describe", id), "STATUS_COMPLETED") })
+	}
+	for name, test := range map[string]func(*user){
+		"solve goes through every role": func(u *user) {
+			u, traces := u.with("OPENAI_API_KEY=planted-key").traced()
+			run := solveWholeLoop(u)
+			completed(u)
+			traces.checkTree(u.t, run.GetTraceId(), "RunWorkflow:fathom.run", "RunActivity:solver", "chat scripted", "RunnerService/Run")
+			history := workflow(u, "show", run.GetId())
+			holds(u.t, "the history", history, `"name": "critic"`)
+			for _, private := range []string{"planted-key", "Cents", "restaurant"} {
+				if strings.Contains(decodePayloads(u.t, history), private) {
+					u.t.Errorf("the workflow's history holds %q", private)
+				}
+			}
+		},
+		"a killed command is resumed": func(u *user) { killCommand(u); completed(u) },
+		"a killed server goes on":     func(u *user) { killServer(u); completed(u) },
+		"an outage keeps the run":     func(u *user) { outageThenResume(u); completed(u) },
+		"cancelling ends the workflow": func(u *user) {
+			if state := workflow(u, "describe", cancelMidway(u)); strings.Contains(state, "STATUS_RUNNING") {
+				u.t.Errorf("the workflow is still open: %s", state)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newUser(t, demoCheckout(t)).with("FATHOM_TEMPORAL_ADDRESS="+address, "FATHOM_TEMPORAL_TASK_QUEUE="+strings.ReplaceAll(name, " ", "-")))
+		})
+	}
+}
+
+// decodePayloads returns the payloads of a history, which Temporal prints in base 64.
+func decodePayloads(t *testing.T, history string) string {
+	var all strings.Builder
+	for _, match := range regexp.MustCompile(`"data": "([^"]+)"`).FindAllStringSubmatch(history, -1) {
+		data, err := base64.StdEncoding.DecodeString(match[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		all.Write(data)
+	}
+	holds(t, "the payloads", all.String(), `"kind":"critic"`)
+	return all.String()
+}
