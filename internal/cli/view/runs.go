@@ -61,8 +61,8 @@ func (p *Printer) Run(run *agentv1.Run, withPatch bool) {
 		p.Printf("\n%s\n", standing(run))
 	}
 	p.section("Root cause", run.GetRootCause())
-	p.section("Targets", changes(e.GetTargets())...)
-	p.section("Regressions", changes(e.GetRegressions())...)
+	p.section("Targets", changes(e.GetTargets(), run.GetPatch() != "")...)
+	p.section("Regressions", changes(e.GetRegressions(), true)...)
 	p.section("Flaky", some(e.GetFlaky())...)
 	p.section("Output", text.Clip(e.GetFailureOutput(), failureBytes))
 	if review := run.GetReview(); review.GetApproved() {
@@ -114,10 +114,14 @@ func to(model string) string {
 	return "to " + model
 }
 
-func changes(tests []*agentv1.TestChange) []string {
+func changes(tests []*agentv1.TestChange, patched bool) []string {
 	var lines []string
 	for _, t := range tests {
-		lines = append(lines, fmt.Sprintf("%s: %s -> %s", t.GetId(), outcome(t.GetBefore()), outcome(t.GetAfter())))
+		line := t.GetId() + ": " + outcome(t.GetBefore())
+		if patched {
+			line += " -> " + outcome(t.GetAfter())
+		}
+		lines = append(lines, line)
 	}
 	return some(lines)
 }

@@ -17,7 +17,7 @@ func Concepts(searches ...string) Turn {
 
 // Ask is the Solver asking the Analyzer.
 func Ask(question string) Turn {
-	return typed("solver", object{"root_cause": "not known yet", "action": "ask", "question": question})
+	return typed("solver", object{"root_cause": "not known yet", "question": question})
 }
 
 // Edit is one edit of the Solver's.
@@ -29,7 +29,7 @@ type Edit struct {
 
 // Propose is the Solver giving edits.
 func Propose(rootCause string, edits ...Edit) Turn {
-	return typed("solver", object{"root_cause": rootCause, "action": "edit", "edits": edits})
+	return typed("solver", object{"root_cause": rootCause, "edits": edits})
 }
 
 // Approve is the Critic approving.

@@ -102,13 +102,12 @@ func TestOnlyTheTypedDecisionApproves(t *testing.T) {
 
 func TestAnUnusableProposalSaysWhy(t *testing.T) {
 	for reply, reason := range map[string]string{
-		"I would change line 3.":                                      "no valid JSON",
-		`{"action": "edit", "edits": [{"path": "a", "search": "b"`:    "no valid JSON",
-		`{"action": "edit", "edits": []}`:                             "from 1 to",
-		`{"action": "edit", "edits": "a"}`:                            `"edits" may not be a JSON string`,
-		`{"action": "edit", "edits": [{"path": "a", "search": "b"}]}`: `no "replace"`,
-		`{"action": "ask", "question": " "}`:                          "is empty",
-		`{"action": "done"}`:                                          `"edit" or "ask"`,
+		"I would change line 3.":                                       "no valid JSON",
+		`{"root_cause": "r", "edits": [{"path": "a", "search": "b"`:    "no valid JSON",
+		`{"root_cause": "r", "edits": []}`:                             "neither edits nor",
+		`{"root_cause": "r", "edits": "a"}`:                            `"edits" may not be a JSON string`,
+		`{"root_cause": "r", "edits": [{"path": "a", "search": "b"}]}`: `no "replace"`,
+		`{"root_cause": "r", "question": " "}`:                         "neither edits nor",
 	} {
 		if _, err := prompt.ReadProposal(reply); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%s: got %v, want %q", reply, err, reason)
@@ -117,7 +116,7 @@ func TestAnUnusableProposalSaysWhy(t *testing.T) {
 }
 
 func FuzzReadProposal(f *testing.F) {
-	f.Add(`x {"action": "edit", "question": "q", "edits": [{"path": "a", "search": "{", "replace": "}"}]} {`)
+	f.Add(`x {"root_cause": "r", "question": "q", "edits": [{"path": "a", "search": "{", "replace": "}"}]} {`)
 	f.Fuzz(func(t *testing.T, reply string) {
 		p, err := prompt.ReadProposal(reply)
 		if asks, edits := p.GetQuestion() != "", len(p.GetEdits())+len(p.GetDeleteFiles()) > 0; err == nil && asks == edits {

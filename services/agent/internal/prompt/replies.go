@@ -25,15 +25,14 @@ func conceptsShape() *model.Function {
 
 func proposalShape() *model.Function {
 	return &model.Function{Name: "propose", Description: "Give edits, or ask the Analyzer.", Schema: json.RawMessage(`{
-		"type": "object", "additionalProperties": false, "required": ["root_cause", "action", "question", "edits", "delete_files"],
+		"type": "object", "additionalProperties": false, "required": ["root_cause", "edits", "delete_files", "question"],
 		"properties": {
 			"root_cause": {"type": "string"},
-			"action": {"type": "string", "enum": ["edit", "ask"]},
-			"question": {"type": "string"},
 			"edits": {"type": "array", "items": {
 				"type": "object", "additionalProperties": false, "required": ["path", "search", "replace"],
 				"properties": {"path": {"type": "string"}, "search": {"type": "string"}, "replace": {"type": "string"}}}},
-			"delete_files": {"type": "array", "items": {"type": "string"}}}}`)}
+			"delete_files": {"type": "array", "items": {"type": "string"}},
+			"question": {"type": "string"}}}`)}
 }
 
 func reviewShape() *model.Function {
@@ -66,39 +65,34 @@ func ReadConcepts(reply string) (*agentv1.Concepts, error) {
 	return &agentv1.Concepts{Searches: tidy(c.Searches, maxSearches), Files: tidy(c.Files, maxFiles)}, nil
 }
 
-// ReadProposal reads the reply to Case.Solver. The proposal has a question or changes, never both.
+// ReadProposal reads the reply to Case.Solver. The proposal has changes or else a question, never both.
 func ReadProposal(reply string) (*agentv1.Proposal, error) {
 	var p struct {
-		RootCause        string `json:"root_cause"`
-		Action, Question string
-		Edits            []struct {
+		RootCause string `json:"root_cause"`
+		Edits     []struct {
 			Path, Search string
 			Replace      *string
 		}
 		DeleteFiles []string `json:"delete_files"`
+		Question    string
 	}
-	if err := decode(reply, "action", &p); err != nil {
+	if err := decode(reply, "root_cause", &p); err != nil {
 		return nil, err
 	}
-	proposal := &agentv1.Proposal{RootCause: p.RootCause}
-	switch word(p.Action) {
-	case "ask":
+	proposal := &agentv1.Proposal{RootCause: p.RootCause, DeleteFiles: p.DeleteFiles}
+	switch changes := len(p.Edits) + len(p.DeleteFiles); {
+	case changes > maxEdits:
+		return nil, fmt.Errorf("it has more than %d edits", maxEdits)
+	case changes == 0:
 		if proposal.Question = strings.TrimSpace(p.Question); proposal.GetQuestion() == "" {
-			return nil, errors.New(`"action" is "ask" and "question" is empty`)
+			return nil, errors.New("it has neither edits nor a question")
 		}
-	case "edit":
-		if n := len(p.Edits) + len(p.DeleteFiles); n == 0 || n > maxEdits {
-			return nil, fmt.Errorf(`"action" is "edit", so there must be from 1 to %d edits`, maxEdits)
+	}
+	for i, e := range p.Edits {
+		if e.Replace == nil {
+			return nil, fmt.Errorf(`edit %d has no "replace"`, i+1)
 		}
-		for i, e := range p.Edits {
-			if e.Replace == nil {
-				return nil, fmt.Errorf(`edit %d has no "replace"`, i+1)
-			}
-			proposal.Edits = append(proposal.Edits, &agentv1.Edit{Path: e.Path, Search: e.Search, Replace: *e.Replace})
-		}
-		proposal.DeleteFiles = p.DeleteFiles
-	default:
-		return nil, errors.New(`"action" must be "edit" or "ask"`)
+		proposal.Edits = append(proposal.Edits, &agentv1.Edit{Path: e.Path, Search: e.Search, Replace: *e.Replace})
 	}
 	return proposal, nil
 }
@@ -109,10 +103,8 @@ func ReadReview(reply string) (*agentv1.Review, error) {
 	if err := decode(reply, "decision", &r); err != nil {
 		return nil, err
 	}
-	return &agentv1.Review{Approved: word(r.Decision) == "approve", Comments: r.Comments}, nil
+	return &agentv1.Review{Approved: strings.EqualFold(strings.TrimSpace(r.Decision), "approve"), Comments: r.Comments}, nil
 }
-
-func word(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
 
 // decode finds the JSON object that has key, in a reply that may wrap it in a code fence or in prose.
 // Of several, the last is the answer: those before it are drafts or quotations.

@@ -24,7 +24,7 @@ func (w *Worker) Finish(ctx context.Context, end workflows.Ending) error {
 		run.Attempts, run.Rounds = int32(end.Attempts), int32(end.Rounds)
 		run.Evidence, run.Review = record.Named(end.Evidence).GetEvidence(), record.Named(end.Review).GetReview()
 		if run.GetEvidence() == nil {
-			run.Evidence = &agentv1.Evidence{Verdict: agentv1.Verdict_FAILED, Reason: "There is no patch."}
+			run.Evidence = &agentv1.Evidence{Verdict: agentv1.Verdict_FAILED, Reason: "there is no patch"}
 		}
 		run.Verdict = run.GetEvidence().GetVerdict()
 		adopt(run, record, record.Named(end.Edit))
