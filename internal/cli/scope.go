@@ -28,7 +28,7 @@ func newScopeFlags(cmd *cobra.Command) *scopeFlags {
 	f := &scopeFlags{}
 	cmd.Flags().StringArrayVar(&f.repos, "repo", nil, "read the indexed repository of this `name` instead of the checkout (repeatable)")
 	cmd.Flags().BoolVar(&f.all, "all", false, "read every indexed repository")
-	cmd.Flags().StringVar(&f.ref, "ref", "", "read this indexed `ref` instead of the default")
+	cmd.Flags().StringVar(&f.ref, "ref", "", "read this branch, tag or `commit` instead of the default")
 	cmd.MarkFlagsMutuallyExclusive("repo", "all")
 	return f
 }
@@ -58,10 +58,11 @@ func (c *cli) scope(ctx context.Context, f *scopeFlags) (*catalogv1.Scope, error
 	if err != nil {
 		return nil, err
 	}
-	if f.ref != "" {
-		return &catalogv1.Scope{Repos: []string{result.GetSnapshot().GetRepo()}, Ref: f.ref}, nil
+	if f.ref == "" {
+		return snapshot.Scope(result.GetSnapshot()), nil
 	}
-	return snapshot.Scope(result.GetSnapshot()), nil
+	result, err = c.runIndex(ctx, &indexerv1.IndexRequest{Name: result.GetSnapshot().GetRepo(), Ref: f.ref, Refresh: true})
+	return &catalogv1.Scope{Repos: []string{result.GetSnapshot().GetRepo()}, Ref: result.GetSnapshot().GetRef()}, err
 }
 
 // remote is true when the indexer runs elsewhere, and so cannot be taken to see this machine's files.

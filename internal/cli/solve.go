@@ -128,7 +128,7 @@ func (c *cli) verify() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "verify PATCH", Short: "Judge a patch by running the tests", Args: arguments(1, 1),
 		Long:    "Judge a patch by running the tests with and without it. It needs no model.\nPATCH is a file, or - for standard input.\n" + verdictHelp,
-		Example: "  fathom verify fix.patch\n  git diff HEAD...topic | fathom verify - --test \"npm test\"",
+		Example: "  fathom verify fix.patch\n  git diff HEAD | fathom verify - --ref HEAD --test \"npm test\"",
 	}
 	f := newRunFlags(cmd)
 	cmd.RunE = c.using(func(ctx context.Context, args []string) error {

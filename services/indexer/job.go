@@ -33,6 +33,8 @@ type job struct {
 	// repo is the repository as it was when the lease was granted.
 	repo        *catalogv1.Repository
 	ref, subdir string
+	// beside means that the ref does not become the default.
+	beside bool
 
 	lease *catalogv1.Lease
 	term  time.Duration
@@ -62,6 +64,7 @@ func (s *Service) index(ctx context.Context, req *indexerv1.IndexRequest, report
 			return nil, err
 		}
 	}
+	j.beside = req.GetRefresh() && j.ref != "" && len(j.repo.GetRefs()) > 0
 	if req.GetRefresh() || req.GetSource() == "" {
 		j.ref = cmp.Or(j.ref, j.repo.GetRequestedRef())
 		j.subdir = cleanSubdir(cmp.Or(req.GetSubdir(), published(j.repo).GetSubdir()))
@@ -77,7 +80,7 @@ func (s *Service) index(ctx context.Context, req *indexerv1.IndexRequest, report
 		}
 		return j.listSkipped(ctx, result)
 	})
-	if req.GetRefresh() && j.ref != "" && j.source.Kind == source.Checkout {
+	if req.GetRefresh() && req.GetRef() == "" && j.ref != "" && j.source.Kind == source.Checkout {
 		j.note(catalogv1.NoticeKind_NOTICE_KIND_STALE, "%s reads the ref %s, not the files on disk; `fathom index` without --ref changes that", j.repo.GetName(), j.ref)
 	}
 	result.Notices = j.notices
@@ -139,7 +142,9 @@ func (j *job) derive(ctx context.Context, stored *catalogv1.Snapshot) (prepared 
 }
 
 func (j *job) publish(ctx context.Context, stored *catalogv1.Snapshot) (*catalogv1.Snapshot, error) {
-	reply, err := j.writer.Publish(ctx, &catalogv1.PublishRequest{Lease: j.lease, Snapshot: stored, RequestedRef: j.ref, Checkout: j.source.Root()})
+	reply, err := j.writer.Publish(ctx, &catalogv1.PublishRequest{
+		Lease: j.lease, Snapshot: stored, RequestedRef: j.ref, Checkout: j.source.Root(), KeepDefault: j.beside,
+	})
 	return reply.GetSnapshot(), wrap("publishing", err)
 }
 

@@ -61,6 +61,9 @@ func (j *job) hold(ctx context.Context, work func(context.Context) error) error 
 
 	outcome := &catalogv1.ReleaseLeaseRequest{Lease: j.lease, Notices: j.notices, Tidy: j.tidy}
 	switch {
+	case j.beside:
+		// The repository's status is that of its default ref.
+		outcome.Error, outcome.Notices = j.repo.GetLastError(), j.repo.GetNotices()
 	case fault.Code(err) == codes.Canceled:
 		outcome.Error = "it was interrupted"
 	case err != nil:

@@ -1130,9 +1130,11 @@ type PublishRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Lease *Lease                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
 	// Its id, ref, commit, dirty and subdir are read.
-	Snapshot      *Snapshot `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	RequestedRef  string    `protobuf:"bytes,3,opt,name=requested_ref,json=requestedRef,proto3" json:"requested_ref,omitempty"`
-	Checkout      string    `protobuf:"bytes,4,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	Snapshot     *Snapshot `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	RequestedRef string    `protobuf:"bytes,3,opt,name=requested_ref,json=requestedRef,proto3" json:"requested_ref,omitempty"`
+	Checkout     string    `protobuf:"bytes,4,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	// The ref is published beside the default, which stays.
+	KeepDefault   bool `protobuf:"varint,5,opt,name=keep_default,json=keepDefault,proto3" json:"keep_default,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1193,6 +1195,13 @@ func (x *PublishRequest) GetCheckout() string {
 		return x.Checkout
 	}
 	return ""
+}
+
+func (x *PublishRequest) GetKeepDefault() bool {
+	if x != nil {
+		return x.KeepDefault
+	}
+	return false
 }
 
 type PublishResponse struct {
@@ -1403,12 +1412,13 @@ const file_fathom_catalog_v1_writer_proto_rawDesc = "" +
 	"\x11PutCommitsRequest\x126\n" +
 	"\x05lease\x18\x01 \x01(\v2\x18.fathom.catalog.v1.LeaseB\x06\x82\x80\x19\x02\b\x01R\x05lease\x123\n" +
 	"\acommits\x18\x02 \x03(\v2\x19.fathom.catalog.v1.CommitR\acommits\"\x14\n" +
-	"\x12PutCommitsResponse\"\xca\x01\n" +
+	"\x12PutCommitsResponse\"\xed\x01\n" +
 	"\x0ePublishRequest\x126\n" +
 	"\x05lease\x18\x01 \x01(\v2\x18.fathom.catalog.v1.LeaseB\x06\x82\x80\x19\x02\b\x01R\x05lease\x12?\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12#\n" +
 	"\rrequested_ref\x18\x03 \x01(\tR\frequestedRef\x12\x1a\n" +
-	"\bcheckout\x18\x04 \x01(\tR\bcheckout\"J\n" +
+	"\bcheckout\x18\x04 \x01(\tR\bcheckout\x12!\n" +
+	"\fkeep_default\x18\x05 \x01(\bR\vkeepDefault\"J\n" +
 	"\x0fPublishResponse\x127\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotR\bsnapshot\"H\n" +
 	"\x0eCollectRequest\x126\n" +

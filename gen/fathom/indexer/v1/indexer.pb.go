@@ -36,7 +36,7 @@ type IndexRequest struct {
 	// Makes only this folder searchable. Paths stay relative to the root, and tests still get the whole tree.
 	Subdir string `protobuf:"bytes,4,opt,name=subdir,proto3" json:"subdir,omitempty"`
 	// Keeps the ref and subdir that the repository already has, and leaves `skipped` out of the result.
-	// The command line sets it for the refresh before a query.
+	// A `ref` is then indexed beside the default. The command line sets it for the refresh before a query.
 	Refresh       bool `protobuf:"varint,5,opt,name=refresh,proto3" json:"refresh,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

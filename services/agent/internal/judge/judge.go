@@ -125,7 +125,9 @@ func (b *Bench) judge(ctx context.Context, diff []byte, final bool) (*agentv1.Ev
 	var refusal *patch.Error
 	switch {
 	case errors.As(err, &refusal):
-		e.FailureOutput = refusal.Error()
+		if refusal.Kind == patch.Conflict && b.Tree.Snapshot.GetDirty() {
+			e.Notes = append(e.Notes, "The base is the files on disk, with their local changes. To judge against a commit, give --ref HEAD.")
+		}
 		return conclude(e, agentv1.Verdict_REJECTED, refusal.Error()), nil
 	case err != nil:
 		return nil, err

@@ -19,6 +19,7 @@ const (
 		FROM snapshots s JOIN repositories p ON p.id = s.repo_id `
 	selectRefs = `SELECT p.name, s.repo_id, s.id, s.file_count, s.skipped_count, r.ref, r.commit_id, r.dirty, r.subdir, r.index_time
 		FROM refs r JOIN snapshots s ON s.repo_id = r.repo_id AND s.id = r.snapshot_id JOIN repositories p ON p.id = r.repo_id `
+	defaultRef = `(SELECT default_ref FROM repositories WHERE id = $1)`
 )
 
 func scanSnapshot(row *sql.Rows) (*catalogv1.Snapshot, error) {
@@ -51,14 +52,14 @@ func (s *Store) AddSnapshot(ctx context.Context, lease *catalogv1.Lease, id stri
 		ON CONFLICT (repo_id, id) DO NOTHING`, id, files, skipped)
 }
 
-// Publish moves a ref and makes it the default. Publishing what already stands writes nothing.
+// Publish moves a ref and, unless asked not to, makes it the default. Publishing what already stands writes nothing.
 func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now time.Time) (published *catalogv1.Snapshot, err error) {
 	repoID, next := req.GetLease().GetRepoId(), req.GetSnapshot()
 	err = s.write(ctx, req.GetLease(), func(tx *sql.Tx) error {
 		labels := []any{repoID, next.GetId(), next.GetRef(), next.GetCommit(), next.GetDirty(), next.GetSubdir()}
 		same, err := rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.snapshot_id = $2 AND r.ref = $3
-			AND r.commit_id = $4 AND r.dirty = $5 AND r.subdir = $6 AND p.default_ref = $3 AND p.requested_ref = $7 AND p.checkout = $8`,
-			append(labels, req.GetRequestedRef(), req.GetCheckout())...)
+			AND r.commit_id = $4 AND r.dirty = $5 AND r.subdir = $6 AND ($9 OR p.default_ref = $3 AND p.requested_ref = $7 AND p.checkout = $8)`,
+			append(labels, req.GetRequestedRef(), req.GetCheckout(), req.GetKeepDefault())...)
 		if err != nil {
 			return err
 		}
@@ -77,18 +78,23 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 			{`UPDATE snapshots SET released = $2 WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM refs WHERE repo_id = $1)`,
 				[]any{repoID, now.UnixMilli()}},
 			{`DELETE FROM refs WHERE repo_id = $1 AND ref NOT IN
-				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY index_time DESC, ref LIMIT $3)`,
+				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY ref = `+defaultRef+` DESC, index_time DESC, ref LIMIT $3)`,
 				[]any{repoID, next.GetRef(), MaxRefs - 1}},
 			{`INSERT INTO refs (repo_id, snapshot_id, ref, commit_id, dirty, subdir, index_time) VALUES ($1, $2, $3, $4, $5, $6, $7)`, labels},
-			{`UPDATE snapshots SET ref = $3, commit_id = $4, dirty = $5, subdir = $6, index_time = $7 WHERE repo_id = $1 AND id = $2`, labels},
-			{`UPDATE repositories SET default_ref = $2, requested_ref = $3, checkout = $4, last_error = '' WHERE id = $1`,
-				[]any{repoID, next.GetRef(), req.GetRequestedRef(), req.GetCheckout()}},
+			{`UPDATE repositories SET default_ref = $2, requested_ref = $3, checkout = $4, last_error = '' WHERE id = $1 AND NOT $5`,
+				[]any{repoID, next.GetRef(), req.GetRequestedRef(), req.GetCheckout(), req.GetKeepDefault()}},
+			// A tree that the default ref shares with another keeps the default's labels.
+			{`UPDATE snapshots SET ref = $3, commit_id = $4, dirty = $5, subdir = $6, index_time = $7 WHERE repo_id = $1 AND id = $2
+				AND NOT EXISTS (SELECT 1 FROM refs WHERE repo_id = $1 AND snapshot_id = $2 AND ref <> $3 AND ref = ` + defaultRef + `)`, labels},
 		} {
 			if _, err := tx.ExecContext(ctx, step.query, step.args...); err != nil {
 				return err
 			}
 		}
-		published, err = snapshot(ctx, tx, repoID, next.GetId())
+		same, err = rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.ref = $2`, repoID, next.GetRef())
+		if err == nil {
+			published = same[0]
+		}
 		return err
 	})
 	return published, err
