@@ -4,6 +4,9 @@ package driver
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/fathom/fathom/internal/retry"
@@ -24,12 +27,18 @@ const (
 )
 
 // Direct drives a run in the calling goroutine until it ends, is interrupted, or ctx is done.
-func Direct(ctx context.Context, w Worker, in workflows.Input) error {
-	err := workflows.Run(direct{ctx, w}, in)
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return errors.Join(err, w.Interrupt(ctx, in.Run, err.Error()))
+func Direct(ctx context.Context, w Worker, in workflows.Input) (err error) {
+	defer func() {
+		// One run's fault must not end a server, which would take the run up again at its next start.
+		if p := recover(); p != nil {
+			slog.ErrorContext(ctx, "a step panicked", "run", in.Run, "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("a step failed on a fault in Fathom: %v", p)
+		}
+		if err != nil && ctx.Err() == nil {
+			err = errors.Join(err, w.Interrupt(ctx, in.Run, err.Error()))
+		}
+	}()
+	return workflows.Run(direct{ctx, w}, in)
 }
 
 type direct struct {

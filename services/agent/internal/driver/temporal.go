@@ -62,8 +62,7 @@ func (t *Temporal) Work(ctx context.Context, queue string) (stop func(), err err
 		return nil, err
 	}
 	w := worker.New(t.client, queue, worker.Options{MaxHeartbeatThrottleInterval: heartbeatTimeout / 5})
-	RegisterWorkflow(w)
-	registerActivities(w, t.worker)
+	register(w, t.worker)
 	if err := w.Start(); err != nil {
 		return nil, fault.Precondition("starting a worker on Temporal at %s: %v", t.address, err)
 	}

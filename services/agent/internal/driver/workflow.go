@@ -31,14 +31,6 @@ const (
 	maxCauseBytes = 16 << 10
 )
 
-// RegisterWorkflow adds the workflow to a worker, or to a replayer of histories.
-func RegisterWorkflow(r interface {
-	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
-},
-) {
-	r.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
-}
-
 func runWorkflow(ctx workflow.Context, in workflows.Input) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: stepTimeout,
@@ -74,7 +66,8 @@ func (a activities) Finish(end workflows.Ending) error {
 	return workflow.ExecuteActivity(a.ctx, finishActivity, end).Get(a.ctx, nil)
 }
 
-func registerActivities(r worker.ActivityRegistry, w Worker) {
+func register(r worker.Registry, w Worker) {
+	r.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
 	do := func(ctx context.Context, step workflows.Step) (workflows.Outcome, error) {
 		defer heartbeat(ctx)()
 		out, err := w.Do(ctx, step)

@@ -11,6 +11,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
 )
 
 const (
@@ -110,13 +111,13 @@ func (j *Journal) Start(ctx context.Context, id string, d Driver) (bool, error) 
 
 // SetActivity says what a run is busy with.
 func (j *Journal) SetActivity(ctx context.Context, id, activity string) error {
-	_, err := j.exec(ctx, `UPDATE runs SET activity = $2 WHERE id = $1`, id, activity)
+	_, err := j.exec(ctx, `UPDATE runs SET activity = $2 WHERE id = $1`, id, text.Valid(activity))
 	return err
 }
 
 // Interrupt stores why a running run cannot go on.
 func (j *Journal) Interrupt(ctx context.Context, id, cause string) error {
-	_, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, cause, running)
+	_, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, text.Valid(cause), running)
 	return err
 }
 

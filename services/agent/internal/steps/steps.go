@@ -26,6 +26,7 @@ import (
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 	"github.com/fathom/fathom/services/agent/internal/model"
@@ -131,9 +132,12 @@ func (w *Worker) do(ctx context.Context, step workflows.Step) (*agentv1.Step, er
 	if errors.Is(context.Cause(ctx), errCancelled) {
 		return nil, errCancelled
 	}
+	if retry.Worthwhile(err) {
+		// The driver will wait and try again, and a watcher should see why nothing moves.
+		err = errors.Join(err, w.Journal.SetActivity(ctx, step.Run, "waiting: "+err.Error()))
+	}
 	if err != nil {
-		// The driver may wait and try again, and a watcher should see why nothing moves.
-		return nil, errors.Join(err, w.Journal.SetActivity(context.WithoutCancel(ctx), step.Run, "waiting: "+err.Error()))
+		return nil, err
 	}
 	done.Kind, done.Of = string(step.Kind), step.Of
 	return done, nil
