@@ -13,9 +13,6 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// maxCommits is how far back history is searched.
-const maxCommits = 30_000
-
 // Select admits the snapshot's chunks, each with its file's prior.
 func (r *Repo) Select(limit int, prior func(*corpus.File) float64) store.Selection {
 	priors := make([]float64, len(r.Files))
@@ -121,7 +118,7 @@ func (r *Reader) History(ctx context.Context, repo *Repo, query []terms.Freq, li
 		return commits, err
 	}
 	var history corpus.HistoryBuilder
-	stream, err := r.index.Catalog.ReadHistory(ctx, &catalogv1.ReadHistoryRequest{RepoId: s.GetRepoId(), Commit: s.GetCommit(), Limit: maxCommits})
+	stream, err := r.index.Catalog.ReadHistory(ctx, &catalogv1.ReadHistoryRequest{RepoId: s.GetRepoId(), Commit: s.GetCommit()})
 	if err == nil {
 		err = rpc.Each(stream, func(reply *catalogv1.ReadHistoryResponse) error {
 			for _, c := range reply.GetCommits() {
