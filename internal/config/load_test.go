@@ -39,7 +39,7 @@ func TestVariablesOverrideTheFile(t *testing.T) {
 
 func TestABadSettingIsNamed(t *testing.T) {
 	for says, c := range map[string]struct{ yaml, variable, value string }{
-		"field modle not found": {yaml: "modle: {}"},
+		"field engine not found": {yaml: "engine: {}"},
 		"line 2":                {yaml: "agent:\n  rounds: many"},
 		"(FATHOM_AGENT_ROUNDS) must be at least 1": {yaml: "agent: {rounds: 0}"},
 		"not a duration":      {variable: "FATHOM_MODEL_TIMEOUT", value: "60"},

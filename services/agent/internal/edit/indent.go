@@ -14,7 +14,7 @@ func dedented(original, replace string) bool {
 	lines, depth := text.Lines(replace), len(indentOf(original))
 	for i := 1; i < len(lines); i++ {
 		opener := strings.TrimSpace(lines[0])
-		opens := i == 1 && opener != "" && strings.Contains(":{([", opener[len(opener)-1:])
+		opens := i == 1 && opener != "" && strings.ContainsAny(opener[len(opener)-1:], ":{([")
 		if n := len(indentOf(lines[i])); !blank(lines[i]) && (n < depth || opens && n == depth) {
 			// A first line that is deeper than a later one closes a block, and that is no slip.
 			return len(indentOf(lines[0])) <= n && len(indentOf(lines[0])) < depth

@@ -78,7 +78,7 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 			{`UPDATE snapshots SET released = $2 WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM refs WHERE repo_id = $1)`,
 				[]any{repoID, now.UnixMilli()}},
 			{`DELETE FROM refs WHERE repo_id = $1 AND ref NOT IN
-				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY ref = `+defaultRef+` DESC, index_time DESC, ref LIMIT $3)`,
+				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY ref = ` + defaultRef + ` DESC, index_time DESC, ref LIMIT $3)`,
 				[]any{repoID, next.GetRef(), MaxRefs - 1}},
 			{`INSERT INTO refs (repo_id, snapshot_id, ref, commit_id, dirty, subdir, index_time) VALUES ($1, $2, $3, $4, $5, $6, $7)`, labels},
 			{`UPDATE repositories SET default_ref = $2, requested_ref = $3, checkout = $4, last_error = '' WHERE id = $1 AND NOT $5`,
