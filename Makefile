@@ -1,4 +1,4 @@
-# Tools that `.ci/install` fetched come first. Nothing here needs them but lint, generate and test-integration.
+# Tools that `.ci/install` fetched come first. Nothing here needs them but lint, generate and the real servers.
 CACHE := $(CURDIR)/.cache
 export PATH := $(CACHE)/bin:$(CACHE)/conda/bin:$(PATH)
 export FATHOM_TEST_DEPS ?= $(CACHE)/test-deps
@@ -8,7 +8,7 @@ TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- 
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench eval-fix
+.PHONY: help build demo test test-deps test-integration lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -29,8 +29,18 @@ test-deps: ## Install the pytest, Django, Jest and Vitest that some tests run
 	cp $(RUNNERS)/package.json $(RUNNERS)/package-lock.json $(FATHOM_TEST_DEPS)
 	npm ci --prefix $(FATHOM_TEST_DEPS) --silent --no-audit --no-fund
 
-test-integration: $(GOTESTSUM) ## Run the tests that start a real Temporal server or download a model
-	$(TEST) -count=1 -tags integration -run '^TestIntegration' $$(git grep -l '^//go:build integration' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+stack: build ## Start the real servers and every role on loopback, without Docker
+	deploy/stack/backends start
+	deploy/stack/roles start bin/fathom
+
+stack-down: ## Stop them, and keep their data
+	deploy/stack/roles stop
+	deploy/stack/backends stop
+
+# One package runs at a time, because some tests kill the servers.
+test-integration: $(GOTESTSUM) ## Run the tests that need the real servers, on servers of their own
+	deploy/stack/with-backends $(TEST) -p 1 -count=1 -tags integration -run '^TestIntegration' \
+		$$(git grep -l '^//go:build integration' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 $(GOTESTSUM): tools/go.mod
 	GOWORK=off go -C tools build -o $@ gotest.tools/gotestsum
@@ -51,8 +61,8 @@ lint-proto:
 
 lint-scripts: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
 lint-scripts:
-	shellcheck .ci/run .ci/install examples/demo/run tools/eval-fix
-	shellcheck --shell sh $(call sources,'*.sh')
+	shellcheck --external-sources .ci/run .ci/install examples/demo/run tools/eval-fix deploy/stack/[!n]*
+	shellcheck --shell sh $(call sources,'*.sh' ':!deploy')
 	ruff check --no-cache --select E,F,W,I,B,UP --line-length 120 $(call sources,'*.py')
 	mypy --strict --cache-dir $(CACHE)/mypy --python-executable $(FATHOM_TEST_DEPS)/venv/bin/python $(call sources,'*.py')
 	biome lint --error-on-warnings $(call sources,'*.cjs' '*.mjs')
@@ -76,6 +86,10 @@ fuzz: ## Run each fuzz target for FUZZ_TIME
 
 bench: build ## Time indexing and cold queries on the checkout at REPO
 	tools/bench.py bin/fathom "$(REPO)"
+
+bench-cluster: ## Time the cluster shape on the checkout at REPO with the lines of the file QUERIES, and compare its answers with one machine's
+	REPO="$(abspath $(REPO))" QUERIES="$(abspath $(QUERIES))" deploy/stack/with-backends \
+		go test -tags integration -run '^$$' -bench Cluster -benchtime 1x -timeout 2h ./cmd/fathom
 
 eval-fix: build ## Run `fathom fix` with the configured model in REPO, once for each test command in the file CASES
 	tools/eval-fix bin/fathom "$(REPO)" "$(CASES)"

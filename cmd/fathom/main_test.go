@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 
 // user is somebody with a data folder and a working folder.
 type user struct {
-	t   *testing.T
+	t   testing.TB
 	dir string
 	env []string
 }
@@ -42,7 +42,7 @@ func cleanEnv(home string) []string {
 	return append(env, "FATHOM_HOME="+home, "FATHOM_CONFIG="+os.DevNull, "FATHOM_EMBEDDINGS=off")
 }
 
-func newUser(t *testing.T, dir string) *user {
+func newUser(t testing.TB, dir string) *user {
 	u := &user{t, dir, cleanEnv(t.TempDir())}
 	if _, _, code := u.run("doctor", "sandbox"); code != 0 {
 		testenv.Missing(t, "a sandbox (bubblewrap or Landlock)")
@@ -85,7 +85,10 @@ const patience = 5 * time.Minute
 
 func (u *user) start(program string, args ...string) *process {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(u.t.Context(), patience)
+	ctx, cancel := context.WithCancel(u.t.Context())
+	if _, benchmark := u.t.(*testing.B); !benchmark && !slices.Contains(args, "serve") {
+		time.AfterFunc(patience, cancel)
+	}
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...)}
 	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = u.dir, u.env, &p.stdout, &p.stderr, time.Second
 	if err := p.Start(); err != nil {
@@ -94,7 +97,7 @@ func (u *user) start(program string, args ...string) *process {
 	u.t.Cleanup(func() {
 		cancel()
 		p.exitCode()
-		if u.t.Failed() {
+		if u.t.Failed() && p.stderr.String() != "" {
 			u.t.Logf("%s printed:\n%s", p.Args, p.stderr.String())
 		}
 	})
@@ -148,7 +151,7 @@ func (u *user) onlyRun() *agentv1.Run {
 	return list.GetRuns()[0]
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
+func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -157,7 +160,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func await(t *testing.T, what string, event <-chan struct{}) {
+func await(t testing.TB, what string, event <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-event:
@@ -166,7 +169,7 @@ func await(t *testing.T, what string, event <-chan struct{}) {
 	}
 }
 
-func holds(t *testing.T, what, text string, parts ...string) {
+func holds(t testing.TB, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -176,7 +179,7 @@ func holds(t *testing.T, what, text string, parts ...string) {
 }
 
 // demoFile is the absolute path of a file of the example.
-func demoFile(t *testing.T, name string) string {
+func demoFile(t testing.TB, name string) string {
 	path, err := filepath.Abs(filepath.Join("..", "..", "examples", "demo", name))
 	if err != nil {
 		t.Fatal(err)

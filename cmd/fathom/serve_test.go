@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	collectorv1 "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
@@ -37,7 +38,10 @@ func (u *user) serve(args ...string) (*process, string) {
 	return p, found[1]
 }
 
-type span struct{ service, name, trace, id, parent, attributes string }
+type span struct {
+	service, name, trace, id, parent, attributes string
+	start, end                                   time.Duration
+}
 
 // collector is an OTLP endpoint.
 type collector struct {
@@ -61,7 +65,8 @@ func (c *collector) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 		}
 		for _, scope := range resource.GetScopeSpans() {
 			for _, s := range scope.GetSpans() {
-				c.spans = append(c.spans, span{service, s.GetName(), hex.EncodeToString(s.GetTraceId()), string(s.GetSpanId()), string(s.GetParentSpanId()), s.String()})
+				c.spans = append(c.spans, span{service, s.GetName(), hex.EncodeToString(s.GetTraceId()), string(s.GetSpanId()), string(s.GetParentSpanId()), s.String(),
+					time.Duration(s.GetStartTimeUnixNano()), time.Duration(s.GetEndTimeUnixNano())})
 			}
 		}
 	}
@@ -74,12 +79,25 @@ func (u *user) traced() (*user, *collector) {
 	return u.with("OTEL_EXPORTER_OTLP_ENDPOINT=" + server.URL), c
 }
 
-// checkTree checks that a trace is one tree, has each "service: span", and holds no source text.
-func (c *collector) checkTree(t *testing.T, trace string, want ...string) {
-	t.Helper()
+func (c *collector) matching(accept func(span) bool) (found []span) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	spans := slices.DeleteFunc(slices.Clone(c.spans), func(s span) bool { return s.trace != trace })
+	for _, s := range c.spans {
+		if accept(s) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// checkTree checks that the trace of the first span called root is one tree, has each "service: span", and holds no source text.
+func (c *collector) checkTree(t testing.TB, root string, want ...string) {
+	t.Helper()
+	first := c.matching(func(s span) bool { return s.name == root })
+	if len(first) == 0 {
+		t.Fatalf("there is no span %q", root)
+	}
+	spans := c.matching(func(s span) bool { return s.trace == first[0].trace })
 	var names, roots []string
 	for _, s := range spans {
 		names = append(names, s.service+": "+s.name)
@@ -94,7 +112,7 @@ func (c *collector) checkTree(t *testing.T, trace string, want ...string) {
 			t.Errorf("%s was not called for the user: %s", s.name, s.attributes)
 		}
 	}
-	if !slices.Equal(roots, []string{"fathom solve"}) {
+	if !slices.Equal(roots, []string{root}) {
 		t.Errorf("the spans without a parent are %q", roots)
 	}
 	slices.Sort(names)
@@ -127,7 +145,10 @@ func TestRolesRunApartInOneTrace(t *testing.T) {
 			t.Errorf("%v did not stop cleanly: %v", server.Args, err)
 		}
 	}
-	traces.checkTree(t, run.GetTraceId(),
+	if root := traces.matching(func(s span) bool { return s.name == "fathom solve" }); len(root) != 1 || root[0].trace != run.GetTraceId() {
+		t.Errorf("the run names the trace %s, and the command's spans are %v", run.GetTraceId(), root)
+	}
+	traces.checkTree(t, "fathom solve",
 		"fathom-agent: fathom.agent.v1.AgentService/Solve", "fathom-agent: step solver", "fathom-agent: chat scripted",
 		"fathom-retrieval: fathom.retrieval.v1.RetrievalService/PackContext", "fathom-graph: fathom.graph.v1.GraphService/Describe",
 		"fathom-catalog: fathom.catalog.v1.CatalogService/ReadObjects", "fathom-runner: fathom.runner.v1.RunnerService/Run")

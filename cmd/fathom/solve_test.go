@@ -113,7 +113,7 @@ func checkWholeLoop(u *user, requests []scripted.Request, run *agentv1.Run) {
 	}
 }
 
-func checkUntouched(t *testing.T, dir string) {
+func checkUntouched(t testing.TB, dir string) {
 	t.Helper()
 	if changes := testenv.Git(t, dir, "status", "--porcelain", "--ignored"); changes != "" {
 		t.Errorf("the checkout was changed:\n%s", changes)

@@ -4,42 +4,15 @@ package main
 
 import (
 	"encoding/base64"
-	"fmt"
-	"net"
-	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/internal/testenv/stack"
 )
 
-func freePort(t *testing.T) int {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
-// startTemporal starts a real server and returns its address.
-func startTemporal(t *testing.T) string {
-	testenv.Need(t, "temporal")
-	port := freePort(t)
-	address := fmt.Sprintf("127.0.0.1:%d", port)
-	operator := (&user{t, t.TempDir(), cleanEnv(t.TempDir())}).with("TEMPORAL_VERSION_CHECK_DISABLED=true")
-	operator.start("temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(port),
-		"--db-filename", filepath.Join(operator.dir, "temporal.db"), "--log-level", "error")
-	eventually(t, "Temporal", func() bool {
-		return operator.start("temporal", "workflow", "list", "--address", address).exitCode() == 0
-	})
-	return address
-}
-
 func TestIntegrationTemporal(t *testing.T) {
-	address := startTemporal(t)
+	address := stack.Temporal(t).Address
 	// workflow runs a command of Temporal's own client on a run's workflow.
 	workflow := func(u *user, command, run string) string {
 		p := u.start("temporal", "workflow", command, "--address", address, "--workflow-id", "fathom-run-"+run, "--output", "json")
@@ -57,7 +30,7 @@ func TestIntegrationTemporal(t *testing.T) {
 			u, traces := u.with("OPENAI_API_KEY=planted-key").traced()
 			run := solveWholeLoop(u)
 			completed(u)
-			traces.checkTree(u.t, run.GetTraceId(), "RunWorkflow:fathom.run", "RunActivity:solver", "chat scripted", "RunnerService/Run")
+			traces.checkTree(u.t, "fathom solve", "RunWorkflow:fathom.run", "RunActivity:solver", "chat scripted", "RunnerService/Run")
 			history := workflow(u, "show", run.GetId())
 			holds(u.t, "the history", history, `"name": "critic"`)
 			for _, private := range []string{"planted-key", "Cents", "restaurant"} {
@@ -77,13 +50,13 @@ func TestIntegrationTemporal(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(newUser(t, demoCheckout(t)).with("FATHOM_TEMPORAL_ADDRESS="+address, "FATHOM_TEMPORAL_TASK_QUEUE="+strings.ReplaceAll(name, " ", "-")))
+			test(newUser(t, demoCheckout(t)).with("FATHOM_TEMPORAL_ADDRESS="+address, "FATHOM_TEMPORAL_TASK_QUEUE="+stack.Temporal(t).TaskQueue))
 		})
 	}
 }
 
 // decodePayloads returns the payloads of a history, which Temporal prints in base 64.
-func decodePayloads(t *testing.T, history string) string {
+func decodePayloads(t testing.TB, history string) string {
 	var all strings.Builder
 	for _, match := range regexp.MustCompile(`"data": "([^"]+)"`).FindAllStringSubmatch(history, -1) {
 		data, err := base64.StdEncoding.DecodeString(match[1])

@@ -20,6 +20,7 @@ import (
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/certs"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/rpc"
 )
@@ -55,7 +56,7 @@ func Open(ctx context.Context, cfg config.Config, wanted ...Role) (*App, error) 
 			wanted = slices.Concat(wanted, r.needs)
 		}
 	}
-	return start(ctx, cfg.Home, roles, local, true)
+	return start(ctx, cfg, roles, local, true)
 }
 
 // OpenServer prepares exactly the named roles, or with none named all that have no address.
@@ -84,11 +85,15 @@ func OpenServer(ctx context.Context, cfg config.Config, named ...Role) (*App, er
 			}
 		}
 	}
-	return start(ctx, cfg.Home, roles, local, false)
+	return start(ctx, cfg, roles, local, false)
 }
 
-func start(ctx context.Context, home string, roles []role, local []Role, personal bool) (_ *App, err error) {
-	a := &App{personal: personal, local: local, conns: map[Role]*grpc.ClientConn{}, inner: rpc.NewServer()}
+func start(ctx context.Context, cfg config.Config, roles []role, local []Role, personal bool) (_ *App, err error) {
+	secure, err := certs.Client("FATHOM_TLS", cfg.TLS)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{personal: personal, local: local, conns: map[Role]*grpc.ClientConn{}, inner: rpc.NewServer(nil)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, a.Close())
@@ -100,7 +105,7 @@ func start(ctx context.Context, home string, roles []role, local []Role, persona
 			a.conns[r.name], err = rpc.Dial("passthrough:///"+string(r.name),
 				grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
 		} else {
-			a.conns[r.name], err = rpc.Dial(r.address)
+			a.conns[r.name], err = rpc.Dial(r.address, rpc.Secure(secure)...)
 		}
 		if err != nil {
 			delete(a.conns, r.name)
@@ -118,7 +123,7 @@ func start(ctx context.Context, home string, roles []role, local []Role, persona
 		if !slices.Contains(local, r.name) {
 			continue
 		}
-		s, err := r.open(ctx, a, filepath.Join(home, string(r.name)))
+		s, err := r.open(ctx, a, filepath.Join(cfg.Home, string(r.name)))
 		if err != nil {
 			return nil, fmt.Errorf("starting the %s: %w", r.name, err)
 		}

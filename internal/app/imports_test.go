@@ -19,7 +19,7 @@ var bans = []struct{ from, except, to, reason string }{
 	{`^services/retrieval/`, `^$`, `^gen/fathom/(indexer|runner|agent)/`, "retrieval calls only the graph and the catalog"},
 	{`^services/indexer/`, `^$`, `^gen/fathom/(runner|agent)/`, "the indexer knows nothing of runs"},
 	{`^services/agent/`, `^$`, `^gen/fathom/indexer/`, "the agent only reads the index"},
-	{`^services/runner/`, `^$`, `^(gen/fathom/(graph|retrieval|indexer|agent)|internal/(snapshot|sqlite))/`, "the runner dials nothing and has no store"},
+	{`^services/runner/`, `^$`, `^(gen/fathom/(graph|retrieval|indexer|agent)|internal/(snapshot|database|blob|durable))/`, "the runner dials nothing and has no store"},
 	{`^workflows/`, `^$`, `^(internal|go\.temporal\.io|os|net|math/rand|crypto/rand)/`, "a loop is deterministic and knows no driver"},
 	{`^(gen|client)/`, `^$`, `^(internal|C)/`, "outside programs build these, without cgo"},
 	{`.`, `^internal/(testenv|app/apptest)/|test/$`, `^(internal/(testenv|app/apptest)|testing)/`, "test doubles stay out of the binary"},

@@ -46,20 +46,21 @@ type role struct {
 func table(cfg config.Config) []role {
 	return []role{
 		{Catalog, nil, cfg.Catalog.Address, func(ctx context.Context, _ *App, dir string) (service, error) {
-			return catalog.New(ctx, catalog.Options{Dir: dir, Config: cfg.Catalog})
+			return catalog.New(ctx, catalog.Options{Dir: dir, Config: cfg.Catalog, Postgres: cfg.Postgres, S3: cfg.S3})
 		}},
 		{Graph, []Role{Catalog}, cfg.Graph.Address, func(ctx context.Context, a *App, dir string) (service, error) {
-			return graph.New(ctx, graph.Options{Dir: dir, Catalog: a.Catalog})
+			return graph.New(ctx, graph.Options{Dir: dir, Neo4j: cfg.Neo4j, Catalog: a.Catalog})
 		}},
 		{Retrieval, []Role{Catalog, Graph}, cfg.Retrieval.Address, func(ctx context.Context, a *App, dir string) (service, error) {
 			return retrieval.New(ctx, retrieval.Options{
-				Dir: dir, ModelDir: filepath.Join(cfg.Home, "models"), Embeddings: cfg.Embeddings,
-				Catalog: a.Catalog, Graph: a.Graph,
+				Dir: dir, ModelDir: filepath.Join(cfg.Home, "models"), Config: cfg.Retrieval,
+				Embeddings: cfg.Embeddings, PreviousEmbeddings: cfg.PreviousEmbeddings, Milvus: cfg.Milvus, S3: cfg.S3,
+				Personal: a.personal, Catalog: a.Catalog, Graph: a.Graph,
 			})
 		}},
 		{Indexer, []Role{Catalog, Graph, Retrieval}, cfg.Indexer.Address, func(ctx context.Context, a *App, dir string) (service, error) {
 			return indexer.New(ctx, indexer.Options{
-				Dir: dir, Config: cfg.Indexer,
+				Dir: dir, Config: cfg.Indexer, Temporal: cfg.Temporal, Personal: a.personal,
 				Catalog: a.Conn(Catalog), Retrieval: a.Retrieval, Graph: a.Graph,
 			})
 		}},
@@ -68,7 +69,7 @@ func table(cfg config.Config) []role {
 		}},
 		{Agent, []Role{Catalog, Graph, Retrieval, Runner}, cfg.Agent.Address, func(ctx context.Context, a *App, dir string) (service, error) {
 			return agent.New(ctx, agent.Options{
-				Dir: dir, Config: cfg.Agent, Model: cfg.Model, Temporal: cfg.Temporal, Personal: a.personal,
+				Dir: dir, Config: cfg.Agent, Model: cfg.Model, Postgres: cfg.Postgres, Temporal: cfg.Temporal, Personal: a.personal,
 				Catalog: a.Catalog, Retrieval: a.Retrieval, Graph: a.Graph, Runner: a.Runner,
 			})
 		}},

@@ -2,8 +2,10 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc/health"
@@ -16,7 +18,7 @@ import (
 // drainTime is how long requests in flight may take to end once a server is told to stop.
 const drainTime = 10 * time.Second
 
-// Listen opens a server's address. Callers are not authenticated, so one beyond loopback must be asked for.
+// Listen opens a server's address. One beyond loopback must be asked for.
 func Listen(ctx context.Context, address string, beyondLoopback bool) (net.Listener, error) {
 	addr, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
@@ -24,14 +26,15 @@ func Listen(ctx context.Context, address string, beyondLoopback bool) (net.Liste
 	}
 	if !addr.IP.IsLoopback() && !beyondLoopback {
 		return nil, fmt.Errorf("%s is not a loopback address, and whoever reaches Fathom can read its repositories and run "+
-			"their tests; give --allow-unauthenticated if the network is trusted", address)
+			"their tests; set FATHOM_VERIFY_CALLERS, or give --allow-unauthenticated if the network is trusted", address)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", addr.String())
 }
 
 // Serve answers calls to this process's roles, with health and reflection, until ctx is done.
-func (a *App) Serve(ctx context.Context, listener net.Listener) error {
-	server, status := rpc.NewServer(), health.NewServer()
+// It takes plain text if secure is nil.
+func (a *App) Serve(ctx context.Context, listener net.Listener, secure *tls.Config) error {
+	server, status := rpc.NewServer(secure), health.NewServer()
 	for _, s := range a.services {
 		s.Register(server)
 	}
@@ -49,8 +52,11 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 	status.Shutdown()
-	a.drain()
+	// Callers are sent to other replicas while the work outside requests ends.
+	var draining sync.WaitGroup
+	draining.Go(a.drain)
 	defer time.AfterFunc(drainTime, server.Stop).Stop()
 	server.GracefulStop()
+	draining.Wait()
 	return nil
 }

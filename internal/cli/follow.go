@@ -18,7 +18,7 @@ import (
 	"github.com/fathom/fathom/internal/snapshot"
 )
 
-// A watcher waits about half a minute for a server that is restarting.
+// A watcher waits about half a minute for a server that is restarting, each time that it loses one.
 const (
 	watchTries     = 7
 	watchFirstWait = 500 * time.Millisecond
@@ -70,7 +70,7 @@ func (c *cli) prepare(ctx context.Context, d *delivery, scope *catalogv1.Scope) 
 func (c *cli) follow(ctx context.Context, run *agentv1.Run, d *delivery) error {
 	id, after := run.GetId(), int32(0)
 	c.status.Line("Run %s on %s (%s)", id, run.GetSnapshot().GetRepo(), view.Revision(run.GetSnapshot()))
-	err := retry.Do(ctx, watchTries, watchFirstWait, func() error {
+	watch := func() error {
 		stream, err := c.app.Agent.WatchRun(ctx, &agentv1.WatchRunRequest{Id: id, After: after})
 		if err != nil {
 			return err
@@ -87,7 +87,12 @@ func (c *cli) follow(ctx context.Context, run *agentv1.Run, d *delivery) error {
 			}
 			return nil
 		})
-	})
+	}
+	var err error
+	for seen := int32(-1); seen < after && (seen < 0 || retry.Worthwhile(err)); {
+		seen = after
+		err = retry.Do(ctx, watchTries, watchFirstWait, watch)
+	}
 	if err != nil {
 		c.status.Line("The run is kept. Go on with `fathom runs resume %s`.", id)
 		return err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,17 +17,24 @@ import (
 )
 
 func (c *cli) index() *cobra.Command {
-	req := &indexerv1.IndexRequest{}
+	req, all := &indexerv1.IndexRequest{}, false
 	cmd := &cobra.Command{
 		Use:   "index [PATH or URL]",
 		Short: "Add or refresh a repository",
 		Long: "Index a checkout, a plain folder, a bare repository or a git URL. Only what has changed is worked on again.\n" +
 			"Without an argument it indexes the working folder, or refreshes the indexed repository that --name names.",
-		Example: "  fathom index\n  fathom index https://git.example.com/shop/api.git --ref release-2",
+		Example: "  fathom index\n  fathom index https://git.example.com/shop/api.git --ref release-2\n  fathom index --all --rebuild",
 		Args:    arguments(0, 1),
 		RunE: c.using(func(ctx context.Context, args []string) (err error) {
-			if req.Source, err = c.source(ctx, args, req.GetName()); err != nil {
-				return err
+			switch {
+			case len(args) > 0 && (all || req.GetRebuild()), req.GetRebuild() && !all && req.GetName() == "":
+				return errors.New("--rebuild and --all work on what is indexed: give --name NAME or --all, and no path")
+			case all:
+				return c.indexAll(ctx, req.GetRebuild())
+			case !req.GetRebuild():
+				if req.Source, err = c.source(ctx, args, req.GetName()); err != nil {
+					return err
+				}
 			}
 			result, err := c.runIndex(ctx, req)
 			if err != nil {
@@ -38,7 +46,37 @@ func (c *cli) index() *cobra.Command {
 	cmd.Flags().StringVar(&req.Name, "name", "", "the repository's `name` (default: the last part of its path or URL)")
 	cmd.Flags().StringVar(&req.Ref, "ref", "", "index this branch, tag or `commit`, and make it the default for queries")
 	cmd.Flags().StringVar(&req.Subdir, "subdir", "", "make only this `folder` searchable")
+	cmd.Flags().BoolVar(&req.Rebuild, "rebuild", false, "write the search index and the graph again from the catalog, without reading the source")
+	cmd.Flags().BoolVar(&all, "all", false, "refresh or rebuild every indexed repository")
+	for _, flag := range []string{"name", "ref", "subdir"} {
+		cmd.MarkFlagsMutuallyExclusive("all", flag)
+	}
 	return cmd
+}
+
+// indexAll goes on after a repository that fails. As JSON it prints one result after another.
+func (c *cli) indexAll(ctx context.Context, rebuild bool) error {
+	repos, err := c.allRepos(ctx)
+	if err != nil {
+		return err
+	}
+	failures := 0
+	for _, repo := range repos {
+		result, err := c.runIndex(ctx, &indexerv1.IndexRequest{Name: repo.GetName(), Rebuild: rebuild})
+		if err == nil {
+			err = c.print(result, func() { c.out.Indexed(result) })
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			failures++
+			c.status.Line("%s: %v", repo.GetName(), err)
+		}
+	}
+	if failures > 0 {
+		return fmt.Errorf("%d of %d repositories were not indexed", failures, len(repos))
+	}
+	return nil
 }
 
 // source is what to index: a URL as it is, a path made absolute, or empty for the source that name already has.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fathom/fathom/internal/app"
+	"github.com/fathom/fathom/internal/certs"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/version"
 )
@@ -36,8 +37,12 @@ func (c *cli) serve() *cobra.Command {
 			for _, name := range names {
 				roles = append(roles, app.Role(name))
 			}
+			secure, err := certs.Server("FATHOM_TLS", c.cfg.TLS, c.cfg.VerifyCallers)
+			if err != nil {
+				return err
+			}
 			// The address comes first: a second server started by mistake must fail before it takes up any run.
-			listener, err := app.Listen(ctx, cmp.Or(address, c.cfg.Listen), beyondLoopback || c.cfg.AllowUnauthenticated)
+			listener, err := app.Listen(ctx, cmp.Or(address, c.cfg.Listen), beyondLoopback || c.cfg.AllowUnauthenticated || c.cfg.VerifyCallers)
 			if err != nil {
 				return err
 			}
@@ -46,7 +51,7 @@ func (c *cli) serve() *cobra.Command {
 				return errors.Join(err, listener.Close())
 			}
 			slog.InfoContext(ctx, "serving", "address", listener.Addr().String(), "roles", a.Local(), "version", version.String())
-			return errors.Join(a.Serve(ctx, listener), a.Close())
+			return errors.Join(a.Serve(ctx, listener, secure), a.Close())
 		},
 	}
 	cmd.Flags().StringSliceVar(&names, "role", nil, fmt.Sprintf("run only this `role` (repeatable): one of %v", app.Roles()))

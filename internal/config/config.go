@@ -1,6 +1,7 @@
 // Package config holds Fathom's settings. Flags override FATHOM_* variables, which override a strict YAML file.
 //
-// A setting's variable is FATHOM_ and its YAML path in upper case, joined by underscores, unless an env tag names it.
+// A setting's variable is FATHOM_ and its YAML path in upper case, joined by underscores. An env tag
+// gives another path, and the value "section" that of the setting's section.
 // A number is at least its min tag, or zero.
 package config
 
@@ -16,23 +17,34 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	// AllowUnauthenticated lets a server listen beyond loopback although it checks no credentials.
 	AllowUnauthenticated bool `yaml:"allow_unauthenticated"`
+	// TLS secures what a server takes and the calls to other Fathom processes.
+	TLS TLS `yaml:"tls"`
+	// VerifyCallers has a server take only callers with a certificate from the authorities of TLS.
+	VerifyCallers bool `yaml:"verify_callers"`
 	// LogLevel is debug, info, warn or error. Empty means info for a server and warn otherwise.
 	LogLevel string `yaml:"log_level"`
 
 	Catalog    Catalog    `yaml:"catalog"`
 	Indexer    Indexer    `yaml:"indexer"`
-	Retrieval  Peer       `yaml:"retrieval"`
+	Retrieval  Retrieval  `yaml:"retrieval"`
 	Graph      Peer       `yaml:"graph"`
 	Agent      Agent      `yaml:"agent"`
 	Runner     Runner     `yaml:"runner"`
 	Embeddings Embeddings `yaml:"embeddings"`
-	Model      Model      `yaml:"model"`
-	Temporal   Temporal   `yaml:"temporal"`
+	// PreviousEmbeddings is the model that answers for the snapshots that Embeddings has not embedded yet.
+	PreviousEmbeddings Embeddings `yaml:"previous_embeddings"`
+	Model              Model      `yaml:"model"`
+
+	Postgres Postgres `yaml:"postgres"`
+	S3       S3       `yaml:"s3"`
+	Milvus   Milvus   `yaml:"milvus"`
+	Neo4j    Neo4j    `yaml:"neo4j"`
+	Temporal Temporal `yaml:"temporal"`
 }
 
 // Peer is a role that may run in another process.
 type Peer struct {
-	// Address is where the role runs. Empty means in this process.
+	// Address is where the role runs, with commas between replicas. Empty means in this process.
 	Address string `yaml:"address"`
 }
 
@@ -48,7 +60,7 @@ type Agent struct {
 // Model is the chat model.
 type Model struct {
 	// Name is empty when there is no model.
-	Name string `yaml:"name" env:"FATHOM_MODEL"`
+	Name string `yaml:"name" env:"section"`
 	URL  string `yaml:"url"`
 	// Provider is openai or anthropic. Empty means anthropic for a Claude model without a URL, and else openai.
 	Provider string `yaml:"provider"`
@@ -62,24 +74,22 @@ type Model struct {
 	Timeout time.Duration `yaml:"timeout"`
 }
 
-// Temporal makes runs Temporal workflows.
-type Temporal struct {
-	// Address is empty when loops run directly.
-	Address   string `yaml:"address"`
-	Namespace string `yaml:"namespace"`
-	TaskQueue string `yaml:"task_queue"`
-}
-
 // Default returns the settings that hold when nothing is set, but for Home.
 func Default() Config {
 	return Config{
-		Listen:     "127.0.0.1:7411",
-		Catalog:    defaultCatalog(),
-		Indexer:    defaultIndexer(),
-		Runner:     defaultRunner(),
-		Embeddings: defaultEmbeddings(),
-		Agent:      Agent{Attempts: 3, Rounds: 5, Tokens: 1_000_000, AnalyzerTime: 180 * time.Second},
-		Model:      Model{ContextTokens: 32_000, OutputTokens: 16_000, Timeout: 10 * time.Minute},
-		Temporal:   Temporal{Namespace: "default", TaskQueue: "fathom"},
+		Listen:             "127.0.0.1:7411",
+		Catalog:            defaultCatalog(),
+		Indexer:            defaultIndexer(),
+		Runner:             defaultRunner(),
+		Retrieval:          Retrieval{CacheMB: 20480},
+		Embeddings:         defaultEmbeddings(),
+		PreviousEmbeddings: defaultEmbeddings(),
+		Agent:              Agent{Attempts: 3, Rounds: 5, Tokens: 1_000_000, AnalyzerTime: 180 * time.Second},
+		Model:              Model{ContextTokens: 32_000, OutputTokens: 16_000, Timeout: 10 * time.Minute},
+		Postgres:           Postgres{Connections: 16, Timeout: 30 * time.Second},
+		S3:                 S3{Timeout: time.Minute},
+		Milvus:             Milvus{Prefix: "fathom", Timeout: time.Minute},
+		Neo4j:              Neo4j{Database: "neo4j", Username: "neo4j", Timeout: time.Minute},
+		Temporal:           Temporal{Namespace: "default", TaskQueue: "fathom"},
 	}
 }

@@ -4,7 +4,7 @@ package config
 type Embeddings struct {
 	// Model is "off", a static model's folder or Hugging Face name, or with URL the endpoint's name for a model.
 	// Empty means the built-in static model.
-	Model string `yaml:"model" env:"FATHOM_EMBEDDINGS"`
+	Model string `yaml:"model" env:"section"`
 	// URL is the base of an OpenAI-compatible API.
 	URL string `yaml:"url"`
 	// APIKey is sent to URL.

@@ -18,6 +18,19 @@ type Indexer struct {
 	MaxFileBytes int `yaml:"max_file_bytes"`
 	// FetchTimeout bounds bringing a git URL up to date.
 	FetchTimeout time.Duration `yaml:"fetch_timeout"`
+	// RefreshInterval is how often a server with Temporal refreshes every repository. Zero means never.
+	RefreshInterval time.Duration `yaml:"refresh_interval"`
+	// Jobs is how many repositories a server with Temporal works on at once.
+	Jobs int `yaml:"jobs" min:"1"`
 }
 
-func defaultIndexer() Indexer { return Indexer{MaxFileBytes: 2 << 20, FetchTimeout: time.Hour} }
+func defaultIndexer() Indexer {
+	return Indexer{MaxFileBytes: 2 << 20, FetchTimeout: time.Hour, RefreshInterval: 15 * time.Minute, Jobs: 4}
+}
+
+// Retrieval holds retrieval's settings.
+type Retrieval struct {
+	Peer `yaml:",inline"`
+	// CacheMB bounds a server's copies of the index files that are in S3.
+	CacheMB int `yaml:"cache_mb"`
+}

@@ -88,7 +88,11 @@ func settings(section reflect.Value, prefix string) []Setting {
 		case value.Kind() == reflect.Struct:
 			list = append(list, settings(value, key+".")...)
 		default:
-			env := cmp.Or(field.Tag.Get("env"), "FATHOM_"+strings.ToUpper(strings.ReplaceAll(key, ".", "_")))
+			name := cmp.Or(field.Tag.Get("env"), key)
+			if name == "section" {
+				name = strings.TrimSuffix(prefix, ".")
+			}
+			env := "FATHOM_" + strings.ToUpper(strings.ReplaceAll(name, ".", "_"))
 			least, _ := strconv.ParseInt(field.Tag.Get("min"), 10, 64) // Without the tag it is zero.
 			list = append(list, Setting{key, env, value, least})
 		}

@@ -6,7 +6,7 @@ import "runtime"
 type Runner struct {
 	Peer `yaml:",inline"`
 	// Sandbox is auto, bubblewrap, landlock or none.
-	Sandbox string `yaml:"sandbox" env:"FATHOM_SANDBOX"`
+	Sandbox string `yaml:"sandbox" env:"sandbox"`
 	// Network lets tests use the network.
 	Network bool `yaml:"network"`
 	// SetupNetwork lets a project's setup command use the network.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -83,4 +84,11 @@ func plain(err error) error {
 		return errors.New(s.GRPCStatus().Message())
 	}
 	return err
+}
+
+// Recover, when deferred, turns a panic into an error.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("a fault in Fathom: %v\n%s", p, debug.Stack())
+	}
 }

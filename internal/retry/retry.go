@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -57,19 +58,57 @@ func FromHeader(h http.Header) time.Duration {
 // Do calls fn up to tries times while its error is worth another try. It waits as long as the error asks, or else
 // for first and then twice as long each time.
 func Do(ctx context.Context, tries int, first time.Duration, fn func() error) error {
-	for try := 1; ; try++ {
+	return repeat(ctx, func(error) int { return tries }, first, fn)
+}
+
+// Durable work waits for FirstWait and then twice as long each time, up to LongestWait.
+const (
+	FirstWait   = time.Second
+	LongestWait = 16 * time.Second
+	// Tries outlast about a quarter of an hour without one of Fathom's own roles or stores.
+	Tries = 60
+	// foreignTries take about half a minute.
+	foreignTries = 6
+)
+
+type limited struct {
+	error
+	tries int
+}
+
+func (l limited) Unwrap() error { return l.error }
+
+// Final marks an error after which durable work must not be tried again, whatever its kind.
+func Final(err error) error { return limited{err, 1} }
+
+// Foreign marks the error of somebody else's server, such as a model's or a code host's. Durable work gives up on
+// those sooner, since the address may simply be wrong.
+func Foreign(err error) error { return limited{err, foreignTries} }
+
+// TriesFor says how often durable work is tried while it fails with err.
+func TriesFor(err error) int {
+	if !Worthwhile(err) {
+		return 1
+	}
+	if l, ok := errors.AsType[limited](err); ok {
+		return l.tries
+	}
+	return Tries
+}
+
+// Outlast is Do for durable work.
+func Outlast(ctx context.Context, fn func() error) error { return repeat(ctx, TriesFor, FirstWait, fn) }
+
+func repeat(ctx context.Context, tries func(error) int, wait time.Duration, fn func() error) error {
+	for try := 1; ; try, wait = try+1, min(2*wait, LongestWait) {
 		err := fn()
-		if try >= tries || !Worthwhile(err) {
+		if !Worthwhile(err) || try >= tries(err) {
 			return err
-		}
-		wait := Asked(err)
-		if wait == 0 {
-			wait = first << (try - 1)
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(wait):
+		case <-time.After(cmp.Or(Asked(err), wait)):
 		}
 	}
 }

@@ -2,24 +2,50 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
 
 	"github.com/fathom/fathom/client"
 	"github.com/fathom/fathom/internal/fault"
 )
 
 // Dial returns a connection that forwards the principal and the trace. It connects on first use.
+// The target is a gRPC name, whose every address is a replica, or a list of HOST:PORT with commas between.
 func Dial(target string, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
-	conn, err := grpc.NewClient(target, append([]grpc.DialOption{
+	name := target
+	if strings.Contains(target, ",") {
+		var state resolver.State
+		for address := range strings.SplitSeq(target, ",") {
+			address = strings.TrimSpace(address)
+			if _, _, err := net.SplitHostPort(address); err != nil {
+				return nil, fmt.Errorf("each replica in %q must be HOST:PORT: %w", target, err)
+			}
+			state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
+		}
+		replicas := manual.NewBuilderWithScheme("replicas")
+		replicas.InitialState(state)
+		name, opts = "replicas:///"+state.Addresses[0].Addr, append(opts, grpc.WithResolvers(replicas))
+	}
+	conn, err := grpc.NewClient(name, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDisableServiceConfig(),
+		grpc.WithDefaultServiceConfig(policy()),
+		// A machine that vanishes closes no connection.
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(client.MaxMessageBytes)),
 		// gRPC's own back-off grows to two minutes, long after a restarted peer is back.
 		grpc.WithConnectParams(grpc.ConnectParams{
@@ -34,6 +60,18 @@ func Dial(target string, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
 		return nil, fmt.Errorf("connecting to %s: %w", target, err)
 	}
 	return conn, nil
+}
+
+// Secure returns the options that make a connection use TLS, which are none for nil.
+func Secure(c *tls.Config) []grpc.DialOption {
+	if c == nil {
+		return nil
+	}
+	opts := []grpc.DialOption{grpc.WithTransportCredentials(credentials.NewTLS(c))}
+	if c.ServerName != "" {
+		opts = append(opts, grpc.WithAuthority(c.ServerName))
+	}
+	return opts
 }
 
 func callUnary(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"strings"
 	"testing"
 
@@ -52,25 +51,13 @@ func (e echo) WatchRun(req *agentv1.WatchRunRequest, stream grpc.ServerStreaming
 }
 
 func serve(t *testing.T) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := rpc.NewServer()
+	server := rpc.NewServer(nil)
 	agentv1.RegisterAgentServiceServer(server, echo{})
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(server.Stop)
-	return listener.Addr().String()
+	return listen(t, server)
 }
 
 func TestAHopKeepsThePrincipalAndTheError(t *testing.T) {
-	conn, err := rpc.Dial(serve(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	agent := agentv1.NewAgentServiceClient(conn)
+	agent := dial(t, serve(t))
 	const subject = "user:zoë\r\nx: 100%"
 	ctx := auth.With(t.Context(), auth.Principal{Subject: subject})
 	for id, want := range map[string]struct {

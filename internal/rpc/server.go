@@ -4,22 +4,41 @@ package rpc
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"runtime/debug"
+	"time"
 
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/fathom/fathom/client"
 	"github.com/fathom/fathom/internal/fault"
 )
 
-// NewServer returns a server with Fathom's interceptors.
-func NewServer() *grpc.Server {
+const (
+	pingInterval, pingTimeout = 10 * time.Second, 20 * time.Second
+	// connectionAge is when a caller is told to connect anew, and so finds the replicas that have been added since.
+	connectionAge = 5 * time.Minute
+)
+
+// NewServer returns a server with Fathom's interceptors. It takes plain text if secure is nil.
+func NewServer(secure *tls.Config) *grpc.Server {
+	transport := insecure.NewCredentials()
+	if secure != nil {
+		transport = credentials.NewTLS(secure)
+	}
 	return grpc.NewServer(
+		grpc.Creds(transport),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout, MaxConnectionAge: connectionAge}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(client.MaxMessageBytes),
 		grpc.WaitForHandlers(true),
 		grpc.StatsHandler(otelgrpc.NewServerHandler(otelgrpc.WithFilter(filters.Not(filters.HealthCheck())))),
@@ -52,13 +71,16 @@ func serve(ctx context.Context, method string, handle func(context.Context) erro
 			slog.ErrorContext(ctx, "handler panicked", "method", method, "panic", p, "stack", string(debug.Stack()))
 			err = fault.New(codes.Internal, "%s failed on a fault in Fathom: %v", method, p)
 		}
-		err = fault.ToStatus(err)
+		if err = fault.ToStatus(err); err != nil && ctx.Err() == nil {
+			// A backend that is down for this replica is down for the next, and repeats would multiply with each hop.
+			_ = grpc.SetTrailer(ctx, metadata.Pairs(pushbackTrailer, "-1")) // Without it the call is only repeated.
+		}
 	}()
-	ctx, err = admit(ctx)
+	admitted, err := admit(ctx)
 	if err != nil {
 		return err
 	}
-	if err = handle(ctx); fault.Code(err) == codes.Internal && ctx.Err() == nil {
+	if err = handle(admitted); (fault.Code(err) == codes.Internal || fault.Code(err) == codes.Unavailable) && ctx.Err() == nil {
 		slog.InfoContext(ctx, "request failed", "method", method, "error", err)
 	}
 	return err

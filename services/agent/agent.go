@@ -13,7 +13,9 @@ import (
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/background"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/services/agent/internal/driver"
 	"github.com/fathom/fathom/services/agent/internal/journal"
@@ -28,6 +30,7 @@ type Options struct {
 	Dir      string
 	Config   config.Agent
 	Model    config.Model
+	Postgres config.Postgres
 	Temporal config.Temporal
 	// Personal says that the process serves one command of its user, and so works on that command's run alone.
 	Personal  bool
@@ -43,34 +46,30 @@ type Service struct {
 	opts    Options
 	journal *journal.Journal
 	worker  *steps.Worker
-	// temporal is nil when runs are driven directly.
-	temporal *driver.Temporal
-
-	// draining is closed, under mu, when no more runs may start. driving counts the goroutines that end with it.
-	mu       sync.Mutex
-	draining chan struct{}
-	driving  sync.WaitGroup
+	// temporal has no client when runs are driven directly.
+	temporal driver.Temporal
+	driving  *background.Group
 }
 
-// New opens the service. A server goes on with the runs that it was driving when it last stopped.
-func New(ctx context.Context, opts Options) (_ *Service, err error) {
-	j, err := journal.Open(ctx, opts.Dir)
+// New opens the service. A server takes up the runs of servers that have stopped, its former self among them.
+func New(ctx context.Context, opts Options) (*Service, error) {
+	j, err := journal.Open(ctx, opts.Dir, opts.Postgres)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{opts: opts, journal: j, draining: make(chan struct{}), worker: &steps.Worker{
+	s := &Service{opts: opts, journal: j, driving: background.New(), worker: &steps.Worker{
 		Journal: j, Catalog: opts.Catalog, Retrieval: opts.Retrieval, Graph: opts.Graph, Runner: opts.Runner,
 		Parsers: lang.NewPool(), Budget: prompt.Budget(opts.Model.ContextTokens),
 		Model: sync.OnceValues(func() (*model.Client, error) { return model.New(opts.Model) }),
 	}}
 	if opts.Temporal.Address != "" {
-		s.temporal, err = driver.NewTemporal(opts.Temporal, s.worker)
+		s.temporal.Worker = s.worker
+		if s.temporal.Client, err = durable.Dial(opts.Temporal); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
 	}
-	if err == nil && !opts.Personal {
-		err = s.serve(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
+	if !opts.Personal {
+		s.serve(ctx)
 	}
 	return s, nil
 }
@@ -81,22 +80,13 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 }
 
 // Drain stops driving runs. They keep their records, and can be resumed.
-func (s *Service) Drain() {
-	s.mu.Lock()
-	select {
-	case <-s.draining:
-	default:
-		close(s.draining)
-	}
-	s.mu.Unlock()
-	s.driving.Wait()
-}
+func (s *Service) Drain() { s.driving.Drain() }
 
 // Close releases what the service holds.
 func (s *Service) Close() error {
 	s.Drain()
-	if s.temporal != nil {
-		s.temporal.Close()
+	if s.temporal.Client != nil {
+		s.temporal.Client.Close()
 	}
 	s.worker.Parsers.Close()
 	return s.journal.Close()

@@ -7,52 +7,40 @@ import (
 	"time"
 
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/services/agent/internal/driver"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 	"github.com/fathom/fathom/workflows"
 )
 
-// closingTime is how long a process that is about to exit lets the workflow of its ended run close.
-const closingTime = 5 * time.Second
+const (
+	// closingTime is how long a process that is about to exit lets the workflow of its ended run close.
+	closingTime = 5 * time.Second
+	// adoptInterval is how often a server looks for abandoned runs.
+	adoptInterval = 3 * time.Second
+)
 
-// background runs fn, apart from the request that caused it but in its trace, until fn returns or the service drains.
-func (s *Service) background(ctx context.Context, fn func(context.Context)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	select {
-	case <-s.draining:
-		return fault.Unavailable("the agent is shutting down")
-	default:
+var errDraining = fault.Unavailable("the agent is shutting down; its runs go on when it or another is there")
+
+// serve starts a server's worker, and has it take up abandoned runs from now on.
+func (s *Service) serve(ctx context.Context) {
+	if s.temporal.Client != nil {
+		s.driving.Go(ctx, func(ctx context.Context) { s.temporal.Serve(ctx, s.opts.Temporal.TaskQueue) })
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s.driving.Go(func() {
-		defer cancel()
-		fn(ctx)
-	})
-	go func() {
-		defer cancel()
-		select {
-		case <-s.draining:
-		case <-ctx.Done():
+	s.driving.Every(ctx, adoptInterval, func(ctx context.Context) {
+		if err := s.adopt(ctx); err != nil && ctx.Err() == nil {
+			slog.WarnContext(ctx, "taking up abandoned runs", "error", err)
 		}
-	}()
-	return nil
+	})
 }
 
-// serve starts a server's worker and takes up its unfinished runs.
-func (s *Service) serve(ctx context.Context) error {
-	if s.temporal != nil {
-		stop, err := s.temporal.Work(ctx, s.opts.Temporal.TaskQueue)
-		if err != nil {
-			return err
+func (s *Service) adopt(ctx context.Context) error {
+	ids, err := s.journal.Abandoned(ctx)
+	for _, id := range ids {
+		entry, getErr := s.journal.Get(ctx, id)
+		if err = errors.Join(err, getErr); entry.Run.GetState() == running && entry.Served {
+			err = errors.Join(err, s.drive(ctx, entry))
 		}
-		if err := s.background(ctx, func(ctx context.Context) { <-ctx.Done(); stop() }); err != nil {
-			return err
-		}
-	}
-	unfinished, err := s.journal.Served(ctx)
-	for _, entry := range unfinished {
-		err = errors.Join(err, s.drive(ctx, entry))
 	}
 	return err
 }
@@ -60,12 +48,12 @@ func (s *Service) serve(ctx context.Context) error {
 // drive makes this process drive a run, unless the run has ended or another process drives it.
 func (s *Service) drive(ctx context.Context, entry journal.Entry) error {
 	id := entry.Run.GetId()
-	release, err := s.journal.Claim(ctx, id)
-	if release == nil {
+	claim, err := s.journal.Claim(ctx, id)
+	if claim == nil {
 		return err
 	}
 	d := journal.Driver{Served: !s.opts.Personal}
-	if s.temporal != nil {
+	if s.temporal.Client != nil {
 		// A command has a queue of its own, so that it never takes another run's steps, with its own model and grants.
 		if d.Queue = s.opts.Temporal.TaskQueue; s.opts.Personal {
 			d.Queue += "-" + id
@@ -73,29 +61,44 @@ func (s *Service) drive(ctx context.Context, entry journal.Entry) error {
 	}
 	open, err := s.journal.Start(ctx, id, d)
 	if !open {
-		return errors.Join(err, release())
+		return errors.Join(err, claim.Release())
 	}
 	limits := entry.Run.GetLimits()
 	in := workflows.Input{
 		Run: id, Kind: entry.Run.GetKind(), Attempts: int(limits.GetAttempts()), Rounds: int(limits.GetRounds()),
 		Tokens: int(limits.GetTokens()), AnalyzerTime: limits.GetAnalyzerTime().AsDuration(),
 	}
-	err = s.background(ctx, func(ctx context.Context) {
+	started := s.driving.Go(ctx, func(ctx context.Context) {
+		ctx, stop := whileHeld(ctx, claim)
+		defer stop()
 		var err error
-		if s.temporal == nil {
+		if s.temporal.Client == nil {
 			err = driver.Direct(ctx, s.worker, in)
-		} else if err = s.onTemporal(ctx, in, d.Queue, entry.Queue != d.Queue); err != nil && ctx.Err() == nil {
+		} else if err = s.onTemporal(ctx, in, d.Queue, entry.Queue != d.Queue); err != nil && ctx.Err() == nil && !(d.Served && retry.Worthwhile(err)) {
 			// A workflow marks its own failure, unless it never started or was terminated.
+			// A server's run that met an outage of Temporal is left to be taken up again.
 			err = errors.Join(err, s.journal.Interrupt(ctx, id, err.Error()))
 		}
-		if err = errors.Join(err, release()); err != nil {
+		if err = errors.Join(err, claim.Release()); err != nil {
 			slog.InfoContext(ctx, "run stopped before its end", "run", id, "error", err)
 		}
 	})
-	if err != nil {
-		return errors.Join(err, release())
+	if !started {
+		return errors.Join(errDraining, claim.Release())
 	}
 	return nil
+}
+
+func whileHeld(ctx context.Context, claim *journal.Claim) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		select {
+		case <-claim.Lost:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
 }
 
 func (s *Service) onTemporal(ctx context.Context, in workflows.Input, queue string, moved bool) error {
@@ -116,7 +119,7 @@ func (s *Service) onTemporal(ctx context.Context, in workflows.Input, queue stri
 	// A command exits when its run ends, which is a moment before the workflow does. Nobody else would close that.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
 	defer cancel()
-	if state, _, err := s.journal.Status(ctx, in.Run); err != nil || state == running {
+	if state, err := s.journal.State(ctx, in.Run); err != nil || state == running {
 		return err
 	}
 	return wait(ctx)

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
-	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 )
 
@@ -31,11 +31,12 @@ func (s *Service) get(ctx context.Context, id string) (journal.Entry, error) {
 }
 
 // asSeen shows a run whose process has died as interrupted. That process could not say so itself.
+// To a server, a server's run is still running, since it is about to be taken up.
 func (s *Service) asSeen(ctx context.Context, entry journal.Entry) (journal.Entry, error) {
-	if entry.Run.GetState() != running {
+	if entry.Run.GetState() != running || entry.Served && !s.opts.Personal {
 		return entry, nil
 	}
-	if alive, err := s.journal.Claimed(entry.Run.GetId()); alive || err != nil {
+	if alive, err := s.journal.Claimed(ctx, entry.Run.GetId()); alive || err != nil {
 		return entry, err
 	}
 	// It may have ended, and let go of its claim, since it was read.
@@ -76,7 +77,7 @@ func (s *Service) ListRuns(ctx context.Context, req *agentv1.ListRunsRequest) (*
 
 // WatchRun streams a run's transcript as it grows, and last the run itself.
 func (s *Service) WatchRun(req *agentv1.WatchRunRequest, stream grpc.ServerStreamingServer[agentv1.WatchRunResponse]) error {
-	ctx, after, told := stream.Context(), req.GetAfter(), ""
+	ctx, after, told := telemetry.Untraced(stream.Context()), req.GetAfter(), ""
 	for {
 		// The run is read before its steps, so that none is missed when it has just ended.
 		entry, err := s.get(ctx, req.GetId())
@@ -105,8 +106,8 @@ func (s *Service) WatchRun(req *agentv1.WatchRunRequest, stream grpc.ServerStrea
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-s.draining:
-			return fault.Unavailable("the agent is shutting down; the run goes on when it is back")
+		case <-s.driving.Draining():
+			return errDraining
 		case <-time.After(watchInterval):
 		}
 	}
@@ -128,7 +129,7 @@ func (s *Service) CancelRun(ctx context.Context, req *agentv1.CancelRunRequest) 
 		return nil, err
 	}
 	entry, err := s.get(ctx, req.GetId())
-	if err == nil && s.temporal != nil && entry.Queue != "" && entry.Run.GetState() == agentv1.RunState_RUN_STATE_CANCELLED {
+	if err == nil && s.temporal.Client != nil && entry.Queue != "" && entry.Run.GetState() == agentv1.RunState_RUN_STATE_CANCELLED {
 		// The workflow may have no worker left to notice.
 		if err := s.temporal.End(ctx, req.GetId()); err != nil {
 			slog.WarnContext(ctx, "the cancelled run's workflow is still open", "run", req.GetId(), "error", err)

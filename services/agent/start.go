@@ -114,8 +114,8 @@ func (s *Service) start(ctx context.Context, scope *catalogv1.Scope, run *agentv
 	if _, err := s.opts.Runner.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{Grants: run.GetTests().GetGrants()}); err != nil {
 		return nil, err
 	}
-	if s.temporal != nil {
-		if err := s.temporal.Check(ctx); err != nil {
+	if s.temporal.Client != nil {
+		if err := s.temporal.Client.Check(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -9,8 +9,10 @@ import (
 	"google.golang.org/grpc"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/config"
-	"github.com/fathom/fathom/services/catalog/internal/blob"
+	"github.com/fathom/fathom/internal/diagnosis"
 	"github.com/fathom/fathom/services/catalog/internal/pack"
 	"github.com/fathom/fathom/services/catalog/internal/store"
 )
@@ -18,8 +20,10 @@ import (
 // Options is what the service needs.
 type Options struct {
 	// Dir is the service's own data folder.
-	Dir    string
-	Config config.Catalog
+	Dir      string
+	Config   config.Catalog
+	Postgres config.Postgres
+	S3       config.S3
 }
 
 // Service implements CatalogService and WriterService.
@@ -29,19 +33,27 @@ type Service struct {
 	config config.Catalog
 	rows   *store.Store
 	packs  *pack.Packs
+	blobs  blob.Store
 }
 
 // New opens the service.
 func New(ctx context.Context, opts Options) (*Service, error) {
-	rows, err := store.Open(ctx, opts.Dir)
+	var blobs blob.Store = blob.Dir(filepath.Join(opts.Dir, "packs"))
+	if opts.S3.Bucket != "" {
+		var err error
+		if blobs, err = blob.NewS3(opts.S3, "catalog"); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := store.Open(ctx, opts.Dir, opts.Postgres)
 	if err != nil {
 		return nil, err
 	}
-	packs, err := pack.New(rows, blob.Dir(filepath.Join(opts.Dir, "packs")))
+	packs, err := pack.New(rows, blobs)
 	if err != nil {
 		return nil, errors.Join(err, rows.Close())
 	}
-	return &Service{config: opts.Config, rows: rows, packs: packs}, nil
+	return &Service{config: opts.Config, rows: rows, packs: packs, blobs: blobs}, nil
 }
 
 // Register adds the service to a server.
@@ -52,3 +64,12 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 
 // Close releases what the service holds.
 func (s *Service) Close() error { return s.rows.Close() }
+
+// Diagnose implements CatalogService.
+func (s *Service) Diagnose(ctx context.Context, _ *catalogv1.DiagnoseRequest) (*catalogv1.DiagnoseResponse, error) {
+	files := diagnosis.Off("s3", "File contents are in the data folder.")
+	if s3, ok := s.blobs.(*blob.S3); ok {
+		files = s3.Check(ctx)
+	}
+	return &catalogv1.DiagnoseResponse{Checks: []*rpcv1.Check{s.rows.Diagnose(ctx), files}}, nil
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,10 +17,12 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/internal/testenv/stack"
 	"github.com/fathom/fathom/services/catalog"
 )
 
@@ -27,14 +30,20 @@ import (
 type fixture struct {
 	catalogv1.CatalogServiceClient
 	catalogv1.WriterServiceClient
-	t   *testing.T
-	dir string
+	t     *testing.T
+	opts  catalog.Options
+	blobs blob.Store
 }
 
 func start(t *testing.T, grace time.Duration) fixture {
-	dir := t.TempDir()
-	service := must(catalog.New(t.Context(), catalog.Options{Dir: dir, Config: config.Catalog{Grace: grace}}))
-	server, listener := rpc.NewServer(), bufconn.Listen(1<<20)
+	opts := catalog.Options{Dir: t.TempDir(), Config: config.Catalog{Grace: grace}}
+	var blobs blob.Store = blob.Dir(filepath.Join(opts.Dir, "packs"))
+	if stack.Wanted(t) {
+		opts.Postgres, opts.S3 = stack.Postgres(t), stack.S3(t)
+		blobs = must(blob.NewS3(opts.S3, "catalog"))
+	}
+	service := must(catalog.New(t.Context(), opts))
+	server, listener := rpc.NewServer(nil), bufconn.Listen(1<<20)
 	service.Register(server)
 	go server.Serve(listener) //nolint:errcheck // It ends by being stopped.
 	conn := must(rpc.Dial("passthrough:///catalog",
@@ -43,7 +52,7 @@ func start(t *testing.T, grace time.Duration) fixture {
 		server.Stop()
 		equal(t, "closing", []error{conn.Close(), service.Close()}, []error{nil, nil})
 	})
-	return fixture{catalogv1.NewCatalogServiceClient(conn), catalogv1.NewWriterServiceClient(conn), t, dir}
+	return fixture{catalogv1.NewCatalogServiceClient(conn), catalogv1.NewWriterServiceClient(conn), t, opts, blobs}
 }
 
 func (f fixture) ctx() context.Context { return testenv.Context(f.t) }

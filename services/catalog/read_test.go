@@ -1,10 +1,9 @@
 package catalog_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/snapshot"
 )
@@ -135,8 +135,9 @@ func TestObjectsComeInTheOrderAskedFromTheirOwnRepository(t *testing.T) {
 	equal(t, "error", read(s.GetRepoId(), "d", "a", "a", large, "", "d"), nil)
 	wantError(t, read(other.GetRepoId(), "a"), codes.NotFound, "not stored")
 
-	for _, pack := range must(filepath.Glob(filepath.Join(f.dir, "packs", s.GetRepoId(), "*"))) {
-		equal(t, "damaging", os.WriteFile(pack, make([]byte, must(os.Stat(pack)).Size()), 0o600), nil)
+	for _, name := range must(f.blobs.List(f.ctx(), s.GetRepoId())) {
+		zeros := make([]byte, len(must(blob.Get(f.ctx(), f.blobs, s.GetRepoId(), name))))
+		equal(t, "damaging", errors.Join(f.blobs.Delete(f.ctx(), s.GetRepoId(), name), blob.Put(f.ctx(), f.blobs, s.GetRepoId(), name, zeros)), nil)
 	}
 	wantError(t, read(s.GetRepoId(), "a"), codes.DataLoss, "index it again")
 	wantError(t, read(s.GetRepoId(), large), codes.DataLoss, "index it again")

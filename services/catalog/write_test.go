@@ -3,8 +3,6 @@ package catalog_test
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/catalog/internal/store"
 )
@@ -21,9 +20,9 @@ func (f fixture) collect(lease *catalogv1.Lease) []string {
 	return must(f.Collect(f.ctx(), &catalogv1.CollectRequest{Lease: lease})).GetKeepSnapshotIds()
 }
 
-func (f fixture) packs() (count int, size int64) {
-	for _, pack := range must(filepath.Glob(filepath.Join(f.dir, "packs/*/*"))) {
-		count, size = count+1, size+must(os.Stat(pack)).Size()
+func (f fixture) packs(lease *catalogv1.Lease) (count, size int) {
+	for _, name := range must(f.blobs.List(f.ctx(), lease.GetRepoId())) {
+		count, size = count+1, size+len(must(blob.Get(f.ctx(), f.blobs, lease.GetRepoId(), name)))
 	}
 	return count, size
 }
@@ -36,7 +35,7 @@ func TestALeaseThatWasTakenOverChangesNothing(t *testing.T) {
 	equal(t, "granted twice", f.lease("app") != nil, false)
 
 	// Another process, to which the lease's term is over, takes it and then dies.
-	other, later := must(store.Open(t.Context(), f.dir)), time.Now().Add(time.Hour)
+	other, later := must(store.Open(t.Context(), f.opts.Dir, f.opts.Postgres)), time.Now().Add(time.Hour)
 	must(other.Acquire(t.Context(), stale.GetRepoId(), later, later.Add(time.Hour)))
 	for _, err := range []error{
 		errorOf(f.Publish(f.ctx(), &catalogv1.PublishRequest{Lease: stale, Snapshot: next})),
@@ -51,7 +50,41 @@ func TestALeaseThatWasTakenOverChangesNothing(t *testing.T) {
 	equal(t, "the file", must(f.read(named("app"), "a")), "old")
 	equal(t, "granted while the holder lives", f.lease("app") != nil, false)
 	equal(t, "closing", other.Close(), nil)
-	equal(t, "granted at once when it has died", f.lease("app") != nil, true)
+	equal(t, "granted at once when it has died, which only one machine can know", f.lease("app") != nil, f.opts.Postgres.URL == "")
+}
+
+func TestOneOfManyGetsTheLease(t *testing.T) {
+	f := start(t, 0)
+	var (
+		asking  sync.WaitGroup
+		granted atomic.Int32
+	)
+	for range 12 {
+		asking.Go(func() {
+			if f.lease("app") != nil {
+				granted.Add(1)
+			}
+		})
+	}
+	asking.Wait()
+	equal(t, "leases", granted.Load(), 1)
+}
+
+func TestPagesOfRepositoriesAreInByteOrder(t *testing.T) {
+	f, names := start(t, 0), []string{"B", "a", "a-z", "a/b", "ab", "é"}
+	for _, name := range names {
+		f.lease(name)
+	}
+	var got []string
+	for req := (&catalogv1.ListRepositoriesRequest{PageSize: 2}); len(got) == 0 || req.GetPageToken() != ""; {
+		page := must(f.ListRepositories(f.ctx(), req))
+		for _, repo := range page.GetRepositories() {
+			got = append(got, repo.GetName())
+		}
+		req.PageToken = page.GetNextPageToken()
+	}
+	equal(t, "names", got, names)
+	wantError(t, errorOf(f.read(named("a\x00'; --"), "a")), codes.NotFound, "no repository")
 }
 
 func TestASupersededSnapshotStaysForTheGracePeriod(t *testing.T) {
@@ -82,7 +115,7 @@ func TestASnapshotExpiresOnceUnpinnedAndItsBytesGo(t *testing.T) {
 	wantError(t, errorOf(f.read(snapshot.Scope(old), "a")), codes.FailedPrecondition, "expired")
 	wantError(t, errorOf(f.Pin(f.ctx(), pin)), codes.FailedPrecondition, "expired")
 	equal(t, "a file from the rewritten pack", must(f.read(named("app"), "c")), "shared")
-	if _, size := f.packs(); size > 10_000 {
+	if _, size := f.packs(lease); size > 10_000 {
 		t.Errorf("the packs still hold %d bytes", size)
 	}
 }
@@ -110,7 +143,7 @@ func TestSmallPacksAreMergedUnderAReader(t *testing.T) {
 	kept := f.collect(lease)
 	done.Store(true)
 	reading.Wait()
-	count, _ := f.packs()
+	count, _ := f.packs(lease)
 	equal(t, "snapshots and packs", []int{len(kept), count}, []int{store.MaxRefs, 1})
 }
 

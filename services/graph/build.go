@@ -31,28 +31,46 @@ func (s *Service) open(ctx context.Context, snap *catalogv1.Snapshot) (*query.Gr
 // whenBuilt calls read, and again after building the graph if the store says that it lacks it. Any other failure of
 // the store is passed on, so that an outage rebuilds nothing.
 func (s *Service) whenBuilt(ctx context.Context, snap *catalogv1.Snapshot, read func(store.Key) error) error {
-	key := store.Key{RepoID: snap.GetRepoId(), SnapshotID: snap.GetId()}
+	key := keyOf(snap)
 	if err := read(key); !errors.Is(err, store.ErrNotBuilt) {
 		return err
 	}
+	return s.inTurn(ctx, func() error {
+		// Another request may have built it while this one waited.
+		if err := read(key); !errors.Is(err, store.ErrNotBuilt) {
+			return err
+		}
+		if err := s.write(ctx, snap, s.store.Write); err != nil {
+			return err
+		}
+		return read(key)
+	})
+}
+
+func keyOf(snap *catalogv1.Snapshot) store.Key {
+	return store.Key{RepoID: snap.GetRepoId(), SnapshotID: snap.GetId()}
+}
+
+func (s *Service) inTurn(ctx context.Context, build func() error) error {
 	select {
 	case s.builds <- struct{}{}:
 		defer func() { <-s.builds }()
+		return build()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// Another request may have built it while this one waited.
-	if err := read(key); !errors.Is(err, store.ErrNotBuilt) {
-		return err
-	}
+}
+
+func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, write func(context.Context, store.Key, *store.Graph) error) error {
 	g, err := s.build(ctx, snap)
 	if err == nil {
-		err = s.store.Write(ctx, key, g)
+		g.Repo = snap.GetRepo()
+		err = write(ctx, keyOf(snap), g)
 	}
 	if err != nil {
 		return fmt.Errorf("building the graph of %s: %w", snap.GetRepo(), err)
 	}
-	return read(key)
+	return nil
 }
 
 func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot) (*store.Graph, error) {

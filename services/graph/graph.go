@@ -5,25 +5,35 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/graph/internal/link"
 	"github.com/fathom/fathom/services/graph/internal/local"
+	"github.com/fathom/fathom/services/graph/internal/neo4j"
 	"github.com/fathom/fathom/services/graph/internal/query"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-// maxBuilds bounds the graphs that are in memory at once.
-const maxBuilds = 2
+const (
+	// maxBuilds bounds the graphs that are in memory at once.
+	maxBuilds = 2
+	// subjectsAtOnce overlaps the round trips to a store that is a server.
+	subjectsAtOnce = 8
+)
 
 // Options is what the service needs.
 type Options struct {
 	// Dir is the service's own data folder.
 	Dir     string
+	Neo4j   config.Neo4j
 	Catalog catalogv1.CatalogServiceClient
 }
 
@@ -37,9 +47,13 @@ type Service struct {
 }
 
 // New opens the service.
-func New(_ context.Context, opts Options) (*Service, error) {
+func New(_ context.Context, opts Options) (s *Service, err error) {
 	stamp := "linker " + link.Version + ", languages " + lang.Version
-	return &Service{catalog: opts.Catalog, store: local.New(opts.Dir, stamp), builds: make(chan struct{}, maxBuilds)}, nil
+	s = &Service{catalog: opts.Catalog, store: local.New(opts.Dir, stamp), builds: make(chan struct{}, maxBuilds)}
+	if opts.Neo4j.URL != "" {
+		s.store, err = neo4j.New(opts.Neo4j, stamp)
+	}
+	return s, err
 }
 
 // Register adds the service to a server.
@@ -47,8 +61,13 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 	graphv1.RegisterGraphServiceServer(server, s)
 }
 
-// Close releases what the service holds, which between requests is nothing.
-func (s *Service) Close() error { return nil }
+// Close releases what the service holds.
+func (s *Service) Close() error { return s.store.Close() }
+
+// Diagnose checks the store.
+func (s *Service) Diagnose(ctx context.Context, _ *graphv1.DiagnoseRequest) (*graphv1.DiagnoseResponse, error) {
+	return &graphv1.DiagnoseResponse{Checks: []*rpcv1.Check{s.store.Diagnose(ctx)}}, nil
+}
 
 // Query follows one relation from a symbol or file.
 func (s *Service) Query(ctx context.Context, req *graphv1.QueryRequest) (*graphv1.QueryResponse, error) {
@@ -75,19 +94,29 @@ func (s *Service) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*
 		return nil, err
 	}
 	defer g.Close() //nolint:errcheck // It was only read.
-	reply := &graphv1.DescribeResponse{}
-	for _, subject := range req.GetSubjects() {
-		surroundings, err := g.Describe(ctx, subject)
-		if err != nil {
-			return nil, fmt.Errorf("describing %s: %w", subject.GetPath(), err)
-		}
-		reply.Surroundings = append(reply.Surroundings, surroundings)
+	reply := &graphv1.DescribeResponse{Surroundings: make([]*graphv1.Surroundings, len(req.GetSubjects()))}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(subjectsAtOnce)
+	for i, subject := range req.GetSubjects() {
+		group.Go(func() (err error) {
+			// The server recovers only a handler's own goroutine.
+			defer fault.Recover(&err)
+			if reply.Surroundings[i], err = g.Describe(ctx, subject); err != nil {
+				return fmt.Errorf("describing %s: %w", subject.GetPath(), err)
+			}
+			return nil
+		})
 	}
-	return reply, nil
+	return reply, group.Wait()
 }
 
 // Link builds a snapshot's graph, unless it is there.
 func (s *Service) Link(ctx context.Context, req *graphv1.LinkRequest) (*graphv1.LinkResponse, error) {
+	if req.GetRebuild() {
+		if err := s.inTurn(ctx, func() error { return s.write(ctx, req.GetSnapshot(), s.store.Rewrite) }); err != nil {
+			return nil, err
+		}
+	}
 	var summary store.Summary
 	err := s.whenBuilt(ctx, req.GetSnapshot(), func(key store.Key) (err error) {
 		summary, err = s.store.Summary(ctx, key)

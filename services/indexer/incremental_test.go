@@ -58,7 +58,7 @@ func TestLostDerivedDataIsRebuilt(t *testing.T) {
 	settle()
 	f.Index(t, dir)
 	check(t, os.RemoveAll(filepath.Join(f.Config.Home, "retrieval")))
-	restarted := start(t, func(c *config.Config) { c.Home = f.Config.Home })
+	restarted := start(t, f.SameData)
 	result := restarted.index(&request{Source: dir, Refresh: true})
 	equal(t, "after a refresh", []any{result.GetUnchanged(), restarted.search(result.GetSnapshot(), "alpha")}, []any{true, []string{"a.py:1-1 alpha"}})
 }

@@ -2,11 +2,13 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -14,15 +16,21 @@ import (
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/background"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/indexer/internal/flow"
 )
 
 // Options is what the service needs.
 type Options struct {
 	// Dir is the service's own data folder. The folder that holds it is Fathom's, and is never indexed.
-	Dir    string
-	Config config.Indexer
+	Dir      string
+	Config   config.Indexer
+	Temporal config.Temporal
+	// Personal says that the process serves one command of its user, which indexes directly.
+	Personal bool
 	// Catalog is the connection to the catalog, which has a reading and a writing service.
 	Catalog   grpc.ClientConnInterface
 	Retrieval retrievalv1.RetrievalServiceClient
@@ -35,20 +43,35 @@ type Service struct {
 	opts    Options
 	catalog catalogv1.CatalogServiceClient
 	writer  catalogv1.WriterServiceClient
+	// temporal has no client when indexing is driven directly.
+	temporal flow.Temporal
+	working  *background.Group
 }
 
 // New opens the service.
-func New(_ context.Context, opts Options) (s *Service, err error) {
+func New(ctx context.Context, opts Options) (s *Service, err error) {
 	if opts.Config.MaxFileBytes <= 0 || opts.Config.FetchTimeout <= 0 {
 		return nil, fault.Invalid("indexer.max_file_bytes and indexer.fetch_timeout must be above zero")
 	}
 	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
 		return nil, err
 	}
-	return &Service{
-		opts:    opts,
+	if every := opts.Config.RefreshInterval; every != 0 && every < time.Second {
+		return nil, fault.Invalid("indexer.refresh_interval must be zero, or at least a second")
+	}
+	s = &Service{
+		opts: opts, working: background.New(),
 		catalog: catalogv1.NewCatalogServiceClient(opts.Catalog), writer: catalogv1.NewWriterServiceClient(opts.Catalog),
-	}, nil
+	}
+	if opts.Temporal.Address != "" && !opts.Personal {
+		// Runs have the queue itself, and a worker must know every activity of its queue.
+		s.temporal.Queue = opts.Temporal.TaskQueue + "-index"
+		if s.temporal.Client, err = durable.Dial(opts.Temporal); err != nil {
+			return nil, err
+		}
+		s.serve(ctx)
+	}
+	return s, nil
 }
 
 // Register adds the service to a server.
@@ -56,8 +79,16 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 	indexerv1.RegisterIndexerServiceServer(server, s)
 }
 
+// Drain stops working on stages. Another replica, or this one after its restart, goes on with them.
+func (s *Service) Drain() { s.working.Drain() }
+
 // Close releases what the service holds.
-func (s *Service) Close() error { return nil }
+func (s *Service) Close() error {
+	if s.Drain(); s.temporal.Client != nil {
+		s.temporal.Client.Close()
+	}
+	return nil
+}
 
 // Index implements IndexerService.
 func (s *Service) Index(req *indexerv1.IndexRequest, stream grpc.ServerStreamingServer[indexerv1.IndexResponse]) error {
@@ -80,22 +111,23 @@ func (s *Service) Remove(ctx context.Context, req *indexerv1.RemoveRequest) (*in
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Service: s, repo: found.GetRepository(), report: func(*catalogv1.Progress) {}}
+	j := &job{s, round{order: order{RepoID: found.GetRepository().GetId()}}, func(*catalogv1.Progress) {}}
 	if err := j.acquire(ctx); err != nil {
 		return nil, err
 	}
-	return &indexerv1.RemoveResponse{}, j.hold(ctx, j.remove)
+	err = j.hold(ctx, j.remove)
+	return &indexerv1.RemoveResponse{}, cmp.Or(err, j.release(ctx, err))
 }
 
 // remove deletes what was derived before the repository itself, so that after a failure it can be asked for again.
 func (j *job) remove(ctx context.Context) error {
 	if err := j.prune(ctx, nil); err != nil {
-		return fmt.Errorf("removing %s: %w", j.repo.GetName(), err)
+		return fmt.Errorf("removing %s: %w", j.Repo.GetName(), err)
 	}
 	if err := os.RemoveAll(j.dir()); err != nil {
 		return err
 	}
-	_, err := j.writer.DeleteRepository(ctx, &catalogv1.DeleteRepositoryRequest{Lease: j.lease})
-	j.deleted = err == nil
+	_, err := j.writer.DeleteRepository(ctx, &catalogv1.DeleteRepositoryRequest{Lease: j.Lease})
+	j.Deleted = err == nil
 	return err
 }

@@ -3,6 +3,7 @@ package indexer_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"flag"
 	"net"
 	"os"
@@ -18,10 +19,12 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/app/apptest"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/rpc"
+	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/testenv"
 )
 
@@ -38,7 +41,7 @@ func (g stuckGraph) Link(ctx context.Context, _ *graphv1.LinkRequest) (*graphv1.
 func serveGraph(t *testing.T, link func(context.Context) error) (address string) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
-	server := rpc.NewServer()
+	server := rpc.NewServer(nil)
 	graphv1.RegisterGraphServiceServer(server, stuckGraph{link: link})
 	go server.Serve(listener) //nolint:errcheck // It ends by being stopped.
 	t.Cleanup(server.Stop)
@@ -139,19 +142,53 @@ func TestAFullDiskLeavesTheOldSnapshot(t *testing.T) {
 	equal(t, "the next run stored the file", f.read(f.Index(t, dir), "noise.bin") == string(noise), true)
 }
 
-func TestAnOutagePublishesNothingAndLosesNoWork(t *testing.T) {
+func TestAFailurePublishesNothingAndLosesNoWork(t *testing.T) {
 	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\n")
 	old := f.Index(t, dir)
 	testenv.WriteFile(t, dir, "b.py", "b = 1\n")
-	cutOff := start(t, func(c *config.Config) {
-		c.Home, c.Graph.Address = f.Config.Home, serveGraph(t, func(context.Context) error { return fault.Unavailable("it is down") })
+	cutOff := start(t, f.SameData, func(c *config.Config) {
+		c.Graph.Address = serveGraph(t, func(context.Context) error { return errors.New("it is broken") })
 	})
-	cutOff.refuses(&request{Source: dir}, codes.Unavailable, "linking the graph: it is down")
+	cutOff.refuses(&request{Source: dir}, codes.Internal, "linking the graph: it is broken")
 	reply := f.resolve()
-	equal(t, "meanwhile", []any{reply.GetSnapshots()[0], hasNotice(reply.GetNotices(), "it is down")}, []any{old, true})
+	equal(t, "meanwhile", []any{reply.GetSnapshots()[0], hasNotice(reply.GetNotices(), "it is broken")}, []any{old, true})
 
 	equal(t, "files parsed again", f.index(&request{Source: dir}).GetFilesParsed(), 0)
 	equal(t, "notices afterwards", f.resolve().GetNotices(), nil)
+}
+
+func TestSearchDoesNotWaitForAGraphThatIsDown(t *testing.T) {
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\ndef f(): ...\ndef g(): f()\n")
+	cutOff := start(t, f.SameData, func(c *config.Config) {
+		c.Graph.Address = serveGraph(t, func(context.Context) error { return fault.Unavailable("it is down") })
+	})
+	result := cutOff.index(&request{Source: dir})
+	equal(t, "told, and found", []bool{hasNotice(result.GetNotices(), "it is down"), len(cutOff.search(result.GetSnapshot(), "g")) > 0}, []bool{true, true})
+	reply, err := f.Graph.Query(testenv.Context(t), &graphv1.QueryRequest{Scope: snapshot.Scope(result.GetSnapshot()), Relation: graphv1.Relation_RELATION_CALLERS, Target: "f"})
+	check(t, err)
+	equal(t, "callers once it is back", len(reply.GetEdges()), 1)
+}
+
+func TestANewCommitIsNotReadUntilItIsIndexed(t *testing.T) {
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\nold = 1\n")
+	indexed := f.Index(t, "file://"+dir).GetCommit()
+	testenv.WriteFile(t, dir, "a.py", "\nold = 2\n")
+	testenv.Commit(t, dir, "Change")
+	scope := &catalogv1.Scope{Repos: []string{"app"}}
+	found, err := f.Retrieval.Search(testenv.Context(t), &retrievalv1.SearchRequest{Scope: scope, Query: "old"})
+	check(t, err)
+	file, err := f.Catalog.ReadFile(testenv.Context(t), &catalogv1.ReadFileRequest{Scope: scope, Path: "a.py"})
+	check(t, err)
+	equal(t, "the hit's commit, and the file", []string{found.GetHits()[0].GetCommit(), file.GetSnapshot().GetCommit(), file.GetText()}, []string{indexed, indexed, "old = 1\n"})
+}
+
+func TestARebuildReadsNoSourceAndMovesNoRef(t *testing.T) {
+	f, dir := start(t), testenv.Repo(t, "app", "-- a.py --\ndef alpha(): pass\n")
+	old := f.Index(t, dir)
+	check(t, os.RemoveAll(dir))
+	result := f.index(&request{Name: "app", Rebuild: true})
+	equal(t, "rebuilt", []any{result.GetSnapshot(), f.resolve().GetSnapshots()[0], f.search(old, "alpha")}, []any{old, old, []string{"a.py:1-1 alpha"}})
+	f.refuses(&request{Name: "app", Ref: "main", Rebuild: true}, codes.InvalidArgument, "only the name")
 }
 
 func TestConcurrentRunsShareOneRepository(t *testing.T) {
@@ -159,10 +196,11 @@ func TestConcurrentRunsShareOneRepository(t *testing.T) {
 	results := make([]*indexerv1.IndexResult, 4)
 	var running sync.WaitGroup
 	for i := range results {
-		other := apptest.Start(t, func(c *config.Config) { c.Home = f.Config.Home })
+		other := apptest.Start(t, f.SameData)
 		running.Go(func() {
 			var err error
-			if results[i], err = other.TryIndex(t, &request{Source: dir}); err != nil {
+			// Requests that are spelt alike would share one result.
+			if results[i], err = other.TryIndex(t, &request{Source: dir, Subdir: strings.Repeat("./", i)}); err != nil {
 				t.Error(err)
 			}
 		})

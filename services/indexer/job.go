@@ -5,152 +5,199 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/grpc/codes"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/services/indexer/internal/flow"
 	"github.com/fathom/fathom/services/indexer/internal/source"
 )
 
 const maxSkippedListed = 10_000
 
-// job is one call's work on one repository.
+// order is what a request asks of a repository. Equal orders are carried out together.
+type order struct {
+	RepoID string
+	// Source never shows its credentials to an encoder.
+	Source      source.Source
+	Ref, Subdir string
+	// Refresh keeps the repository's default ref, and KeepSettings its ref and subdir where the order names none.
+	Refresh, KeepSettings bool
+	Rebuild               bool
+}
+
+// round is all that one stage of carrying out an order passes to the next. Workflow histories hold it as JSON.
+type round struct {
+	order
+	// Repo is the repository as it was when the lease was granted.
+	Repo *catalogv1.Repository
+	// Beside means that the ref does not become the default.
+	Beside bool
+	Lease  *catalogv1.Lease
+	Term   time.Duration
+	Stored *catalogv1.Snapshot
+	Result *indexerv1.IndexResult
+	// The outcome, which is recorded when the lease ends.
+	Notices       []*catalogv1.Notice
+	Tidy, Deleted bool
+}
+
+// job is one process's work on a round.
 type job struct {
 	*Service
+	round
 	report func(*catalogv1.Progress)
-
-	source source.Source
-	// repo is the repository as it was when the lease was granted.
-	repo        *catalogv1.Repository
-	ref, subdir string
-	// beside means that the ref does not become the default.
-	beside bool
-
-	lease *catalogv1.Lease
-	term  time.Duration
-	// The outcome, which is recorded when the lease ends.
-	notices       []*catalogv1.Notice
-	tidy, deleted bool
 }
 
 // dir holds the repository's clone and its memo.
-func (j *job) dir() string { return filepath.Join(j.opts.Dir, j.repo.GetId()) }
+func (j *job) dir() string { return filepath.Join(j.opts.Dir, j.Repo.GetId()) }
 
 func (j *job) note(kind catalogv1.NoticeKind, format string, args ...any) {
-	j.notices = append(j.notices, &catalogv1.Notice{Kind: kind, Repo: j.repo.GetName(), Message: fmt.Sprintf(format, args...)})
+	j.Notices = append(j.Notices, &catalogv1.Notice{Kind: kind, Repo: j.Repo.GetName(), Message: fmt.Sprintf(format, args...)})
 }
 
-func (s *Service) index(ctx context.Context, req *indexerv1.IndexRequest, report func(*catalogv1.Progress)) (*indexerv1.IndexResult, error) {
-	j := &job{Service: s, report: report, ref: req.GetRef(), subdir: cleanSubdir(req.GetSubdir())}
-	if j.subdir != "" && !filepath.IsLocal(j.subdir) {
-		return nil, fault.Invalid("subdir %q must be a folder inside the repository, given from its root", req.GetSubdir())
+// stages are what the holder of the lease does. Each can be repeated, in any process.
+func stages() map[flow.Stage]func(*job, context.Context) error {
+	return map[flow.Stage]func(*job, context.Context) error{
+		flow.Store: (*job).storeSource, flow.Derive: (*job).derive, flow.Publish: (*job).publish, flow.Collect: (*job).tidyUp,
 	}
-	for j.lease == nil {
-		if err := j.identify(ctx, req); err != nil {
-			return nil, err
-		}
-		// The repository may be removed while this call waits for it, and is then made anew.
-		if err := j.acquire(ctx); err != nil && fault.Code(err) != codes.NotFound {
-			return nil, err
-		}
-	}
-	j.beside = req.GetRefresh() && j.ref != "" && len(j.repo.GetRefs()) > 0
-	if req.GetRefresh() || req.GetSource() == "" {
-		j.ref = cmp.Or(j.ref, j.repo.GetRequestedRef())
-		j.subdir = cleanSubdir(cmp.Or(req.GetSubdir(), published(j.repo).GetSubdir()))
-	}
-	if j.ref == source.Worktree && j.source.Root() != "" {
-		j.ref = ""
-	}
+}
 
-	result := &indexerv1.IndexResult{}
-	err := j.hold(ctx, func(ctx context.Context) error {
-		if err := j.run(ctx, result); err != nil || req.GetRefresh() {
+// do is one stage. failure is why the round is being ended, for flow.Release.
+func (j *job) do(ctx context.Context, stage flow.Stage, failure error) error {
+	switch stage {
+	case flow.Acquire:
+		return j.begin(ctx)
+	case flow.Release:
+		return j.release(ctx, failure)
+	default:
+	}
+	work, ok := stages()[stage]
+	if !ok {
+		return fault.Precondition("this Fathom has no stage %q of indexing", stage)
+	}
+	return j.hold(ctx, func(ctx context.Context) error { return work(j, ctx) })
+}
+
+func (j *job) begin(ctx context.Context) error {
+	if err := j.acquire(ctx); err != nil {
+		return err
+	}
+	j.Result = &indexerv1.IndexResult{}
+	j.Beside = j.Refresh && j.Ref != "" && len(j.Repo.GetRefs()) > 0 || j.Rebuild
+	if j.KeepSettings {
+		j.Ref = cmp.Or(j.Ref, j.Repo.GetRequestedRef())
+		j.Subdir = cmp.Or(j.Subdir, published(j.Repo).GetSubdir())
+	}
+	j.Subdir = cleanSubdir(j.Subdir)
+	if j.Ref == source.Worktree && j.Source.Root() != "" {
+		j.Ref = ""
+	}
+	return nil
+}
+
+func (j *job) storeSource(ctx context.Context) error {
+	if j.Rebuild {
+		if j.Stored = published(j.Repo); j.Stored == nil {
+			return fault.Precondition("%s has no snapshot to rebuild; run `fathom index --name %[1]s`", j.Repo.GetName())
+		}
+		return nil
+	}
+	stored, parsed, err := j.store(ctx)
+	j.Stored, j.Result.FilesParsed = stored, int32(parsed)
+	// A source or a ref that was mistyped must not leave a repository behind, and hold on to its name.
+	// An outage of the catalog says nothing about either.
+	if err != nil && len(j.Repo.GetRefs()) == 0 && parsed == 0 && ctx.Err() == nil && retry.TriesFor(err) < retry.Tries {
+		if removeErr := j.remove(ctx); removeErr != nil {
+			slog.WarnContext(ctx, "removing a repository that could not be indexed", "repo", j.Repo.GetName(), "error", removeErr)
+		}
+		return retry.Final(err)
+	}
+	return err
+}
+
+// derive has retrieval and the graph build what they need of the stored snapshot. It runs for an unchanged one too,
+// so that what was lost, or built with another model, is made again.
+func (j *job) derive(ctx context.Context) error {
+	snapshots := []*catalogv1.Snapshot{j.Stored}
+	if j.Rebuild {
+		snapshots = j.Repo.GetRefs()
+	}
+	for _, s := range snapshots {
+		group, groupCtx := errgroup.WithContext(ctx)
+		group.Go(func() error { return wrap("building the search index", j.prepare(groupCtx, s)) })
+		var linkErr error
+		group.Go(func() error {
+			// Search need not wait for a graph store that is down, since a query builds a graph that is missing.
+			if _, linkErr = j.opts.Graph.Link(groupCtx, &graphv1.LinkRequest{Snapshot: s, Rebuild: j.Rebuild}); retry.Worthwhile(linkErr) && !j.Rebuild {
+				return nil
+			}
+			return wrap("linking the graph", linkErr)
+		})
+		if err := group.Wait(); err != nil {
 			return err
 		}
-		return j.listSkipped(ctx, result)
-	})
-	if req.GetRefresh() && req.GetRef() == "" && j.ref != "" && j.source.Kind == source.Checkout {
-		j.note(catalogv1.NoticeKind_NOTICE_KIND_STALE, "%s reads the ref %s, not the files on disk; `fathom index` without --ref changes that", j.repo.GetName(), j.ref)
+		if linkErr != nil {
+			j.note(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, "the graph is not linked, which the next indexing or graph query will do: %v", linkErr)
+		}
 	}
-	result.Notices = j.notices
-	return result, err
+	return nil
 }
 
-// run is the pipeline. Each step can be repeated, and needs only the lease and the snapshot from those before it.
-func (j *job) run(ctx context.Context, result *indexerv1.IndexResult) error {
-	stored, parsed, err := j.store(ctx)
+func (j *job) prepare(ctx context.Context, s *catalogv1.Snapshot) error {
+	stream, err := j.opts.Retrieval.Prepare(ctx, &retrievalv1.PrepareRequest{Snapshot: s, Rebuild: j.Rebuild})
 	if err != nil {
-		// A source or a ref that was mistyped must not leave a repository behind, and hold on to its name.
-		if len(j.repo.GetRefs()) == 0 && parsed == 0 && ctx.Err() == nil {
-			return errors.Join(err, j.remove(ctx))
+		return err
+	}
+	return rpc.Each(stream, func(reply *retrievalv1.PrepareResponse) error {
+		if reply.GetProgress() != nil {
+			j.report(reply.GetProgress())
 		}
-		return err
-	}
-	prepared, err := j.derive(ctx, stored)
-	if err != nil {
-		return err
-	}
-	if result.Snapshot, err = j.publish(ctx, stored); err != nil {
-		return err
-	}
-	j.notices = append(j.notices, prepared.GetNotices()...)
-	result.FilesParsed, result.ChunksAdded, result.ChunksEmbedded = int32(parsed), prepared.GetChunksAdded(), prepared.GetChunksEmbedded()
-	result.Unchanged = slices.ContainsFunc(j.repo.GetRefs(), func(old *catalogv1.Snapshot) bool {
-		return old.GetRef() == stored.GetRef() && old.GetId() == stored.GetId()
+		prepared := reply.GetResult()
+		j.Notices = append(j.Notices, prepared.GetNotices()...)
+		j.Result.ChunksAdded += prepared.GetChunksAdded()
+		j.Result.ChunksEmbedded += prepared.GetChunksEmbedded()
+		return nil
 	})
+}
 
-	err = j.collect(ctx, result.GetChunksAdded()+result.GetChunksEmbedded() > 0)
-	if j.tidy = err == nil; !j.tidy {
+func (j *job) publish(ctx context.Context) error {
+	j.Result.Unchanged = slices.ContainsFunc(j.Repo.GetRefs(), func(old *catalogv1.Snapshot) bool {
+		return old.GetRef() == j.Stored.GetRef() && old.GetId() == j.Stored.GetId()
+	})
+	if j.Rebuild {
+		j.Result.Snapshot = j.Stored
+		return nil
+	}
+	reply, err := j.writer.Publish(ctx, &catalogv1.PublishRequest{
+		Lease: j.Lease, Snapshot: j.Stored, RequestedRef: j.Ref, Checkout: j.Source.Root(), KeepDefault: j.Beside,
+	})
+	j.Result.Snapshot = reply.GetSnapshot()
+	return wrap("publishing", err)
+}
+
+func (j *job) tidyUp(ctx context.Context) error {
+	err := j.collect(ctx, j.Result.GetChunksAdded()+j.Result.GetChunksEmbedded() > 0)
+	if j.Tidy = err == nil; !j.Tidy {
 		j.note(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, "old data was not deleted, which the next indexing will try again: %v", err)
 	}
 	return nil
 }
 
-// derive has retrieval and the graph build what they need of a stored snapshot. It runs for an unchanged one too,
-// so that what was lost, or built with another model, is made again.
-func (j *job) derive(ctx context.Context, stored *catalogv1.Snapshot) (prepared *retrievalv1.PrepareResult, err error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		stream, err := j.opts.Retrieval.Prepare(ctx, &retrievalv1.PrepareRequest{Snapshot: stored})
-		if err == nil {
-			err = rpc.Each(stream, func(reply *retrievalv1.PrepareResponse) error {
-				if prepared = reply.GetResult(); reply.GetProgress() != nil {
-					j.report(reply.GetProgress())
-				}
-				return nil
-			})
-		}
-		return wrap("building the search index", err)
-	})
-	group.Go(func() error {
-		_, err := j.opts.Graph.Link(ctx, &graphv1.LinkRequest{Snapshot: stored})
-		return wrap("linking the graph", err)
-	})
-	err = group.Wait()
-	return prepared, err
-}
-
-func (j *job) publish(ctx context.Context, stored *catalogv1.Snapshot) (*catalogv1.Snapshot, error) {
-	reply, err := j.writer.Publish(ctx, &catalogv1.PublishRequest{
-		Lease: j.lease, Snapshot: stored, RequestedRef: j.ref, Checkout: j.source.Root(), KeepDefault: j.beside,
-	})
-	return reply.GetSnapshot(), wrap("publishing", err)
-}
-
 // collect deletes what no snapshot needs. rebuilt says that derived data may have been replaced.
 func (j *job) collect(ctx context.Context, rebuilt bool) error {
-	reply, err := j.writer.Collect(ctx, &catalogv1.CollectRequest{Lease: j.lease})
+	reply, err := j.writer.Collect(ctx, &catalogv1.CollectRequest{Lease: j.Lease})
 	if err != nil || !reply.GetSwept() && !rebuilt {
 		return err
 	}
@@ -158,12 +205,13 @@ func (j *job) collect(ctx context.Context, rebuilt bool) error {
 }
 
 func (j *job) prune(ctx context.Context, keep []string) error {
-	_, retrievalErr := j.opts.Retrieval.Prune(ctx, &retrievalv1.PruneRequest{RepoId: j.repo.GetId(), KeepSnapshotIds: keep})
-	_, graphErr := j.opts.Graph.Prune(ctx, &graphv1.PruneRequest{RepoId: j.repo.GetId(), KeepSnapshotIds: keep})
+	_, retrievalErr := j.opts.Retrieval.Prune(ctx, &retrievalv1.PruneRequest{RepoId: j.Repo.GetId(), KeepSnapshotIds: keep})
+	_, graphErr := j.opts.Graph.Prune(ctx, &graphv1.PruneRequest{RepoId: j.Repo.GetId(), KeepSnapshotIds: keep})
 	return errors.Join(wrap("pruning the search index", retrievalErr), wrap("pruning the graph", graphErr))
 }
 
-func (j *job) listSkipped(ctx context.Context, result *indexerv1.IndexResult) error {
+func (j *job) listSkipped(ctx context.Context) error {
+	result := j.Result
 	reply, err := j.catalog.ListFiles(ctx, &catalogv1.ListFilesRequest{Scope: snapshot.Scope(result.GetSnapshot()), SkippedOnly: true, PageSize: maxSkippedListed})
 	for _, e := range reply.GetEntries() {
 		result.Skipped = append(result.Skipped, &indexerv1.Skipped{Path: e.GetPath(), Reason: e.GetSkipReason()})

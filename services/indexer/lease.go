@@ -2,7 +2,6 @@ package indexer
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -23,17 +22,17 @@ const (
 func (j *job) acquire(ctx context.Context) error {
 	var announce sync.Once
 	for pause := firstPause; ; pause = min(2*pause, longPause) {
-		reply, err := j.writer.AcquireLease(ctx, &catalogv1.AcquireLeaseRequest{RepoId: j.repo.GetId()})
+		reply, err := j.writer.AcquireLease(ctx, &catalogv1.AcquireLeaseRequest{RepoId: j.RepoID})
 		if err != nil {
 			return err
 		}
 		if reply.GetLease() != nil {
-			j.lease, j.term, j.repo = reply.GetLease(), reply.GetTerm().AsDuration(), reply.GetRepository()
+			j.Lease, j.Term, j.Repo = reply.GetLease(), reply.GetTerm().AsDuration(), reply.GetRepository()
 			return nil
 		}
 		if pause == longPause {
 			announce.Do(func() {
-				j.report(&catalogv1.Progress{Stage: "waiting", Message: fmt.Sprintf("waiting for another indexing of %s to end", j.repo.GetName())})
+				j.report(&catalogv1.Progress{Stage: "waiting", Message: "waiting for another indexing of the repository to end"})
 			})
 		}
 		select {
@@ -44,7 +43,7 @@ func (j *job) acquire(ctx context.Context) error {
 	}
 }
 
-// hold renews the lease while work runs, and then releases it with the outcome.
+// hold renews the lease while work runs. Between stages nobody does, which is harmless unless another takes it over.
 func (j *job) hold(ctx context.Context, work func(context.Context) error) error {
 	held, stop := context.WithCancelCause(ctx)
 	var renewing sync.WaitGroup
@@ -55,15 +54,19 @@ func (j *job) hold(ctx context.Context, work func(context.Context) error) error 
 	}
 	stop(nil)
 	renewing.Wait()
-	if j.deleted {
-		return err
-	}
+	return err
+}
 
-	outcome := &catalogv1.ReleaseLeaseRequest{Lease: j.lease, Notices: j.notices, Tidy: j.tidy}
+// release ends the lease with the outcome of the work, whose error is err. If that fails, the term runs out.
+func (j *job) release(ctx context.Context, err error) error {
+	if j.Deleted {
+		return nil
+	}
+	outcome := &catalogv1.ReleaseLeaseRequest{Lease: j.Lease, Notices: j.Notices, Tidy: j.Tidy}
 	switch {
-	case j.beside:
+	case j.Beside:
 		// The repository's status is that of its default ref.
-		outcome.Error, outcome.Notices = j.repo.GetLastError(), j.repo.GetNotices()
+		outcome.Error, outcome.Notices = j.Repo.GetLastError(), j.Repo.GetNotices()
 	case fault.Code(err) == codes.Canceled:
 		outcome.Error = "it was interrupted"
 	case err != nil:
@@ -71,21 +74,19 @@ func (j *job) hold(ctx context.Context, work func(context.Context) error) error 
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	if _, releaseErr := j.writer.ReleaseLease(ctx, outcome); releaseErr != nil && err == nil {
-		j.note(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, "the snapshot is published, but recording that failed: %v", releaseErr)
-	}
+	_, err = j.writer.ReleaseLease(ctx, outcome)
 	return err
 }
 
 // renew extends the lease until ctx ends or the lease is lost. It rides out an outage, since every write checks the lease.
 func (j *job) renew(ctx context.Context) error {
-	for {
+	for pause := time.Second; ; pause = j.Term / 3 {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(j.term / 3):
+		case <-time.After(pause):
 		}
-		if _, err := j.writer.RenewLease(ctx, &catalogv1.RenewLeaseRequest{Lease: j.lease}); fault.Code(err) == codes.Aborted {
+		if _, err := j.writer.RenewLease(ctx, &catalogv1.RenewLeaseRequest{Lease: j.Lease}); fault.Code(err) == codes.Aborted {
 			return err
 		}
 	}

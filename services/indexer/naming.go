@@ -21,7 +21,7 @@ func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err er
 	if req.GetSource() == "" {
 		return j.identifyByName(ctx, req.GetName())
 	}
-	if j.source, err = source.Locate(req.GetSource()); err != nil {
+	if j.Source, err = source.Locate(req.GetSource()); err != nil {
 		return err
 	}
 	known, err := j.settleSource(ctx, req.GetRefresh())
@@ -30,7 +30,7 @@ func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err er
 	}
 	name := req.GetName()
 	if name == "" && len(known) > 0 {
-		j.repo = preferred(known, req)
+		j.Repo = preferred(known, req)
 		return nil
 	}
 	if name == "" {
@@ -39,10 +39,10 @@ func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err er
 	if name != cleanName(name) {
 		return fault.Invalid("%q cannot be a repository's name; use letters, digits and . _ - + @ /, as in %q", name, cleanName(name))
 	}
-	if err := j.ensure(ctx, name); err != nil || j.repo.GetSource() == j.source.Location {
+	if err := j.ensure(ctx, name); err != nil || j.Repo.GetSource() == j.Source.Location {
 		return err
 	}
-	return fault.Precondition("the name %s belongs to %s; choose another, or run `fathom repos remove %[1]s` first", name, j.repo.GetSource())
+	return fault.Precondition("the name %s belongs to %s; choose another, or run `fathom repos remove %[1]s` first", name, j.Repo.GetSource())
 }
 
 func (j *job) identifyByName(ctx context.Context, name string) error {
@@ -53,12 +53,14 @@ func (j *job) identifyByName(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	j.repo = found.GetRepository()
-	if j.source, err = source.Locate(j.repo.GetSource()); err != nil {
+	if j.Repo = found.GetRepository(); j.Rebuild {
+		return nil
+	}
+	if j.Source, err = source.Locate(j.Repo.GetSource()); err != nil {
 		return err
 	}
-	if j.source.Kind == source.Checkout && j.source.Asked != j.source.Location {
-		j.source = source.Plain(j.source.Asked)
+	if j.Source.Kind == source.Checkout && j.Source.Asked != j.Source.Location {
+		j.Source = source.Plain(j.Source.Asked)
 	}
 	return nil
 }
@@ -67,19 +69,19 @@ func (j *job) identifyByName(ctx context.Context, name string) error {
 // A refresh means the nearest indexed folder that holds the one given. A folder that its checkout ignores is a plain
 // folder, but only when asked for outright: merely working in one must not get it indexed.
 func (j *job) settleSource(ctx context.Context, refresh bool) ([]*catalogv1.Repository, error) {
-	roots := []string{j.source.Location}
+	roots := []string{j.Source.Location}
 	switch {
-	case refresh && j.source.Kind == source.Checkout:
-		roots = source.Upwards(j.source.Asked, j.source.Location)
-	case refresh && j.source.Kind == source.Folder:
-		roots = source.Upwards(j.source.Asked, "/")
+	case refresh && j.Source.Kind == source.Checkout:
+		roots = source.Upwards(j.Source.Asked, j.Source.Location)
+	case refresh && j.Source.Kind == source.Folder:
+		roots = source.Upwards(j.Source.Asked, "/")
 	default:
-		ignored, err := j.source.Ignored(ctx)
+		ignored, err := j.Source.Ignored(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if ignored {
-			j.source, roots = source.Plain(j.source.Asked), []string{j.source.Asked}
+			j.Source, roots = source.Plain(j.Source.Asked), []string{j.Source.Asked}
 		}
 	}
 	found, err := j.writer.FindRepositories(ctx, &catalogv1.FindRepositoriesRequest{Sources: roots})
@@ -91,8 +93,8 @@ func (j *job) settleSource(ctx context.Context, refresh bool) ([]*catalogv1.Repo
 		if len(known) == 0 {
 			continue
 		}
-		if root != j.source.Location {
-			j.source = source.Plain(root)
+		if root != j.Source.Location {
+			j.Source = source.Plain(root)
 		}
 		return known, nil
 	}
@@ -115,17 +117,17 @@ func preferred(known []*catalogv1.Repository, req *indexerv1.IndexRequest) *cata
 
 // createUnique names the repository after its source, with a number if another source has that name.
 func (j *job) createUnique(ctx context.Context) error {
-	base := cleanName(text.Head(j.source.Base(), 200))
+	base := cleanName(text.Head(j.Source.Base(), 200))
 	for n, name := 2, base; ; n, name = n+1, fmt.Sprintf("%s-%d", base, n) {
-		if err := j.ensure(ctx, name); err != nil || j.repo.GetSource() == j.source.Location {
+		if err := j.ensure(ctx, name); err != nil || j.Repo.GetSource() == j.Source.Location {
 			return err
 		}
 	}
 }
 
 func (j *job) ensure(ctx context.Context, name string) error {
-	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{Name: name, Source: j.source.Location, Checkout: j.source.Root()})
-	j.repo = reply.GetRepository()
+	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{Name: name, Source: j.Source.Location, Checkout: j.Source.Root()})
+	j.Repo = reply.GetRepository()
 	return err
 }
 

@@ -34,18 +34,18 @@ func (j *job) store(ctx context.Context) (stored *catalogv1.Snapshot, parsed int
 	if err := os.MkdirAll(j.dir(), 0o700); err != nil {
 		return nil, 0, err
 	}
-	opts := source.Options{Ref: j.ref, Dir: j.dir(), Home: filepath.Dir(j.opts.Dir), FetchTimeout: j.opts.Config.FetchTimeout}
+	opts := source.Options{Ref: j.Ref, Dir: j.dir(), Home: filepath.Dir(j.opts.Dir), FetchTimeout: j.opts.Config.FetchTimeout}
 	for {
-		if j.source.Kind == source.Remote {
+		if j.Source.Kind == source.Remote {
 			j.report(&catalogv1.Progress{Stage: "fetching"})
 		}
-		tree, err := j.source.Open(ctx, opts)
+		tree, err := j.Source.Open(ctx, opts)
 		if err != nil {
 			return nil, 0, err
 		}
 		stored, parsed, err = j.storeTree(ctx, tree)
 		tree.Close(ctx)
-		if !git.Failed(err) || j.source.Kind != source.Remote || opts.Fresh {
+		if !git.Failed(err) || j.Source.Kind != source.Remote || opts.Fresh {
 			return stored, parsed, err
 		}
 		opts.Fresh = true // The clone is ours and is damaged.
@@ -53,8 +53,8 @@ func (j *job) store(ctx context.Context) (stored *catalogv1.Snapshot, parsed int
 }
 
 func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalogv1.Snapshot, parsed int, err error) {
-	if j.subdir != "" && !strings.HasPrefix(tree.Find(j.subdir+"/").Path, j.subdir+"/") {
-		return nil, 0, fault.NotFound("%s has no files in a folder %q; --subdir is given from the repository's root", j.source.Location, j.subdir)
+	if j.Subdir != "" && !strings.HasPrefix(tree.Find(j.Subdir+"/").Path, j.Subdir+"/") {
+		return nil, 0, fault.NotFound("%s has no files in a folder %q; --subdir is given from the repository's root", j.Source.Location, j.Subdir)
 	}
 	cfg, err := readProject(ctx, tree)
 	if err != nil {
@@ -62,10 +62,10 @@ func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalog
 	}
 	limit := j.opts.Config.MaxFileBytes
 	next := &memo{
-		Rules:   fmt.Sprintf("%q %d", [][]string{{policy.Version, chunk.Version, lang.Version, j.subdir}, cfg.Include, cfg.Exclude, cfg.Docs}, limit),
+		Rules:   fmt.Sprintf("%q %d", [][]string{{policy.Version, chunk.Version, lang.Version, j.Subdir}, cfg.Include, cfg.Exclude, cfg.Docs}, limit),
 		History: fmt.Sprint(tree.Commit, tree.Shallow), Staged: tree.Staged, Ref: tree.Ref, Commit: tree.Commit,
 	}
-	last, lastSnapshot := loadMemo(j.dir(), j.repo)
+	last, lastSnapshot := loadMemo(j.dir(), j.Repo)
 	if last.Rules != next.Rules {
 		last.Stamps = nil
 	}
@@ -74,8 +74,8 @@ func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalog
 		return lastSnapshot, 0, nil
 	}
 
-	stored = &catalogv1.Snapshot{Repo: j.repo.GetName(), RepoId: j.repo.GetId(), Ref: tree.Ref, Commit: tree.Commit, Subdir: j.subdir}
-	in := &intake{job: j, tree: tree, policy: policy.New(cfg, j.subdir, limit)}
+	stored = &catalogv1.Snapshot{Repo: j.Repo.GetName(), RepoId: j.Repo.GetId(), Ref: tree.Ref, Commit: tree.Commit, Subdir: j.Subdir}
+	in := &intake{job: j, tree: tree, policy: policy.New(cfg, j.Subdir, limit)}
 	var historyErr error
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -95,7 +95,7 @@ func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalog
 	if tree.Commit != "" && last.History != next.History {
 		group.Go(func() error {
 			// The files of a user's clone are worth having without its history. A clone of ours is remade.
-			if historyErr = j.storeHistory(groupCtx, tree); git.Failed(historyErr) && j.source.Kind != source.Remote {
+			if historyErr = j.storeHistory(groupCtx, tree); git.Failed(historyErr) && j.Source.Kind != source.Remote {
 				return nil
 			}
 			return wrap("storing the history", historyErr)
@@ -119,9 +119,9 @@ func (j *job) noteGaps(tree *source.Tree, searchable int) {
 	}
 	switch {
 	case len(tree.Files) == 0:
-		j.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "no files were found in %s: it is empty, or git ignores all of it", j.source.Location)
+		j.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "no files were found in %s: it is empty, or git ignores all of it", j.Source.Location)
 	case searchable == 0:
-		j.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "no files are searchable: all are skipped, and `fathom repos show %s` says why", j.repo.GetName())
+		j.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "no files are searchable: all are skipped, and `fathom repos show %s` says why", j.Repo.GetName())
 	}
 }
 
@@ -153,7 +153,7 @@ func (j *job) putManifest(ctx context.Context, entries []*catalogv1.Entry, store
 	stream, err := j.writer.PutManifest(ctx)
 	for first := true; err == nil && (first || len(entries) > 0); first = false {
 		n := min(len(entries), entriesPerMessage)
-		err = stream.Send(&catalogv1.PutManifestRequest{Lease: j.lease, Entries: entries[:n]})
+		err = stream.Send(&catalogv1.PutManifestRequest{Lease: j.Lease, Entries: entries[:n]})
 		entries = entries[n:]
 	}
 	if err != nil && !errors.Is(err, io.EOF) { // After EOF the reply holds the catalog's reason.
@@ -169,7 +169,7 @@ func (j *job) storeHistory(ctx context.Context, tree *source.Tree) error {
 	if err != nil {
 		return err
 	}
-	missing, err := j.writer.MissingCommits(ctx, &catalogv1.MissingCommitsRequest{Lease: j.lease, Ids: ids})
+	missing, err := j.writer.MissingCommits(ctx, &catalogv1.MissingCommitsRequest{Lease: j.Lease, Ids: ids})
 	if err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (j *job) storeHistory(ctx context.Context, tree *source.Tree) error {
 		if err != nil {
 			return err
 		}
-		if _, err := j.writer.PutCommits(ctx, &catalogv1.PutCommitsRequest{Lease: j.lease, Commits: commits}); err != nil {
+		if _, err := j.writer.PutCommits(ctx, &catalogv1.PutCommitsRequest{Lease: j.Lease, Commits: commits}); err != nil {
 			return err
 		}
 	}

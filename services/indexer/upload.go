@@ -24,7 +24,7 @@ func (j *job) upload(ctx context.Context, fill func(add func(*catalogv1.ObjectPa
 		size  int
 	)
 	flush := func() error {
-		req := &catalogv1.PutObjectsRequest{Lease: j.lease, Parts: parts}
+		req := &catalogv1.PutObjectsRequest{Lease: j.Lease, Parts: parts}
 		parts, size = nil, 0
 		return stream.Send(req)
 	}

@@ -4,8 +4,11 @@ package retrieval
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -13,18 +16,26 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/background"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/grep"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
 	"github.com/fathom/fathom/services/retrieval/internal/locate"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/milvus"
+	"github.com/fathom/fathom/services/retrieval/internal/mirror"
 	"github.com/fathom/fathom/services/retrieval/internal/pack"
 	"github.com/fathom/fathom/services/retrieval/internal/search"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 )
 
-const defaultLimit = 10
+const (
+	defaultLimit   = 10
+	upkeepInterval = time.Minute
+)
 
 // Options is what the service needs.
 type Options struct {
@@ -32,9 +43,16 @@ type Options struct {
 	Dir string
 	// ModelDir holds downloaded embedding models.
 	ModelDir   string
+	Config     config.Retrieval
 	Embeddings config.Embeddings
-	Catalog    catalogv1.CatalogServiceClient
-	Graph      graphv1.GraphServiceClient
+	// PreviousEmbeddings is used if it names a model.
+	PreviousEmbeddings config.Embeddings
+	Milvus             config.Milvus
+	S3                 config.S3
+	// Personal says that the process serves one command of its user.
+	Personal bool
+	Catalog  catalogv1.CatalogServiceClient
+	Graph    graphv1.GraphServiceClient
 }
 
 // Service implements RetrievalService.
@@ -42,18 +60,57 @@ type Service struct {
 	retrievalv1.UnimplementedRetrievalServiceServer
 	index *index.Index
 	graph graphv1.GraphServiceClient
+	// s3 is nil unless it holds the index files.
+	s3     *blob.S3
+	upkeep *background.Group
 }
 
 // New opens the service. It reads nothing until the first request.
-func New(_ context.Context, opts Options) (*Service, error) {
-	models, err := embed.NewSource(opts.Embeddings, opts.ModelDir, os.Getenv)
-	if err != nil {
+func New(ctx context.Context, opts Options) (_ *Service, err error) {
+	x := &index.Index{Dir: opts.Dir, Pool: &mapped.Pool{}, Catalog: opts.Catalog}
+	s := &Service{index: x, graph: opts.Graph, upkeep: background.New()}
+	if x.Models, err = embed.NewSource(opts.Embeddings, opts.ModelDir, os.Getenv); err != nil {
 		return nil, err
 	}
-	pool := &mapped.Pool{}
-	return &Service{graph: opts.Graph, index: &index.Index{
-		Dir: opts.Dir, Pool: pool, Store: store.NewLocal(filepath.Join(opts.Dir, "chunks"), pool), Models: models, Catalog: opts.Catalog,
-	}}, nil
+	if opts.PreviousEmbeddings.Model != "" {
+		if x.Previous, err = embed.NewSource(opts.PreviousEmbeddings, opts.ModelDir, os.Getenv); err != nil {
+			return nil, fmt.Errorf("in the FATHOM_PREVIOUS_EMBEDDINGS settings: %w", err)
+		}
+	}
+	if opts.Milvus.Address == "" {
+		x.Store = store.NewLocal(filepath.Join(opts.Dir, "chunks"), x.Pool)
+		return s, nil
+	}
+	if x.Store, err = milvus.New(opts.Milvus); err != nil {
+		return nil, err
+	}
+	// Index files vouch for rows, so those made for one store say nothing of another.
+	x.Dir = filepath.Join(opts.Dir, "milvus")
+	if opts.S3.Bucket != "" {
+		if s.s3, err = blob.NewS3(opts.S3, "retrieval"); err != nil {
+			return nil, err
+		}
+		x.Mirror = &mirror.Mirror{Blobs: s.s3, Stamp: corpus.Version, Local: corpus.HistoryFolder}
+	}
+	if !opts.Personal {
+		s.upkeep.Every(ctx, upkeepInterval, func(ctx context.Context) { s.keepUp(ctx, int64(opts.Config.CacheMB)<<20) })
+	}
+	return s, nil
+}
+
+// keepUp bounds a replica's cache, and gets it the embedding models, which it may never be asked to index with.
+func (s *Service) keepUp(ctx context.Context, cacheBytes int64) {
+	for _, source := range []*embed.Source{s.index.Models, s.index.Previous} {
+		if source != nil {
+			_, _ = source.Model(ctx, func(message string) { slog.InfoContext(ctx, message) }) // Each search says why there is none.
+		}
+	}
+	if s.index.Mirror == nil {
+		return
+	}
+	if err := s.index.Trim(cacheBytes); err != nil {
+		slog.WarnContext(ctx, "trimming the cache of index files", "error", err)
+	}
 }
 
 // Register adds the service to a server.
@@ -63,9 +120,13 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 
 // Close releases what the service holds.
 func (s *Service) Close() error {
+	s.upkeep.Drain()
 	s.index.Pool.Clear()
 	s.index.Models.Close()
-	return nil
+	if s.index.Previous != nil {
+		s.index.Previous.Close()
+	}
+	return s.index.Store.Close()
 }
 
 // answer resolves a scope, once, and makes a reply from its snapshots.
@@ -85,6 +146,9 @@ func answer[Reply any](ctx context.Context, x *index.Index, scope *catalogv1.Sco
 // Search implements RetrievalService.
 func (s *Service) Search(ctx context.Context, req *retrievalv1.SearchRequest) (*retrievalv1.SearchResponse, error) {
 	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.SearchResponse, error) {
+		if err := search.Narrow(ctx, r, req.GetQuery(), req.GetFilter()); err != nil {
+			return nil, err
+		}
 		results, err := search.Search(ctx, r, req.GetQuery(), req.GetFilter(), cmp.Or(int(req.GetLimit()), defaultLimit))
 		if err != nil {
 			return nil, err
@@ -108,6 +172,9 @@ func (s *Service) Grep(ctx context.Context, req *retrievalv1.GrepRequest) (*retr
 // Locate implements RetrievalService.
 func (s *Service) Locate(ctx context.Context, req *retrievalv1.LocateRequest) (*retrievalv1.LocateResponse, error) {
 	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.LocateResponse, error) {
+		if err := search.Narrow(ctx, r, locate.Gist(req.GetTicket()), nil); err != nil {
+			return nil, err
+		}
 		return locate.Locate(ctx, r, req.GetTicket(), cmp.Or(int(req.GetLimit()), defaultLimit))
 	})
 }
@@ -115,13 +182,20 @@ func (s *Service) Locate(ctx context.Context, req *retrievalv1.LocateRequest) (*
 // PackContext implements RetrievalService.
 func (s *Service) PackContext(ctx context.Context, req *retrievalv1.PackContextRequest) (*retrievalv1.PackContextResponse, error) {
 	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.PackContextResponse, error) {
+		var named []string
+		for _, place := range req.GetFocus() {
+			named = append(named, place.GetRepo())
+		}
+		if err := search.Narrow(ctx, r, strings.Join(req.GetQueries(), "\n"), req.GetFilter(), named...); err != nil {
+			return nil, err
+		}
 		return pack.Pack(ctx, r, s.graph, req)
 	})
 }
 
 // Prepare implements RetrievalService.
 func (s *Service) Prepare(req *retrievalv1.PrepareRequest, stream retrievalv1.RetrievalService_PrepareServer) error {
-	result, err := s.index.Prepare(stream.Context(), req.GetSnapshot(), func(p *catalogv1.Progress) {
+	result, err := s.index.Prepare(stream.Context(), req, func(p *catalogv1.Progress) {
 		// A stream that fails ends its context, and that ends the work.
 		_ = stream.Send(&retrievalv1.PrepareResponse{Event: &retrievalv1.PrepareResponse_Progress{Progress: p}})
 	})

@@ -41,9 +41,9 @@ func embeddings(e config.Embeddings) func(*config.Config) {
 	return func(c *config.Config) { c.Embeddings = e }
 }
 
-// again starts a second process's worth of roles on the same data folder.
+// again starts a second process's worth of roles on the same data.
 func (s system) again(e config.Embeddings) system {
-	return start(s.t, embeddings(e), func(c *config.Config) { c.Home = s.Config.Home })
+	return start(s.t, embeddings(e), s.SameData)
 }
 
 func all() *catalogv1.Scope { return &catalogv1.Scope{All: true} }

@@ -128,3 +128,19 @@ func TestSearchIsLexicalWhileTheEmbedderIsDown(t *testing.T) {
 	wantFirst(t, "dog", reply.GetHits(), "b.py")
 	wantNotice(t, reply.GetNotices(), degraded, "bad key")
 }
+
+func TestThePreviousModelServesUntilTheNewOneHasEmbedded(t *testing.T) {
+	previous := config.Embeddings{Model: embedtest.Model(t, "cat pet", "dog")}
+	s, dir := indexed(t, zoo, embeddings(previous))
+	changed := start(t, s.SameData, func(c *config.Config) {
+		c.PreviousEmbeddings, c.Embeddings = previous, config.Embeddings{Model: embedtest.Model(t, "dog pet", "cat", "fish")}
+	})
+	reply := changed.search("pet", nil)
+	wantFirst(t, "before", reply.GetHits(), "a.py")
+	wantNotice(t, reply.GetNotices(), catalogv1.NoticeKind_NOTICE_KIND_STALE, "previous embedding model")
+	s.again(changed.Config.Embeddings).index(dir)
+	reply = changed.search("pet", nil)
+	if wantFirst(t, "after", reply.GetHits(), "b.py"); len(reply.GetNotices()) > 0 {
+		t.Errorf("the notices are %v", reply.GetNotices())
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/internal/testenv/stack"
 )
 
 // Main is the TestMain of a package whose tests start roles.
@@ -26,15 +27,20 @@ type Fathom struct {
 }
 
 // Start runs every role on a new data folder, with vectors off, until the test ends. Each edit may change the settings.
+// Under stack.Again it is a server on the real backends.
 func Start(t testing.TB, edits ...func(*config.Config)) *Fathom {
 	t.Helper()
-	cfg := config.Default()
+	cfg, open, roles := config.Default(), app.Open, app.Roles()
 	cfg.Home = t.TempDir()
-	cfg.Embeddings.Model = "off"
+	cfg.Embeddings.Model, cfg.Indexer.RefreshInterval = "off", 0
+	if stack.Wanted(t) {
+		stack.Backends(t, &cfg)
+		open, roles = app.OpenServer, nil
+	}
 	for _, edit := range edits {
 		edit(&cfg)
 	}
-	a, err := app.Open(testenv.Context(t), cfg, app.Roles()...)
+	a, err := open(testenv.Context(t), cfg, roles...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,6 +50,15 @@ func Start(t testing.TB, edits ...func(*config.Config)) *Fathom {
 		}
 	})
 	return &Fathom{a, cfg}
+}
+
+// SameData is the edit that starts another process on this one's data. With real backends it is another replica,
+// which has a data folder of its own.
+func (f *Fathom) SameData(cfg *config.Config) {
+	cfg.Postgres, cfg.S3, cfg.Milvus = f.Config.Postgres, f.Config.S3, f.Config.Milvus
+	if cfg.Postgres.URL == "" {
+		cfg.Home = f.Config.Home
+	}
 }
 
 // TryIndex indexes and returns the result or the error.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/text"
 )
 
@@ -160,7 +161,7 @@ func (p *Printer) Transcript(step *agentv1.Step) {
 }
 
 // Checks lists a diagnosis.
-func (p *Printer) Checks(checks []*agentv1.Check) {
+func (p *Printer) Checks(checks []*rpcv1.Check) {
 	var rows [][]string
 	for _, c := range checks {
 		rows = append(rows, []string{c.GetName(), word(c.GetState(), "CHECK_STATE_"), c.GetDetail()})

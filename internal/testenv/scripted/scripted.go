@@ -30,6 +30,8 @@ type Turn struct {
 	Header http.Header
 	// Hang, when set, is closed as the request arrives, and the request is never answered.
 	Hang chan struct{}
+	// Meanwhile, when set, is called before the answer.
+	Meanwhile func()
 }
 
 // Call is a tool call.
@@ -94,6 +96,9 @@ func (m *Model) handler(check func([]byte, http.Header) string, reply func(Turn,
 		req.Text = flatten([]any{req.Body["system"], req.Body["messages"]})
 		req.Role = roleOf(req.Text)
 		turn, ok := m.next(req)
+		if turn.Meanwhile != nil {
+			turn.Meanwhile()
+		}
 		switch {
 		case problem != "" || !ok || turn.Role != req.Role:
 			m.t.Errorf("the %s's request is off the script (next: %q) or the protocol (%q):\n%s", req.Role, turn.Role, problem, req.Text)

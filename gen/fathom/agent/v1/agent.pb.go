@@ -8,7 +8,7 @@ package agentv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	_ "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v11 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -22,59 +22,6 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
-
-type CheckState int32
-
-const (
-	CheckState_CHECK_STATE_UNSPECIFIED CheckState = 0
-	CheckState_CHECK_STATE_OK          CheckState = 1
-	// Not configured, and Fathom works without it.
-	CheckState_CHECK_STATE_OFF    CheckState = 2
-	CheckState_CHECK_STATE_FAILED CheckState = 3
-)
-
-// Enum value maps for CheckState.
-var (
-	CheckState_name = map[int32]string{
-		0: "CHECK_STATE_UNSPECIFIED",
-		1: "CHECK_STATE_OK",
-		2: "CHECK_STATE_OFF",
-		3: "CHECK_STATE_FAILED",
-	}
-	CheckState_value = map[string]int32{
-		"CHECK_STATE_UNSPECIFIED": 0,
-		"CHECK_STATE_OK":          1,
-		"CHECK_STATE_OFF":         2,
-		"CHECK_STATE_FAILED":      3,
-	}
-)
-
-func (x CheckState) Enum() *CheckState {
-	p := new(CheckState)
-	*p = x
-	return p
-}
-
-func (x CheckState) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (CheckState) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_agent_v1_agent_proto_enumTypes[0].Descriptor()
-}
-
-func (CheckState) Type() protoreflect.EnumType {
-	return &file_fathom_agent_v1_agent_proto_enumTypes[0]
-}
-
-func (x CheckState) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use CheckState.Descriptor instead.
-func (CheckState) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{0}
-}
 
 type SolveRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1044,7 +991,9 @@ func (x *CancelRunResponse) GetRun() *Run {
 }
 
 type DiagnoseRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The names of the checks to make. Empty means all.
+	Checks        []string `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1079,9 +1028,16 @@ func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
 	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
+func (x *DiagnoseRequest) GetChecks() []string {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
 type DiagnoseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Checks        []*Check               `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	Checks        []*v11.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1116,80 +1072,18 @@ func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
 	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
-func (x *DiagnoseResponse) GetChecks() []*Check {
+func (x *DiagnoseResponse) GetChecks() []*v11.Check {
 	if x != nil {
 		return x.Checks
 	}
 	return nil
 }
 
-type Check struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// "catalog", "sandbox", "model" or "temporal".
-	Name  string     `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	State CheckState `protobuf:"varint,2,opt,name=state,proto3,enum=fathom.agent.v1.CheckState" json:"state,omitempty"`
-	// What was found, or how to mend it.
-	Detail        string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Check) Reset() {
-	*x = Check{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Check) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Check) ProtoMessage() {}
-
-func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Check.ProtoReflect.Descriptor instead.
-func (*Check) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{20}
-}
-
-func (x *Check) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Check) GetState() CheckState {
-	if x != nil {
-		return x.State
-	}
-	return CheckState_CHECK_STATE_UNSPECIFIED
-}
-
-func (x *Check) GetDetail() string {
-	if x != nil {
-		return x.Detail
-	}
-	return ""
-}
-
 var File_fathom_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
+	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
 	"\fSolveRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x127\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x17.fathom.agent.v1.TicketB\x06\x82\x80\x19\x02\b\x01R\x06ticket\x122\n" +
@@ -1244,30 +1138,21 @@ const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\x10CancelRunRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\x82\x80\x19\x04\b\x01\x10@R\x02id\";\n" +
 	"\x11CancelRunResponse\x12&\n" +
-	"\x03run\x18\x01 \x01(\v2\x14.fathom.agent.v1.RunR\x03run\"\x11\n" +
-	"\x0fDiagnoseRequest\"B\n" +
-	"\x10DiagnoseResponse\x12.\n" +
-	"\x06checks\x18\x01 \x03(\v2\x16.fathom.agent.v1.CheckR\x06checks\"f\n" +
-	"\x05Check\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x1b.fathom.agent.v1.CheckStateR\x05state\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail*j\n" +
-	"\n" +
-	"CheckState\x12\x1b\n" +
-	"\x17CHECK_STATE_UNSPECIFIED\x10\x00\x12\x12\n" +
-	"\x0eCHECK_STATE_OK\x10\x01\x12\x13\n" +
-	"\x0fCHECK_STATE_OFF\x10\x02\x12\x16\n" +
-	"\x12CHECK_STATE_FAILED\x10\x032\xa5\x06\n" +
+	"\x03run\x18\x01 \x01(\v2\x14.fathom.agent.v1.RunR\x03run\"3\n" +
+	"\x0fDiagnoseRequest\x12 \n" +
+	"\x06checks\x18\x01 \x03(\tB\b\x82\x80\x19\x04\x10@\x18dR\x06checks\"@\n" +
+	"\x10DiagnoseResponse\x12,\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\xc3\x06\n" +
 	"\fAgentService\x12F\n" +
 	"\x05Solve\x12\x1d.fathom.agent.v1.SolveRequest\x1a\x1e.fathom.agent.v1.SolveResponse\x12@\n" +
 	"\x03Fix\x12\x1b.fathom.agent.v1.FixRequest\x1a\x1c.fathom.agent.v1.FixResponse\x12I\n" +
-	"\x06Verify\x12\x1e.fathom.agent.v1.VerifyRequest\x1a\x1f.fathom.agent.v1.VerifyResponse\x12X\n" +
-	"\vInvestigate\x12#.fathom.agent.v1.InvestigateRequest\x1a$.fathom.agent.v1.InvestigateResponse\x12I\n" +
-	"\x06GetRun\x12\x1e.fathom.agent.v1.GetRunRequest\x1a\x1f.fathom.agent.v1.GetRunResponse\x12O\n" +
-	"\bListRuns\x12 .fathom.agent.v1.ListRunsRequest\x1a!.fathom.agent.v1.ListRunsResponse\x12Q\n" +
-	"\bWatchRun\x12 .fathom.agent.v1.WatchRunRequest\x1a!.fathom.agent.v1.WatchRunResponse0\x01\x12R\n" +
-	"\tResumeRun\x12!.fathom.agent.v1.ResumeRunRequest\x1a\".fathom.agent.v1.ResumeRunResponse\x12R\n" +
-	"\tCancelRun\x12!.fathom.agent.v1.CancelRunRequest\x1a\".fathom.agent.v1.CancelRunResponse\x12O\n" +
+	"\x06Verify\x12\x1e.fathom.agent.v1.VerifyRequest\x1a\x1f.fathom.agent.v1.VerifyResponse\x12]\n" +
+	"\vInvestigate\x12#.fathom.agent.v1.InvestigateRequest\x1a$.fathom.agent.v1.InvestigateResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\x06GetRun\x12\x1e.fathom.agent.v1.GetRunRequest\x1a\x1f.fathom.agent.v1.GetRunResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\bListRuns\x12 .fathom.agent.v1.ListRunsRequest\x1a!.fathom.agent.v1.ListRunsResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\bWatchRun\x12 .fathom.agent.v1.WatchRunRequest\x1a!.fathom.agent.v1.WatchRunResponse\"\x03\x90\x02\x010\x01\x12W\n" +
+	"\tResumeRun\x12!.fathom.agent.v1.ResumeRunRequest\x1a\".fathom.agent.v1.ResumeRunResponse\"\x03\x90\x02\x02\x12W\n" +
+	"\tCancelRun\x12!.fathom.agent.v1.CancelRunRequest\x1a\".fathom.agent.v1.CancelRunResponse\"\x03\x90\x02\x02\x12O\n" +
 	"\bDiagnose\x12 .fathom.agent.v1.DiagnoseRequest\x1a!.fathom.agent.v1.DiagnoseResponseB\xbc\x01\n" +
 	"\x13com.fathom.agent.v1B\n" +
 	"AgentProtoP\x01Z;github.com/fathom/fathom/gen/fathom/agent/v1;agentv1\xa2\x02\x03FAX\xaa\x02\x0fFathom.Agent.V1\xca\x02\x0fFathom\\Agent\\V1\xe2\x02\x1bFathom\\Agent\\V1\\GPBMetadata\xea\x02\x11Fathom::Agent::V1b\x06proto3"
@@ -1284,88 +1169,85 @@ func file_fathom_agent_v1_agent_proto_rawDescGZIP() []byte {
 	return file_fathom_agent_v1_agent_proto_rawDescData
 }
 
-var file_fathom_agent_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_fathom_agent_v1_agent_proto_goTypes = []any{
-	(CheckState)(0),             // 0: fathom.agent.v1.CheckState
-	(*SolveRequest)(nil),        // 1: fathom.agent.v1.SolveRequest
-	(*SolveResponse)(nil),       // 2: fathom.agent.v1.SolveResponse
-	(*FixRequest)(nil),          // 3: fathom.agent.v1.FixRequest
-	(*FixResponse)(nil),         // 4: fathom.agent.v1.FixResponse
-	(*VerifyRequest)(nil),       // 5: fathom.agent.v1.VerifyRequest
-	(*VerifyResponse)(nil),      // 6: fathom.agent.v1.VerifyResponse
-	(*InvestigateRequest)(nil),  // 7: fathom.agent.v1.InvestigateRequest
-	(*InvestigateResponse)(nil), // 8: fathom.agent.v1.InvestigateResponse
-	(*GetRunRequest)(nil),       // 9: fathom.agent.v1.GetRunRequest
-	(*GetRunResponse)(nil),      // 10: fathom.agent.v1.GetRunResponse
-	(*ListRunsRequest)(nil),     // 11: fathom.agent.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),    // 12: fathom.agent.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),     // 13: fathom.agent.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),    // 14: fathom.agent.v1.WatchRunResponse
-	(*ResumeRunRequest)(nil),    // 15: fathom.agent.v1.ResumeRunRequest
-	(*ResumeRunResponse)(nil),   // 16: fathom.agent.v1.ResumeRunResponse
-	(*CancelRunRequest)(nil),    // 17: fathom.agent.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),   // 18: fathom.agent.v1.CancelRunResponse
-	(*DiagnoseRequest)(nil),     // 19: fathom.agent.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),    // 20: fathom.agent.v1.DiagnoseResponse
-	(*Check)(nil),               // 21: fathom.agent.v1.Check
-	(*v1.Scope)(nil),            // 22: fathom.catalog.v1.Scope
-	(*Ticket)(nil),              // 23: fathom.agent.v1.Ticket
-	(*TestOptions)(nil),         // 24: fathom.agent.v1.TestOptions
-	(*Limits)(nil),              // 25: fathom.agent.v1.Limits
-	(*Run)(nil),                 // 26: fathom.agent.v1.Run
-	(*Investigation)(nil),       // 27: fathom.agent.v1.Investigation
-	(*Step)(nil),                // 28: fathom.agent.v1.Step
+	(*SolveRequest)(nil),        // 0: fathom.agent.v1.SolveRequest
+	(*SolveResponse)(nil),       // 1: fathom.agent.v1.SolveResponse
+	(*FixRequest)(nil),          // 2: fathom.agent.v1.FixRequest
+	(*FixResponse)(nil),         // 3: fathom.agent.v1.FixResponse
+	(*VerifyRequest)(nil),       // 4: fathom.agent.v1.VerifyRequest
+	(*VerifyResponse)(nil),      // 5: fathom.agent.v1.VerifyResponse
+	(*InvestigateRequest)(nil),  // 6: fathom.agent.v1.InvestigateRequest
+	(*InvestigateResponse)(nil), // 7: fathom.agent.v1.InvestigateResponse
+	(*GetRunRequest)(nil),       // 8: fathom.agent.v1.GetRunRequest
+	(*GetRunResponse)(nil),      // 9: fathom.agent.v1.GetRunResponse
+	(*ListRunsRequest)(nil),     // 10: fathom.agent.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),    // 11: fathom.agent.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),     // 12: fathom.agent.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),    // 13: fathom.agent.v1.WatchRunResponse
+	(*ResumeRunRequest)(nil),    // 14: fathom.agent.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),   // 15: fathom.agent.v1.ResumeRunResponse
+	(*CancelRunRequest)(nil),    // 16: fathom.agent.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),   // 17: fathom.agent.v1.CancelRunResponse
+	(*DiagnoseRequest)(nil),     // 18: fathom.agent.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 19: fathom.agent.v1.DiagnoseResponse
+	(*v1.Scope)(nil),            // 20: fathom.catalog.v1.Scope
+	(*Ticket)(nil),              // 21: fathom.agent.v1.Ticket
+	(*TestOptions)(nil),         // 22: fathom.agent.v1.TestOptions
+	(*Limits)(nil),              // 23: fathom.agent.v1.Limits
+	(*Run)(nil),                 // 24: fathom.agent.v1.Run
+	(*Investigation)(nil),       // 25: fathom.agent.v1.Investigation
+	(*Step)(nil),                // 26: fathom.agent.v1.Step
+	(*v11.Check)(nil),           // 27: fathom.rpc.v1.Check
 }
 var file_fathom_agent_v1_agent_proto_depIdxs = []int32{
-	22, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	24, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	25, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
-	26, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
-	24, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	25, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
-	26, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
-	24, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	26, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	27, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
-	26, // 15: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 16: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
-	28, // 17: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
-	26, // 18: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 19: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 20: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
-	21, // 21: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.agent.v1.Check
-	0,  // 22: fathom.agent.v1.Check.state:type_name -> fathom.agent.v1.CheckState
-	1,  // 23: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
-	3,  // 24: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
-	5,  // 25: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
-	7,  // 26: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
-	9,  // 27: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
-	11, // 28: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
-	13, // 29: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
-	15, // 30: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
-	17, // 31: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
-	19, // 32: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
-	2,  // 33: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
-	4,  // 34: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
-	6,  // 35: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
-	8,  // 36: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
-	10, // 37: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
-	12, // 38: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
-	14, // 39: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
-	16, // 40: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
-	18, // 41: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
-	20, // 42: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
-	33, // [33:43] is the sub-list for method output_type
-	23, // [23:33] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	20, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
+	21, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	22, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	23, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
+	24, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
+	20, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
+	22, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	23, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
+	24, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
+	20, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
+	22, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	24, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
+	20, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	21, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	25, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
+	24, // 15: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
+	24, // 16: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
+	26, // 17: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
+	24, // 18: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
+	24, // 19: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
+	24, // 20: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
+	27, // 21: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	0,  // 22: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
+	2,  // 23: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
+	4,  // 24: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
+	6,  // 25: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
+	8,  // 26: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
+	10, // 27: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
+	12, // 28: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
+	14, // 29: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
+	16, // 30: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
+	18, // 31: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
+	1,  // 32: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
+	3,  // 33: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
+	5,  // 34: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
+	7,  // 35: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
+	9,  // 36: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
+	11, // 37: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
+	13, // 38: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
+	15, // 39: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
+	17, // 40: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
+	19, // 41: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
+	32, // [32:42] is the sub-list for method output_type
+	22, // [22:32] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_agent_proto_init() }
@@ -1386,14 +1268,13 @@ func file_fathom_agent_v1_agent_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_agent_v1_agent_proto_rawDesc), len(file_fathom_agent_v1_agent_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   21,
+			NumEnums:      0,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_fathom_agent_v1_agent_proto_goTypes,
 		DependencyIndexes: file_fathom_agent_v1_agent_proto_depIdxs,
-		EnumInfos:         file_fathom_agent_v1_agent_proto_enumTypes,
 		MessageInfos:      file_fathom_agent_v1_agent_proto_msgTypes,
 	}.Build()
 	File_fathom_agent_v1_agent_proto = out.File

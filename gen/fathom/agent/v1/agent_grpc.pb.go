@@ -56,7 +56,7 @@ type AgentServiceClient interface {
 	ResumeRun(ctx context.Context, in *ResumeRunRequest, opts ...grpc.CallOption) (*ResumeRunResponse, error)
 	// Ends a run and keeps its transcript. A run that has ended is left as it is.
 	CancelRun(ctx context.Context, in *CancelRunRequest, opts ...grpc.CallOption) (*CancelRunResponse, error)
-	// Checks what a run needs. It calls no model.
+	// Checks what a run needs. The check of the model is one short call of it.
 	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error)
 }
 
@@ -202,7 +202,7 @@ type AgentServiceServer interface {
 	ResumeRun(context.Context, *ResumeRunRequest) (*ResumeRunResponse, error)
 	// Ends a run and keeps its transcript. A run that has ended is left as it is.
 	CancelRun(context.Context, *CancelRunRequest) (*CancelRunResponse, error)
-	// Checks what a run needs. It calls no model.
+	// Checks what a run needs. The check of the model is one short call of it.
 	Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error)
 	mustEmbedUnimplementedAgentServiceServer()
 }

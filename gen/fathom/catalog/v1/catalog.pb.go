@@ -7,7 +7,7 @@
 package catalogv1
 
 import (
-	_ "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -1356,11 +1356,91 @@ func (*UnpinResponse) Descriptor() ([]byte, []int) {
 	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{22}
 }
 
+type DiagnoseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseRequest) Reset() {
+	*x = DiagnoseRequest{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseRequest) ProtoMessage() {}
+
+func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
+func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{23}
+}
+
+type DiagnoseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checks        []*v1.Check            `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseResponse) Reset() {
+	*x = DiagnoseResponse{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseResponse) ProtoMessage() {}
+
+func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
+func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *DiagnoseResponse) GetChecks() []*v1.Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
 var File_fathom_catalog_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x02\n" +
+	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x02\n" +
 	"\n" +
 	"Repository\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -1457,18 +1537,22 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\fUnpinRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12\x1e\n" +
 	"\x06holder\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06holder\"\x0f\n" +
-	"\rUnpinResponse2\x95\a\n" +
-	"\x0eCatalogService\x12k\n" +
-	"\x10ListRepositories\x12*.fathom.catalog.v1.ListRepositoriesRequest\x1a+.fathom.catalog.v1.ListRepositoriesResponse\x12b\n" +
-	"\rGetRepository\x12'.fathom.catalog.v1.GetRepositoryRequest\x1a(.fathom.catalog.v1.GetRepositoryResponse\x12P\n" +
-	"\aResolve\x12!.fathom.catalog.v1.ResolveRequest\x1a\".fathom.catalog.v1.ResolveResponse\x12V\n" +
-	"\tListFiles\x12#.fathom.catalog.v1.ListFilesRequest\x1a$.fathom.catalog.v1.ListFilesResponse\x12S\n" +
-	"\bReadFile\x12\".fathom.catalog.v1.ReadFileRequest\x1a#.fathom.catalog.v1.ReadFileResponse\x12a\n" +
-	"\fReadManifest\x12&.fathom.catalog.v1.ReadManifestRequest\x1a'.fathom.catalog.v1.ReadManifestResponse0\x01\x12^\n" +
-	"\vReadObjects\x12%.fathom.catalog.v1.ReadObjectsRequest\x1a&.fathom.catalog.v1.ReadObjectsResponse0\x01\x12^\n" +
-	"\vReadHistory\x12%.fathom.catalog.v1.ReadHistoryRequest\x1a&.fathom.catalog.v1.ReadHistoryResponse0\x01\x12D\n" +
-	"\x03Pin\x12\x1d.fathom.catalog.v1.PinRequest\x1a\x1e.fathom.catalog.v1.PinResponse\x12J\n" +
-	"\x05Unpin\x12\x1f.fathom.catalog.v1.UnpinRequest\x1a .fathom.catalog.v1.UnpinResponseB\xcc\x01\n" +
+	"\rUnpinResponse\"\x11\n" +
+	"\x0fDiagnoseRequest\"@\n" +
+	"\x10DiagnoseResponse\x12,\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\xa1\b\n" +
+	"\x0eCatalogService\x12p\n" +
+	"\x10ListRepositories\x12*.fathom.catalog.v1.ListRepositoriesRequest\x1a+.fathom.catalog.v1.ListRepositoriesResponse\"\x03\x90\x02\x01\x12g\n" +
+	"\rGetRepository\x12'.fathom.catalog.v1.GetRepositoryRequest\x1a(.fathom.catalog.v1.GetRepositoryResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\aResolve\x12!.fathom.catalog.v1.ResolveRequest\x1a\".fathom.catalog.v1.ResolveResponse\"\x03\x90\x02\x01\x12[\n" +
+	"\tListFiles\x12#.fathom.catalog.v1.ListFilesRequest\x1a$.fathom.catalog.v1.ListFilesResponse\"\x03\x90\x02\x01\x12X\n" +
+	"\bReadFile\x12\".fathom.catalog.v1.ReadFileRequest\x1a#.fathom.catalog.v1.ReadFileResponse\"\x03\x90\x02\x01\x12f\n" +
+	"\fReadManifest\x12&.fathom.catalog.v1.ReadManifestRequest\x1a'.fathom.catalog.v1.ReadManifestResponse\"\x03\x90\x02\x010\x01\x12c\n" +
+	"\vReadObjects\x12%.fathom.catalog.v1.ReadObjectsRequest\x1a&.fathom.catalog.v1.ReadObjectsResponse\"\x03\x90\x02\x010\x01\x12c\n" +
+	"\vReadHistory\x12%.fathom.catalog.v1.ReadHistoryRequest\x1a&.fathom.catalog.v1.ReadHistoryResponse\"\x03\x90\x02\x010\x01\x12I\n" +
+	"\x03Pin\x12\x1d.fathom.catalog.v1.PinRequest\x1a\x1e.fathom.catalog.v1.PinResponse\"\x03\x90\x02\x02\x12O\n" +
+	"\x05Unpin\x12\x1f.fathom.catalog.v1.UnpinRequest\x1a .fathom.catalog.v1.UnpinResponse\"\x03\x90\x02\x02\x12X\n" +
+	"\bDiagnose\x12\".fathom.catalog.v1.DiagnoseRequest\x1a#.fathom.catalog.v1.DiagnoseResponse\"\x03\x90\x02\x01B\xcc\x01\n" +
 	"\x15com.fathom.catalog.v1B\fCatalogProtoP\x01Z?github.com/fathom/fathom/gen/fathom/catalog/v1;catalogv1\xa2\x02\x03FCX\xaa\x02\x11Fathom.Catalog.V1\xca\x02\x11Fathom\\Catalog\\V1\xe2\x02\x1dFathom\\Catalog\\V1\\GPBMetadata\xea\x02\x13Fathom::Catalog::V1b\x06proto3"
 
 var (
@@ -1483,7 +1567,7 @@ func file_fathom_catalog_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_fathom_catalog_v1_catalog_proto_rawDescData
 }
 
-var file_fathom_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_fathom_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_fathom_catalog_v1_catalog_proto_goTypes = []any{
 	(*Repository)(nil),               // 0: fathom.catalog.v1.Repository
 	(*ListRepositoriesRequest)(nil),  // 1: fathom.catalog.v1.ListRepositoriesRequest
@@ -1508,54 +1592,60 @@ var file_fathom_catalog_v1_catalog_proto_goTypes = []any{
 	(*PinResponse)(nil),              // 20: fathom.catalog.v1.PinResponse
 	(*UnpinRequest)(nil),             // 21: fathom.catalog.v1.UnpinRequest
 	(*UnpinResponse)(nil),            // 22: fathom.catalog.v1.UnpinResponse
-	(*Snapshot)(nil),                 // 23: fathom.catalog.v1.Snapshot
-	(*Notice)(nil),                   // 24: fathom.catalog.v1.Notice
-	(*Scope)(nil),                    // 25: fathom.catalog.v1.Scope
-	(*Entry)(nil),                    // 26: fathom.catalog.v1.Entry
-	(*timestamppb.Timestamp)(nil),    // 27: google.protobuf.Timestamp
+	(*DiagnoseRequest)(nil),          // 23: fathom.catalog.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),         // 24: fathom.catalog.v1.DiagnoseResponse
+	(*Snapshot)(nil),                 // 25: fathom.catalog.v1.Snapshot
+	(*Notice)(nil),                   // 26: fathom.catalog.v1.Notice
+	(*Scope)(nil),                    // 27: fathom.catalog.v1.Scope
+	(*Entry)(nil),                    // 28: fathom.catalog.v1.Entry
+	(*timestamppb.Timestamp)(nil),    // 29: google.protobuf.Timestamp
+	(*v1.Check)(nil),                 // 30: fathom.rpc.v1.Check
 }
 var file_fathom_catalog_v1_catalog_proto_depIdxs = []int32{
-	23, // 0: fathom.catalog.v1.Repository.refs:type_name -> fathom.catalog.v1.Snapshot
-	24, // 1: fathom.catalog.v1.Repository.notices:type_name -> fathom.catalog.v1.Notice
+	25, // 0: fathom.catalog.v1.Repository.refs:type_name -> fathom.catalog.v1.Snapshot
+	26, // 1: fathom.catalog.v1.Repository.notices:type_name -> fathom.catalog.v1.Notice
 	0,  // 2: fathom.catalog.v1.ListRepositoriesResponse.repositories:type_name -> fathom.catalog.v1.Repository
 	0,  // 3: fathom.catalog.v1.GetRepositoryResponse.repository:type_name -> fathom.catalog.v1.Repository
-	25, // 4: fathom.catalog.v1.ResolveRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 5: fathom.catalog.v1.ResolveResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	24, // 6: fathom.catalog.v1.ResolveResponse.notices:type_name -> fathom.catalog.v1.Notice
-	25, // 7: fathom.catalog.v1.ListFilesRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 8: fathom.catalog.v1.ListFilesResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	26, // 9: fathom.catalog.v1.ListFilesResponse.entries:type_name -> fathom.catalog.v1.Entry
-	25, // 10: fathom.catalog.v1.ReadFileRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 11: fathom.catalog.v1.ReadFileResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	26, // 12: fathom.catalog.v1.ReadManifestResponse.entries:type_name -> fathom.catalog.v1.Entry
+	27, // 4: fathom.catalog.v1.ResolveRequest.scope:type_name -> fathom.catalog.v1.Scope
+	25, // 5: fathom.catalog.v1.ResolveResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	26, // 6: fathom.catalog.v1.ResolveResponse.notices:type_name -> fathom.catalog.v1.Notice
+	27, // 7: fathom.catalog.v1.ListFilesRequest.scope:type_name -> fathom.catalog.v1.Scope
+	25, // 8: fathom.catalog.v1.ListFilesResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	28, // 9: fathom.catalog.v1.ListFilesResponse.entries:type_name -> fathom.catalog.v1.Entry
+	27, // 10: fathom.catalog.v1.ReadFileRequest.scope:type_name -> fathom.catalog.v1.Scope
+	25, // 11: fathom.catalog.v1.ReadFileResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	28, // 12: fathom.catalog.v1.ReadManifestResponse.entries:type_name -> fathom.catalog.v1.Entry
 	15, // 13: fathom.catalog.v1.ReadObjectsResponse.parts:type_name -> fathom.catalog.v1.ObjectPart
 	18, // 14: fathom.catalog.v1.ReadHistoryResponse.commits:type_name -> fathom.catalog.v1.Commit
-	27, // 15: fathom.catalog.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	1,  // 16: fathom.catalog.v1.CatalogService.ListRepositories:input_type -> fathom.catalog.v1.ListRepositoriesRequest
-	3,  // 17: fathom.catalog.v1.CatalogService.GetRepository:input_type -> fathom.catalog.v1.GetRepositoryRequest
-	5,  // 18: fathom.catalog.v1.CatalogService.Resolve:input_type -> fathom.catalog.v1.ResolveRequest
-	7,  // 19: fathom.catalog.v1.CatalogService.ListFiles:input_type -> fathom.catalog.v1.ListFilesRequest
-	9,  // 20: fathom.catalog.v1.CatalogService.ReadFile:input_type -> fathom.catalog.v1.ReadFileRequest
-	11, // 21: fathom.catalog.v1.CatalogService.ReadManifest:input_type -> fathom.catalog.v1.ReadManifestRequest
-	13, // 22: fathom.catalog.v1.CatalogService.ReadObjects:input_type -> fathom.catalog.v1.ReadObjectsRequest
-	16, // 23: fathom.catalog.v1.CatalogService.ReadHistory:input_type -> fathom.catalog.v1.ReadHistoryRequest
-	19, // 24: fathom.catalog.v1.CatalogService.Pin:input_type -> fathom.catalog.v1.PinRequest
-	21, // 25: fathom.catalog.v1.CatalogService.Unpin:input_type -> fathom.catalog.v1.UnpinRequest
-	2,  // 26: fathom.catalog.v1.CatalogService.ListRepositories:output_type -> fathom.catalog.v1.ListRepositoriesResponse
-	4,  // 27: fathom.catalog.v1.CatalogService.GetRepository:output_type -> fathom.catalog.v1.GetRepositoryResponse
-	6,  // 28: fathom.catalog.v1.CatalogService.Resolve:output_type -> fathom.catalog.v1.ResolveResponse
-	8,  // 29: fathom.catalog.v1.CatalogService.ListFiles:output_type -> fathom.catalog.v1.ListFilesResponse
-	10, // 30: fathom.catalog.v1.CatalogService.ReadFile:output_type -> fathom.catalog.v1.ReadFileResponse
-	12, // 31: fathom.catalog.v1.CatalogService.ReadManifest:output_type -> fathom.catalog.v1.ReadManifestResponse
-	14, // 32: fathom.catalog.v1.CatalogService.ReadObjects:output_type -> fathom.catalog.v1.ReadObjectsResponse
-	17, // 33: fathom.catalog.v1.CatalogService.ReadHistory:output_type -> fathom.catalog.v1.ReadHistoryResponse
-	20, // 34: fathom.catalog.v1.CatalogService.Pin:output_type -> fathom.catalog.v1.PinResponse
-	22, // 35: fathom.catalog.v1.CatalogService.Unpin:output_type -> fathom.catalog.v1.UnpinResponse
-	26, // [26:36] is the sub-list for method output_type
-	16, // [16:26] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	29, // 15: fathom.catalog.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	30, // 16: fathom.catalog.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	1,  // 17: fathom.catalog.v1.CatalogService.ListRepositories:input_type -> fathom.catalog.v1.ListRepositoriesRequest
+	3,  // 18: fathom.catalog.v1.CatalogService.GetRepository:input_type -> fathom.catalog.v1.GetRepositoryRequest
+	5,  // 19: fathom.catalog.v1.CatalogService.Resolve:input_type -> fathom.catalog.v1.ResolveRequest
+	7,  // 20: fathom.catalog.v1.CatalogService.ListFiles:input_type -> fathom.catalog.v1.ListFilesRequest
+	9,  // 21: fathom.catalog.v1.CatalogService.ReadFile:input_type -> fathom.catalog.v1.ReadFileRequest
+	11, // 22: fathom.catalog.v1.CatalogService.ReadManifest:input_type -> fathom.catalog.v1.ReadManifestRequest
+	13, // 23: fathom.catalog.v1.CatalogService.ReadObjects:input_type -> fathom.catalog.v1.ReadObjectsRequest
+	16, // 24: fathom.catalog.v1.CatalogService.ReadHistory:input_type -> fathom.catalog.v1.ReadHistoryRequest
+	19, // 25: fathom.catalog.v1.CatalogService.Pin:input_type -> fathom.catalog.v1.PinRequest
+	21, // 26: fathom.catalog.v1.CatalogService.Unpin:input_type -> fathom.catalog.v1.UnpinRequest
+	23, // 27: fathom.catalog.v1.CatalogService.Diagnose:input_type -> fathom.catalog.v1.DiagnoseRequest
+	2,  // 28: fathom.catalog.v1.CatalogService.ListRepositories:output_type -> fathom.catalog.v1.ListRepositoriesResponse
+	4,  // 29: fathom.catalog.v1.CatalogService.GetRepository:output_type -> fathom.catalog.v1.GetRepositoryResponse
+	6,  // 30: fathom.catalog.v1.CatalogService.Resolve:output_type -> fathom.catalog.v1.ResolveResponse
+	8,  // 31: fathom.catalog.v1.CatalogService.ListFiles:output_type -> fathom.catalog.v1.ListFilesResponse
+	10, // 32: fathom.catalog.v1.CatalogService.ReadFile:output_type -> fathom.catalog.v1.ReadFileResponse
+	12, // 33: fathom.catalog.v1.CatalogService.ReadManifest:output_type -> fathom.catalog.v1.ReadManifestResponse
+	14, // 34: fathom.catalog.v1.CatalogService.ReadObjects:output_type -> fathom.catalog.v1.ReadObjectsResponse
+	17, // 35: fathom.catalog.v1.CatalogService.ReadHistory:output_type -> fathom.catalog.v1.ReadHistoryResponse
+	20, // 36: fathom.catalog.v1.CatalogService.Pin:output_type -> fathom.catalog.v1.PinResponse
+	22, // 37: fathom.catalog.v1.CatalogService.Unpin:output_type -> fathom.catalog.v1.UnpinResponse
+	24, // 38: fathom.catalog.v1.CatalogService.Diagnose:output_type -> fathom.catalog.v1.DiagnoseResponse
+	28, // [28:39] is the sub-list for method output_type
+	17, // [17:28] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_catalog_proto_init() }
@@ -1570,7 +1660,7 @@ func file_fathom_catalog_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_catalog_v1_catalog_proto_rawDesc), len(file_fathom_catalog_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

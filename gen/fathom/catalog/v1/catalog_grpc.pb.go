@@ -29,6 +29,7 @@ const (
 	CatalogService_ReadHistory_FullMethodName      = "/fathom.catalog.v1.CatalogService/ReadHistory"
 	CatalogService_Pin_FullMethodName              = "/fathom.catalog.v1.CatalogService/Pin"
 	CatalogService_Unpin_FullMethodName            = "/fathom.catalog.v1.CatalogService/Unpin"
+	CatalogService_Diagnose_FullMethodName         = "/fathom.catalog.v1.CatalogService/Diagnose"
 )
 
 // CatalogServiceClient is the client API for CatalogService service.
@@ -58,6 +59,8 @@ type CatalogServiceClient interface {
 	Pin(ctx context.Context, in *PinRequest, opts ...grpc.CallOption) (*PinResponse, error)
 	// Drops a holder's pin. Repeating it changes nothing.
 	Unpin(ctx context.Context, in *UnpinRequest, opts ...grpc.CallOption) (*UnpinResponse, error)
+	// Checks the database and the file store. An outage is a failed check, not an error.
+	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error)
 }
 
 type catalogServiceClient struct {
@@ -195,6 +198,16 @@ func (c *catalogServiceClient) Unpin(ctx context.Context, in *UnpinRequest, opts
 	return out, nil
 }
 
+func (c *catalogServiceClient) Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiagnoseResponse)
+	err := c.cc.Invoke(ctx, CatalogService_Diagnose_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CatalogServiceServer is the server API for CatalogService service.
 // All implementations must embed UnimplementedCatalogServiceServer
 // for forward compatibility.
@@ -222,6 +235,8 @@ type CatalogServiceServer interface {
 	Pin(context.Context, *PinRequest) (*PinResponse, error)
 	// Drops a holder's pin. Repeating it changes nothing.
 	Unpin(context.Context, *UnpinRequest) (*UnpinResponse, error)
+	// Checks the database and the file store. An outage is a failed check, not an error.
+	Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error)
 	mustEmbedUnimplementedCatalogServiceServer()
 }
 
@@ -261,6 +276,9 @@ func (UnimplementedCatalogServiceServer) Pin(context.Context, *PinRequest) (*Pin
 }
 func (UnimplementedCatalogServiceServer) Unpin(context.Context, *UnpinRequest) (*UnpinResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Unpin not implemented")
+}
+func (UnimplementedCatalogServiceServer) Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Diagnose not implemented")
 }
 func (UnimplementedCatalogServiceServer) mustEmbedUnimplementedCatalogServiceServer() {}
 func (UnimplementedCatalogServiceServer) testEmbeddedByValue()                        {}
@@ -442,6 +460,24 @@ func _CatalogService_Unpin_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CatalogService_Diagnose_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiagnoseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CatalogServiceServer).Diagnose(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CatalogService_Diagnose_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CatalogServiceServer).Diagnose(ctx, req.(*DiagnoseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CatalogService_ServiceDesc is the grpc.ServiceDesc for CatalogService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -476,6 +512,10 @@ var CatalogService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Unpin",
 			Handler:    _CatalogService_Unpin_Handler,
+		},
+		{
+			MethodName: "Diagnose",
+			Handler:    _CatalogService_Diagnose_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1425,24 +1425,25 @@ const file_fathom_catalog_v1_writer_proto_rawDesc = "" +
 	"\x05lease\x18\x01 \x01(\v2\x18.fathom.catalog.v1.LeaseB\x06\x82\x80\x19\x02\b\x01R\x05lease\"S\n" +
 	"\x0fCollectResponse\x12\x14\n" +
 	"\x05swept\x18\x01 \x01(\bR\x05swept\x12*\n" +
-	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds2\xfd\t\n" +
-	"\rWriterService\x12k\n" +
-	"\x10FindRepositories\x12*.fathom.catalog.v1.FindRepositoriesRequest\x1a+.fathom.catalog.v1.FindRepositoriesResponse\x12k\n" +
-	"\x10EnsureRepository\x12*.fathom.catalog.v1.EnsureRepositoryRequest\x1a+.fathom.catalog.v1.EnsureRepositoryResponse\x12k\n" +
-	"\x10DeleteRepository\x12*.fathom.catalog.v1.DeleteRepositoryRequest\x1a+.fathom.catalog.v1.DeleteRepositoryResponse\x12_\n" +
-	"\fAcquireLease\x12&.fathom.catalog.v1.AcquireLeaseRequest\x1a'.fathom.catalog.v1.AcquireLeaseResponse\x12Y\n" +
+	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds2\xa5\n" +
 	"\n" +
-	"RenewLease\x12$.fathom.catalog.v1.RenewLeaseRequest\x1a%.fathom.catalog.v1.RenewLeaseResponse\x12_\n" +
-	"\fReleaseLease\x12&.fathom.catalog.v1.ReleaseLeaseRequest\x1a'.fathom.catalog.v1.ReleaseLeaseResponse\x12e\n" +
-	"\x0eMissingObjects\x12(.fathom.catalog.v1.MissingObjectsRequest\x1a).fathom.catalog.v1.MissingObjectsResponse\x12[\n" +
+	"\rWriterService\x12p\n" +
+	"\x10FindRepositories\x12*.fathom.catalog.v1.FindRepositoriesRequest\x1a+.fathom.catalog.v1.FindRepositoriesResponse\"\x03\x90\x02\x01\x12p\n" +
+	"\x10EnsureRepository\x12*.fathom.catalog.v1.EnsureRepositoryRequest\x1a+.fathom.catalog.v1.EnsureRepositoryResponse\"\x03\x90\x02\x02\x12k\n" +
+	"\x10DeleteRepository\x12*.fathom.catalog.v1.DeleteRepositoryRequest\x1a+.fathom.catalog.v1.DeleteRepositoryResponse\x12_\n" +
+	"\fAcquireLease\x12&.fathom.catalog.v1.AcquireLeaseRequest\x1a'.fathom.catalog.v1.AcquireLeaseResponse\x12^\n" +
+	"\n" +
+	"RenewLease\x12$.fathom.catalog.v1.RenewLeaseRequest\x1a%.fathom.catalog.v1.RenewLeaseResponse\"\x03\x90\x02\x02\x12_\n" +
+	"\fReleaseLease\x12&.fathom.catalog.v1.ReleaseLeaseRequest\x1a'.fathom.catalog.v1.ReleaseLeaseResponse\x12j\n" +
+	"\x0eMissingObjects\x12(.fathom.catalog.v1.MissingObjectsRequest\x1a).fathom.catalog.v1.MissingObjectsResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\n" +
 	"PutObjects\x12$.fathom.catalog.v1.PutObjectsRequest\x1a%.fathom.catalog.v1.PutObjectsResponse(\x01\x12^\n" +
-	"\vPutManifest\x12%.fathom.catalog.v1.PutManifestRequest\x1a&.fathom.catalog.v1.PutManifestResponse(\x01\x12e\n" +
-	"\x0eMissingCommits\x12(.fathom.catalog.v1.MissingCommitsRequest\x1a).fathom.catalog.v1.MissingCommitsResponse\x12Y\n" +
+	"\vPutManifest\x12%.fathom.catalog.v1.PutManifestRequest\x1a&.fathom.catalog.v1.PutManifestResponse(\x01\x12j\n" +
+	"\x0eMissingCommits\x12(.fathom.catalog.v1.MissingCommitsRequest\x1a).fathom.catalog.v1.MissingCommitsResponse\"\x03\x90\x02\x01\x12^\n" +
 	"\n" +
-	"PutCommits\x12$.fathom.catalog.v1.PutCommitsRequest\x1a%.fathom.catalog.v1.PutCommitsResponse\x12P\n" +
-	"\aPublish\x12!.fathom.catalog.v1.PublishRequest\x1a\".fathom.catalog.v1.PublishResponse\x12P\n" +
-	"\aCollect\x12!.fathom.catalog.v1.CollectRequest\x1a\".fathom.catalog.v1.CollectResponseB\xcb\x01\n" +
+	"PutCommits\x12$.fathom.catalog.v1.PutCommitsRequest\x1a%.fathom.catalog.v1.PutCommitsResponse\"\x03\x90\x02\x02\x12U\n" +
+	"\aPublish\x12!.fathom.catalog.v1.PublishRequest\x1a\".fathom.catalog.v1.PublishResponse\"\x03\x90\x02\x02\x12U\n" +
+	"\aCollect\x12!.fathom.catalog.v1.CollectRequest\x1a\".fathom.catalog.v1.CollectResponse\"\x03\x90\x02\x02B\xcb\x01\n" +
 	"\x15com.fathom.catalog.v1B\vWriterProtoP\x01Z?github.com/fathom/fathom/gen/fathom/catalog/v1;catalogv1\xa2\x02\x03FCX\xaa\x02\x11Fathom.Catalog.V1\xca\x02\x11Fathom\\Catalog\\V1\xe2\x02\x1dFathom\\Catalog\\V1\\GPBMetadata\xea\x02\x13Fathom::Catalog::V1b\x06proto3"
 
 var (

@@ -8,7 +8,7 @@ package graphv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	_ "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v11 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -826,8 +826,10 @@ func (x *Surroundings) GetRelatedFiles() []string {
 }
 
 type LinkRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Snapshot      *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// Trust no record of what the store holds, and write again all that the snapshot needs. Queries are served meanwhile.
+	Rebuild       bool `protobuf:"varint,2,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -867,6 +869,13 @@ func (x *LinkRequest) GetSnapshot() *v1.Snapshot {
 		return x.Snapshot
 	}
 	return nil
+}
+
+func (x *LinkRequest) GetRebuild() bool {
+	if x != nil {
+		return x.Rebuild
+	}
+	return false
 }
 
 type LinkResponse struct {
@@ -1019,11 +1028,91 @@ func (*PruneResponse) Descriptor() ([]byte, []int) {
 	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{11}
 }
 
+type DiagnoseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseRequest) Reset() {
+	*x = DiagnoseRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseRequest) ProtoMessage() {}
+
+func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
+func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{12}
+}
+
+type DiagnoseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checks        []*v11.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseResponse) Reset() {
+	*x = DiagnoseResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseResponse) ProtoMessage() {}
+
+func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
+func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DiagnoseResponse) GetChecks() []*v11.Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
 var File_fathom_graph_v1_graph_proto protoreflect.FileDescriptor
 
 const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\n" +
-	"\x1bfathom/graph/v1/graph.proto\x12\x0ffathom.graph.v1\x1a\x1dfathom/catalog/v1/facts.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xff\x01\n" +
+	"\x1bfathom/graph/v1/graph.proto\x12\x0ffathom.graph.v1\x1a\x1dfathom/catalog/v1/facts.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xff\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1073,9 +1162,10 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\amethods\x18\x04 \x03(\v2\x15.fathom.graph.v1.NodeR\amethods\x129\n" +
 	"\fdependencies\x18\x05 \x03(\v2\x15.fathom.graph.v1.NodeR\fdependencies\x12/\n" +
 	"\acallers\x18\x06 \x03(\v2\x15.fathom.graph.v1.NodeR\acallers\x12#\n" +
-	"\rrelated_files\x18\a \x03(\tR\frelatedFiles\"N\n" +
+	"\rrelated_files\x18\a \x03(\tR\frelatedFiles\"h\n" +
 	"\vLinkRequest\x12?\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\"Z\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12\x18\n" +
+	"\arebuild\x18\x02 \x01(\bR\arebuild\"Z\n" +
 	"\fLinkResponse\x12\x14\n" +
 	"\x05nodes\x18\x01 \x01(\x03R\x05nodes\x12\x14\n" +
 	"\x05edges\x18\x02 \x01(\x03R\x05edges\x12\x1e\n" +
@@ -1085,7 +1175,10 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\fPruneRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12*\n" +
 	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds\"\x0f\n" +
-	"\rPruneResponse*\xcb\x01\n" +
+	"\rPruneResponse\"\x11\n" +
+	"\x0fDiagnoseRequest\"@\n" +
+	"\x10DiagnoseResponse\x12,\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks*\xcb\x01\n" +
 	"\bEdgeKind\x12\x19\n" +
 	"\x15EDGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEDGE_KIND_CALLS\x10\x01\x12\x15\n" +
@@ -1109,12 +1202,13 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x13RELATION_DEPENDENTS\x10\x04\x12\x14\n" +
 	"\x10RELATION_PARENTS\x10\x05\x12\x15\n" +
 	"\x11RELATION_CHILDREN\x10\x06\x12\x13\n" +
-	"\x0fRELATION_IMPACT\x10\a2\xb4\x02\n" +
-	"\fGraphService\x12F\n" +
-	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\x12O\n" +
-	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\x12C\n" +
-	"\x04Link\x12\x1c.fathom.graph.v1.LinkRequest\x1a\x1d.fathom.graph.v1.LinkResponse\x12F\n" +
-	"\x05Prune\x12\x1d.fathom.graph.v1.PruneRequest\x1a\x1e.fathom.graph.v1.PruneResponseB\xbc\x01\n" +
+	"\x0fRELATION_IMPACT\x10\a2\x9e\x03\n" +
+	"\fGraphService\x12K\n" +
+	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\x04Link\x12\x1c.fathom.graph.v1.LinkRequest\x1a\x1d.fathom.graph.v1.LinkResponse\"\x03\x90\x02\x02\x12K\n" +
+	"\x05Prune\x12\x1d.fathom.graph.v1.PruneRequest\x1a\x1e.fathom.graph.v1.PruneResponse\"\x03\x90\x02\x02\x12T\n" +
+	"\bDiagnose\x12 .fathom.graph.v1.DiagnoseRequest\x1a!.fathom.graph.v1.DiagnoseResponse\"\x03\x90\x02\x01B\xbc\x01\n" +
 	"\x13com.fathom.graph.v1B\n" +
 	"GraphProtoP\x01Z;github.com/fathom/fathom/gen/fathom/graph/v1;graphv1\xa2\x02\x03FGX\xaa\x02\x0fFathom.Graph.V1\xca\x02\x0fFathom\\Graph\\V1\xe2\x02\x1bFathom\\Graph\\V1\\GPBMetadata\xea\x02\x11Fathom::Graph::V1b\x06proto3"
 
@@ -1131,7 +1225,7 @@ func file_fathom_graph_v1_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_graph_v1_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_fathom_graph_v1_graph_proto_goTypes = []any{
 	(EdgeKind)(0),            // 0: fathom.graph.v1.EdgeKind
 	(Resolution)(0),          // 1: fathom.graph.v1.Resolution
@@ -1148,24 +1242,27 @@ var file_fathom_graph_v1_graph_proto_goTypes = []any{
 	(*LinkResponse)(nil),     // 12: fathom.graph.v1.LinkResponse
 	(*PruneRequest)(nil),     // 13: fathom.graph.v1.PruneRequest
 	(*PruneResponse)(nil),    // 14: fathom.graph.v1.PruneResponse
-	(v1.DefinitionKind)(0),   // 15: fathom.catalog.v1.DefinitionKind
-	(*v1.Scope)(nil),         // 16: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),      // 17: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),        // 18: fathom.catalog.v1.Notice
+	(*DiagnoseRequest)(nil),  // 15: fathom.graph.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil), // 16: fathom.graph.v1.DiagnoseResponse
+	(v1.DefinitionKind)(0),   // 17: fathom.catalog.v1.DefinitionKind
+	(*v1.Scope)(nil),         // 18: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),      // 19: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),        // 20: fathom.catalog.v1.Notice
+	(*v11.Check)(nil),        // 21: fathom.rpc.v1.Check
 }
 var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
-	15, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
+	17, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
 	3,  // 1: fathom.graph.v1.Edge.from:type_name -> fathom.graph.v1.Node
 	3,  // 2: fathom.graph.v1.Edge.to:type_name -> fathom.graph.v1.Node
 	0,  // 3: fathom.graph.v1.Edge.kind:type_name -> fathom.graph.v1.EdgeKind
 	1,  // 4: fathom.graph.v1.Edge.resolution:type_name -> fathom.graph.v1.Resolution
-	16, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
+	18, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
 	2,  // 6: fathom.graph.v1.QueryRequest.relation:type_name -> fathom.graph.v1.Relation
 	3,  // 7: fathom.graph.v1.QueryResponse.targets:type_name -> fathom.graph.v1.Node
 	4,  // 8: fathom.graph.v1.QueryResponse.edges:type_name -> fathom.graph.v1.Edge
-	17, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	18, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
-	16, // 11: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
+	19, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	20, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
+	18, // 11: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
 	8,  // 12: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
 	10, // 13: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
 	3,  // 14: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
@@ -1174,20 +1271,23 @@ var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
 	3,  // 17: fathom.graph.v1.Surroundings.methods:type_name -> fathom.graph.v1.Node
 	3,  // 18: fathom.graph.v1.Surroundings.dependencies:type_name -> fathom.graph.v1.Node
 	3,  // 19: fathom.graph.v1.Surroundings.callers:type_name -> fathom.graph.v1.Node
-	17, // 20: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	5,  // 21: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
-	7,  // 22: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
-	11, // 23: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
-	13, // 24: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
-	6,  // 25: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
-	9,  // 26: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
-	12, // 27: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
-	14, // 28: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
-	25, // [25:29] is the sub-list for method output_type
-	21, // [21:25] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	19, // 20: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	21, // 21: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	5,  // 22: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
+	7,  // 23: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
+	11, // 24: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
+	13, // 25: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
+	15, // 26: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
+	6,  // 27: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
+	9,  // 28: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
+	12, // 29: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
+	14, // 30: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
+	16, // 31: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
+	27, // [27:32] is the sub-list for method output_type
+	22, // [22:27] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_fathom_graph_v1_graph_proto_init() }
@@ -1201,7 +1301,7 @@ func file_fathom_graph_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_graph_v1_graph_proto_rawDesc), len(file_fathom_graph_v1_graph_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	GraphService_Describe_FullMethodName = "/fathom.graph.v1.GraphService/Describe"
 	GraphService_Link_FullMethodName     = "/fathom.graph.v1.GraphService/Link"
 	GraphService_Prune_FullMethodName    = "/fathom.graph.v1.GraphService/Prune"
+	GraphService_Diagnose_FullMethodName = "/fathom.graph.v1.GraphService/Diagnose"
 )
 
 // GraphServiceClient is the client API for GraphService service.
@@ -39,6 +40,8 @@ type GraphServiceClient interface {
 	Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (*LinkResponse, error)
 	// For the indexer: deletes a repository's graphs but those of the snapshots to keep.
 	Prune(ctx context.Context, in *PruneRequest, opts ...grpc.CallOption) (*PruneResponse, error)
+	// Checks the graph's store. An outage is a failed check, not an error.
+	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error)
 }
 
 type graphServiceClient struct {
@@ -89,6 +92,16 @@ func (c *graphServiceClient) Prune(ctx context.Context, in *PruneRequest, opts .
 	return out, nil
 }
 
+func (c *graphServiceClient) Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiagnoseResponse)
+	err := c.cc.Invoke(ctx, GraphService_Diagnose_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // GraphServiceServer is the server API for GraphService service.
 // All implementations must embed UnimplementedGraphServiceServer
 // for forward compatibility.
@@ -103,6 +116,8 @@ type GraphServiceServer interface {
 	Link(context.Context, *LinkRequest) (*LinkResponse, error)
 	// For the indexer: deletes a repository's graphs but those of the snapshots to keep.
 	Prune(context.Context, *PruneRequest) (*PruneResponse, error)
+	// Checks the graph's store. An outage is a failed check, not an error.
+	Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error)
 	mustEmbedUnimplementedGraphServiceServer()
 }
 
@@ -124,6 +139,9 @@ func (UnimplementedGraphServiceServer) Link(context.Context, *LinkRequest) (*Lin
 }
 func (UnimplementedGraphServiceServer) Prune(context.Context, *PruneRequest) (*PruneResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Prune not implemented")
+}
+func (UnimplementedGraphServiceServer) Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Diagnose not implemented")
 }
 func (UnimplementedGraphServiceServer) mustEmbedUnimplementedGraphServiceServer() {}
 func (UnimplementedGraphServiceServer) testEmbeddedByValue()                      {}
@@ -218,6 +236,24 @@ func _GraphService_Prune_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GraphService_Diagnose_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiagnoseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Diagnose(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Diagnose_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Diagnose(ctx, req.(*DiagnoseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // GraphService_ServiceDesc is the grpc.ServiceDesc for GraphService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -240,6 +276,10 @@ var GraphService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Prune",
 			Handler:    _GraphService_Prune_Handler,
+		},
+		{
+			MethodName: "Diagnose",
+			Handler:    _GraphService_Diagnose_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

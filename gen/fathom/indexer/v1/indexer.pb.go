@@ -37,7 +37,10 @@ type IndexRequest struct {
 	Subdir string `protobuf:"bytes,4,opt,name=subdir,proto3" json:"subdir,omitempty"`
 	// Keeps the ref and subdir that the repository already has, and leaves `skipped` out of the result.
 	// A `ref` is then indexed beside the default. The command line sets it for the refresh before a query.
-	Refresh       bool `protobuf:"varint,5,opt,name=refresh,proto3" json:"refresh,omitempty"`
+	Refresh bool `protobuf:"varint,5,opt,name=refresh,proto3" json:"refresh,omitempty"`
+	// Reads no source, and has retrieval and the graph write again, from the catalog, what each ref of the repository
+	// called `name` needs. Queries are served meanwhile. No other field may be set.
+	Rebuild       bool `protobuf:"varint,6,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,6 +106,13 @@ func (x *IndexRequest) GetSubdir() string {
 func (x *IndexRequest) GetRefresh() bool {
 	if x != nil {
 		return x.Refresh
+	}
+	return false
+}
+
+func (x *IndexRequest) GetRebuild() bool {
+	if x != nil {
+		return x.Rebuild
 	}
 	return false
 }
@@ -420,13 +430,14 @@ var File_fathom_indexer_v1_indexer_proto protoreflect.FileDescriptor
 
 const file_fathom_indexer_v1_indexer_proto_rawDesc = "" +
 	"\n" +
-	"\x1ffathom/indexer/v1/indexer.proto\x12\x11fathom.indexer.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xa2\x01\n" +
+	"\x1ffathom/indexer/v1/indexer.proto\x12\x11fathom.indexer.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xbc\x01\n" +
 	"\fIndexRequest\x12\x1f\n" +
 	"\x06source\x18\x01 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x06source\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\xff\x01R\x04name\x12\x19\n" +
 	"\x03ref\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80\bR\x03ref\x12\x1f\n" +
 	"\x06subdir\x18\x04 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x06subdir\x12\x18\n" +
-	"\arefresh\x18\x05 \x01(\bR\arefresh\"\x8d\x01\n" +
+	"\arefresh\x18\x05 \x01(\bR\arefresh\x12\x18\n" +
+	"\arebuild\x18\x06 \x01(\bR\arebuild\"\x8d\x01\n" +
 	"\rIndexResponse\x129\n" +
 	"\bprogress\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.ProgressH\x00R\bprogress\x128\n" +
 	"\x06result\x18\x02 \x01(\v2\x1e.fathom.indexer.v1.IndexResultH\x00R\x06resultB\a\n" +
@@ -444,9 +455,9 @@ const file_fathom_indexer_v1_indexer_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\".\n" +
 	"\rRemoveRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\xff\x01R\x04name\"\x10\n" +
-	"\x0eRemoveResponse2\xad\x01\n" +
-	"\x0eIndexerService\x12L\n" +
-	"\x05Index\x12\x1f.fathom.indexer.v1.IndexRequest\x1a .fathom.indexer.v1.IndexResponse0\x01\x12M\n" +
+	"\x0eRemoveResponse2\xb2\x01\n" +
+	"\x0eIndexerService\x12Q\n" +
+	"\x05Index\x12\x1f.fathom.indexer.v1.IndexRequest\x1a .fathom.indexer.v1.IndexResponse\"\x03\x90\x02\x020\x01\x12M\n" +
 	"\x06Remove\x12 .fathom.indexer.v1.RemoveRequest\x1a!.fathom.indexer.v1.RemoveResponseB\xcc\x01\n" +
 	"\x15com.fathom.indexer.v1B\fIndexerProtoP\x01Z?github.com/fathom/fathom/gen/fathom/indexer/v1;indexerv1\xa2\x02\x03FIX\xaa\x02\x11Fathom.Indexer.V1\xca\x02\x11Fathom\\Indexer\\V1\xe2\x02\x1dFathom\\Indexer\\V1\\GPBMetadata\xea\x02\x13Fathom::Indexer::V1b\x06proto3"
 

@@ -8,7 +8,7 @@ package retrievalv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	_ "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v11 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -1207,8 +1207,10 @@ func (x *Snippet) GetRelatedFiles() []string {
 }
 
 type PrepareRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Snapshot      *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// Trust no record of what the store holds, and write again all that the snapshot needs. Queries are served meanwhile.
+	Rebuild       bool `protobuf:"varint,2,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1248,6 +1250,13 @@ func (x *PrepareRequest) GetSnapshot() *v1.Snapshot {
 		return x.Snapshot
 	}
 	return nil
+}
+
+func (x *PrepareRequest) GetRebuild() bool {
+	if x != nil {
+		return x.Rebuild
+	}
+	return false
 }
 
 type PrepareResponse struct {
@@ -1481,11 +1490,91 @@ func (*PruneResponse) Descriptor() ([]byte, []int) {
 	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{19}
 }
 
+type DiagnoseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseRequest) Reset() {
+	*x = DiagnoseRequest{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseRequest) ProtoMessage() {}
+
+func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
+func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{20}
+}
+
+type DiagnoseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checks        []*v11.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiagnoseResponse) Reset() {
+	*x = DiagnoseResponse{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiagnoseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiagnoseResponse) ProtoMessage() {}
+
+func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
+func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *DiagnoseResponse) GetChecks() []*v11.Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
 var File_fathom_retrieval_v1_retrieval_proto protoreflect.FileDescriptor
 
 const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\n" +
-	"#fathom/retrieval/v1/retrieval.proto\x12\x13fathom.retrieval.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\x88\x01\n" +
+	"#fathom/retrieval/v1/retrieval.proto\x12\x13fathom.retrieval.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\x88\x01\n" +
 	"\x06Filter\x12\x1b\n" +
 	"\x04path\x18\x01 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x04path\x12\"\n" +
 	"\blanguage\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\x10@R\blanguage\x12=\n" +
@@ -1588,9 +1677,10 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\fbase_classes\x18\x03 \x03(\tR\vbaseClasses\x12\"\n" +
 	"\fdependencies\x18\x04 \x03(\tR\fdependencies\x12\x18\n" +
 	"\amethods\x18\x05 \x03(\tR\amethods\x12#\n" +
-	"\rrelated_files\x18\x06 \x03(\tR\frelatedFiles\"Q\n" +
+	"\rrelated_files\x18\x06 \x03(\tR\frelatedFiles\"k\n" +
 	"\x0ePrepareRequest\x12?\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\"\x93\x01\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12\x18\n" +
+	"\arebuild\x18\x02 \x01(\bR\arebuild\"\x93\x01\n" +
 	"\x0fPrepareResponse\x129\n" +
 	"\bprogress\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.ProgressH\x00R\bprogress\x12<\n" +
 	"\x06result\x18\x02 \x01(\v2\".fathom.retrieval.v1.PrepareResultH\x00R\x06resultB\a\n" +
@@ -1602,14 +1692,18 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\fPruneRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12*\n" +
 	"\x11keep_snapshot_ids\x18\x02 \x03(\tR\x0fkeepSnapshotIds\"\x0f\n" +
-	"\rPruneResponse2\x8f\x04\n" +
-	"\x10RetrievalService\x12Q\n" +
-	"\x06Search\x12\".fathom.retrieval.v1.SearchRequest\x1a#.fathom.retrieval.v1.SearchResponse\x12K\n" +
-	"\x04Grep\x12 .fathom.retrieval.v1.GrepRequest\x1a!.fathom.retrieval.v1.GrepResponse\x12Q\n" +
-	"\x06Locate\x12\".fathom.retrieval.v1.LocateRequest\x1a#.fathom.retrieval.v1.LocateResponse\x12`\n" +
-	"\vPackContext\x12'.fathom.retrieval.v1.PackContextRequest\x1a(.fathom.retrieval.v1.PackContextResponse\x12V\n" +
-	"\aPrepare\x12#.fathom.retrieval.v1.PrepareRequest\x1a$.fathom.retrieval.v1.PrepareResponse0\x01\x12N\n" +
-	"\x05Prune\x12!.fathom.retrieval.v1.PruneRequest\x1a\".fathom.retrieval.v1.PruneResponseB\xdc\x01\n" +
+	"\rPruneResponse\"\x11\n" +
+	"\x0fDiagnoseRequest\"@\n" +
+	"\x10DiagnoseResponse\x12,\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\x8b\x05\n" +
+	"\x10RetrievalService\x12V\n" +
+	"\x06Search\x12\".fathom.retrieval.v1.SearchRequest\x1a#.fathom.retrieval.v1.SearchResponse\"\x03\x90\x02\x01\x12P\n" +
+	"\x04Grep\x12 .fathom.retrieval.v1.GrepRequest\x1a!.fathom.retrieval.v1.GrepResponse\"\x03\x90\x02\x01\x12V\n" +
+	"\x06Locate\x12\".fathom.retrieval.v1.LocateRequest\x1a#.fathom.retrieval.v1.LocateResponse\"\x03\x90\x02\x01\x12e\n" +
+	"\vPackContext\x12'.fathom.retrieval.v1.PackContextRequest\x1a(.fathom.retrieval.v1.PackContextResponse\"\x03\x90\x02\x01\x12[\n" +
+	"\aPrepare\x12#.fathom.retrieval.v1.PrepareRequest\x1a$.fathom.retrieval.v1.PrepareResponse\"\x03\x90\x02\x020\x01\x12S\n" +
+	"\x05Prune\x12!.fathom.retrieval.v1.PruneRequest\x1a\".fathom.retrieval.v1.PruneResponse\"\x03\x90\x02\x02\x12\\\n" +
+	"\bDiagnose\x12$.fathom.retrieval.v1.DiagnoseRequest\x1a%.fathom.retrieval.v1.DiagnoseResponse\"\x03\x90\x02\x01B\xdc\x01\n" +
 	"\x17com.fathom.retrieval.v1B\x0eRetrievalProtoP\x01ZCgithub.com/fathom/fathom/gen/fathom/retrieval/v1;retrievalv1\xa2\x02\x03FRX\xaa\x02\x13Fathom.Retrieval.V1\xca\x02\x13Fathom\\Retrieval\\V1\xe2\x02\x1fFathom\\Retrieval\\V1\\GPBMetadata\xea\x02\x15Fathom::Retrieval::V1b\x06proto3"
 
 var (
@@ -1624,7 +1718,7 @@ func file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP() []byte {
 	return file_fathom_retrieval_v1_retrieval_proto_rawDescData
 }
 
-var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_fathom_retrieval_v1_retrieval_proto_goTypes = []any{
 	(*Filter)(nil),              // 0: fathom.retrieval.v1.Filter
 	(*SearchRequest)(nil),       // 1: fathom.retrieval.v1.SearchRequest
@@ -1646,60 +1740,66 @@ var file_fathom_retrieval_v1_retrieval_proto_goTypes = []any{
 	(*PrepareResult)(nil),       // 17: fathom.retrieval.v1.PrepareResult
 	(*PruneRequest)(nil),        // 18: fathom.retrieval.v1.PruneRequest
 	(*PruneResponse)(nil),       // 19: fathom.retrieval.v1.PruneResponse
-	(v1.Collection)(0),          // 20: fathom.catalog.v1.Collection
-	(*v1.Scope)(nil),            // 21: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),         // 22: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),           // 23: fathom.catalog.v1.Notice
-	(*v1.Progress)(nil),         // 24: fathom.catalog.v1.Progress
+	(*DiagnoseRequest)(nil),     // 20: fathom.retrieval.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 21: fathom.retrieval.v1.DiagnoseResponse
+	(v1.Collection)(0),          // 22: fathom.catalog.v1.Collection
+	(*v1.Scope)(nil),            // 23: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),         // 24: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),           // 25: fathom.catalog.v1.Notice
+	(*v1.Progress)(nil),         // 26: fathom.catalog.v1.Progress
+	(*v11.Check)(nil),           // 27: fathom.rpc.v1.Check
 }
 var file_fathom_retrieval_v1_retrieval_proto_depIdxs = []int32{
-	20, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
-	21, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
+	22, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
+	23, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
 	0,  // 2: fathom.retrieval.v1.SearchRequest.filter:type_name -> fathom.retrieval.v1.Filter
 	3,  // 3: fathom.retrieval.v1.SearchResponse.hits:type_name -> fathom.retrieval.v1.Hit
-	22, // 4: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	23, // 5: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
-	20, // 6: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
-	21, // 7: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
+	24, // 4: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	25, // 5: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
+	22, // 6: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
+	23, // 7: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
 	0,  // 8: fathom.retrieval.v1.GrepRequest.filter:type_name -> fathom.retrieval.v1.Filter
 	6,  // 9: fathom.retrieval.v1.GrepResponse.matches:type_name -> fathom.retrieval.v1.Match
-	22, // 10: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	23, // 11: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
-	21, // 12: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	24, // 10: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	25, // 11: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
+	23, // 12: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
 	9,  // 13: fathom.retrieval.v1.LocateResponse.files:type_name -> fathom.retrieval.v1.SuspectFile
 	10, // 14: fathom.retrieval.v1.LocateResponse.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
 	9,  // 15: fathom.retrieval.v1.LocateResponse.tests:type_name -> fathom.retrieval.v1.SuspectFile
 	3,  // 16: fathom.retrieval.v1.LocateResponse.docs:type_name -> fathom.retrieval.v1.Hit
-	22, // 17: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	23, // 18: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
-	21, // 19: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
+	24, // 17: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	25, // 18: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
+	23, // 19: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
 	12, // 20: fathom.retrieval.v1.PackContextRequest.focus:type_name -> fathom.retrieval.v1.Focus
 	0,  // 21: fathom.retrieval.v1.PackContextRequest.filter:type_name -> fathom.retrieval.v1.Filter
 	14, // 22: fathom.retrieval.v1.PackContextResponse.snippets:type_name -> fathom.retrieval.v1.Snippet
-	22, // 23: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	23, // 24: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
+	24, // 23: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	25, // 24: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
 	3,  // 25: fathom.retrieval.v1.Snippet.hit:type_name -> fathom.retrieval.v1.Hit
-	22, // 26: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	24, // 27: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
+	24, // 26: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	26, // 27: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
 	17, // 28: fathom.retrieval.v1.PrepareResponse.result:type_name -> fathom.retrieval.v1.PrepareResult
-	23, // 29: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
-	1,  // 30: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
-	4,  // 31: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
-	7,  // 32: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
-	11, // 33: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
-	15, // 34: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
-	18, // 35: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
-	2,  // 36: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
-	5,  // 37: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
-	8,  // 38: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
-	13, // 39: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
-	16, // 40: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
-	19, // 41: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
-	36, // [36:42] is the sub-list for method output_type
-	30, // [30:36] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	25, // 29: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
+	27, // 30: fathom.retrieval.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	1,  // 31: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
+	4,  // 32: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
+	7,  // 33: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
+	11, // 34: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
+	15, // 35: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
+	18, // 36: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
+	20, // 37: fathom.retrieval.v1.RetrievalService.Diagnose:input_type -> fathom.retrieval.v1.DiagnoseRequest
+	2,  // 38: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
+	5,  // 39: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
+	8,  // 40: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
+	13, // 41: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
+	16, // 42: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
+	19, // 43: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
+	21, // 44: fathom.retrieval.v1.RetrievalService.Diagnose:output_type -> fathom.retrieval.v1.DiagnoseResponse
+	38, // [38:45] is the sub-list for method output_type
+	31, // [31:38] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_fathom_retrieval_v1_retrieval_proto_init() }
@@ -1718,7 +1818,7 @@ func file_fathom_retrieval_v1_retrieval_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_retrieval_v1_retrieval_proto_rawDesc), len(file_fathom_retrieval_v1_retrieval_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,7 @@ const (
 	RetrievalService_PackContext_FullMethodName = "/fathom.retrieval.v1.RetrievalService/PackContext"
 	RetrievalService_Prepare_FullMethodName     = "/fathom.retrieval.v1.RetrievalService/Prepare"
 	RetrievalService_Prune_FullMethodName       = "/fathom.retrieval.v1.RetrievalService/Prune"
+	RetrievalService_Diagnose_FullMethodName    = "/fathom.retrieval.v1.RetrievalService/Diagnose"
 )
 
 // RetrievalServiceClient is the client API for RetrievalService service.
@@ -45,6 +46,8 @@ type RetrievalServiceClient interface {
 	Prepare(ctx context.Context, in *PrepareRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PrepareResponse], error)
 	// For the indexer: deletes what only snapshots other than those to keep need.
 	Prune(ctx context.Context, in *PruneRequest, opts ...grpc.CallOption) (*PruneResponse, error)
+	// Checks retrieval's stores and the embedder. An outage is a failed check, not an error.
+	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error)
 }
 
 type retrievalServiceClient struct {
@@ -124,6 +127,16 @@ func (c *retrievalServiceClient) Prune(ctx context.Context, in *PruneRequest, op
 	return out, nil
 }
 
+func (c *retrievalServiceClient) Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DiagnoseResponse)
+	err := c.cc.Invoke(ctx, RetrievalService_Diagnose_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // RetrievalServiceServer is the server API for RetrievalService service.
 // All implementations must embed UnimplementedRetrievalServiceServer
 // for forward compatibility.
@@ -142,6 +155,8 @@ type RetrievalServiceServer interface {
 	Prepare(*PrepareRequest, grpc.ServerStreamingServer[PrepareResponse]) error
 	// For the indexer: deletes what only snapshots other than those to keep need.
 	Prune(context.Context, *PruneRequest) (*PruneResponse, error)
+	// Checks retrieval's stores and the embedder. An outage is a failed check, not an error.
+	Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error)
 	mustEmbedUnimplementedRetrievalServiceServer()
 }
 
@@ -169,6 +184,9 @@ func (UnimplementedRetrievalServiceServer) Prepare(*PrepareRequest, grpc.ServerS
 }
 func (UnimplementedRetrievalServiceServer) Prune(context.Context, *PruneRequest) (*PruneResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Prune not implemented")
+}
+func (UnimplementedRetrievalServiceServer) Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Diagnose not implemented")
 }
 func (UnimplementedRetrievalServiceServer) mustEmbedUnimplementedRetrievalServiceServer() {}
 func (UnimplementedRetrievalServiceServer) testEmbeddedByValue()                          {}
@@ -292,6 +310,24 @@ func _RetrievalService_Prune_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RetrievalService_Diagnose_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DiagnoseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RetrievalServiceServer).Diagnose(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RetrievalService_Diagnose_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RetrievalServiceServer).Diagnose(ctx, req.(*DiagnoseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // RetrievalService_ServiceDesc is the grpc.ServiceDesc for RetrievalService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -318,6 +354,10 @@ var RetrievalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Prune",
 			Handler:    _RetrievalService_Prune_Handler,
+		},
+		{
+			MethodName: "Diagnose",
+			Handler:    _RetrievalService_Diagnose_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1016,10 +1016,10 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\x16DescribeSandboxRequest\x120\n" +
 	"\x06grants\x18\x01 \x01(\v2\x18.fathom.runner.v1.GrantsR\x06grants\"N\n" +
 	"\x17DescribeSandboxResponse\x123\n" +
-	"\asandbox\x18\x01 \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox2\xbf\x01\n" +
+	"\asandbox\x18\x01 \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox2\xc4\x01\n" +
 	"\rRunnerService\x12F\n" +
-	"\x03Run\x12\x1c.fathom.runner.v1.RunRequest\x1a\x1d.fathom.runner.v1.RunResponse(\x010\x01\x12f\n" +
-	"\x0fDescribeSandbox\x12(.fathom.runner.v1.DescribeSandboxRequest\x1a).fathom.runner.v1.DescribeSandboxResponseB\xc4\x01\n" +
+	"\x03Run\x12\x1c.fathom.runner.v1.RunRequest\x1a\x1d.fathom.runner.v1.RunResponse(\x010\x01\x12k\n" +
+	"\x0fDescribeSandbox\x12(.fathom.runner.v1.DescribeSandboxRequest\x1a).fathom.runner.v1.DescribeSandboxResponse\"\x03\x90\x02\x01B\xc4\x01\n" +
 	"\x14com.fathom.runner.v1B\vRunnerProtoP\x01Z=github.com/fathom/fathom/gen/fathom/runner/v1;runnerv1\xa2\x02\x03FRX\xaa\x02\x10Fathom.Runner.V1\xca\x02\x10Fathom\\Runner\\V1\xe2\x02\x1cFathom\\Runner\\V1\\GPBMetadata\xea\x02\x12Fathom::Runner::V1b\x06proto3"
 
 var (

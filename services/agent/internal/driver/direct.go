@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"time"
 
 	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/workflows"
@@ -19,12 +18,6 @@ type Worker interface {
 	Finish(context.Context, workflows.Ending) error
 	Interrupt(ctx context.Context, run, cause string) error
 }
-
-// Both drivers try a step this often through an outage, with a wait that doubles: about half a minute in all.
-const (
-	tries     = 6
-	firstWait = time.Second
-)
 
 // Direct drives a run in the calling goroutine until it ends, is interrupted, or ctx is done.
 func Direct(ctx context.Context, w Worker, in workflows.Input) (err error) {
@@ -47,7 +40,7 @@ type direct struct {
 }
 
 func (d direct) Do(step workflows.Step) (out workflows.Outcome, err error) {
-	err = retry.Do(d.ctx, tries, firstWait, func() error {
+	err = retry.Outlast(d.ctx, func() error {
 		out, err = d.worker.Do(d.ctx, step)
 		return err
 	})
@@ -55,5 +48,5 @@ func (d direct) Do(step workflows.Step) (out workflows.Outcome, err error) {
 }
 
 func (d direct) Finish(end workflows.Ending) error {
-	return retry.Do(d.ctx, tries, firstWait, func() error { return d.worker.Finish(d.ctx, end) })
+	return retry.Outlast(d.ctx, func() error { return d.worker.Finish(d.ctx, end) })
 }

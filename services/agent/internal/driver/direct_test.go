@@ -40,10 +40,11 @@ func TestAFailingStepInterruptsItsRun(t *testing.T) {
 		tries  int
 		waited time.Duration
 	}{
-		"down":    {fault.Unavailable("down"), 6, 31 * time.Second},
-		"busy":    {retry.After(fault.Unavailable("busy"), time.Minute), 6, 5 * time.Minute},
-		"bad key": {fault.Precondition("bad key"), 1, 0},
-		"a bug":   {nil, 1, 0},
+		"store down": {fault.Unavailable("store down"), 60, 895 * time.Second},
+		"model down": {retry.Foreign(fault.Unavailable("model down")), 6, 31 * time.Second},
+		"busy":       {retry.Foreign(retry.After(fault.Unavailable("busy"), time.Minute)), 6, 5 * time.Minute},
+		"bad key":    {fault.Precondition("bad key"), 1, 0},
+		"a bug":      {nil, 1, 0},
 	} {
 		// The clock here is simulated.
 		synctest.Test(t, func(t *testing.T) {

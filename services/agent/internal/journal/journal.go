@@ -5,13 +5,12 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/fathom/fathom/internal/sqlite"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/database"
 )
 
 //go:embed migrations
@@ -19,51 +18,39 @@ var migrations embed.FS
 
 // Journal is the agent's store. Several processes may use one at once.
 type Journal struct {
-	db     *sql.DB
-	claims string
+	db     *database.DB
+	claims claims
 }
 
-// Open opens or creates the journal in dir.
-func Open(ctx context.Context, dir string) (*Journal, error) {
-	claims := filepath.Join(dir, "claims")
-	if err := os.MkdirAll(claims, 0o700); err != nil {
-		return nil, fmt.Errorf("making the data folder: %w", err)
-	}
-	root, err := fs.Sub(migrations, "migrations")
+// Open opens or creates the journal: in PostgreSQL if that has a URL, and else in dir.
+func Open(ctx context.Context, dir string, postgres config.Postgres) (*Journal, error) {
+	db, err := database.Open(ctx, database.Options{Name: "runs", Dir: dir, Postgres: postgres, Migrations: migrations})
 	if err != nil {
 		return nil, err
 	}
-	db, err := sqlite.Open(ctx, filepath.Join(dir, "runs.db"), root)
-	if err != nil {
-		return nil, err
+	if db.Shared() {
+		return &Journal{db, terms{db}}, nil
 	}
-	return &Journal{db, claims}, nil
+	return &Journal{db, locks(filepath.Join(dir, "claims"))}, nil
 }
 
 // Close closes the store.
 func (j *Journal) Close() error { return j.db.Close() }
 
-func query[T any](ctx context.Context, db *sql.DB, scan func(*sql.Rows) (T, error), statement string, args ...any) (list []T, err error) {
-	rows, err := db.QueryContext(ctx, statement, args...)
+// Diagnose checks the database.
+func (j *Journal) Diagnose(ctx context.Context) *rpcv1.Check { return j.db.Check(ctx) }
+
+func query[T any](ctx context.Context, db *database.DB, scan func(*sql.Rows) (T, error), statement string, args ...any) ([]T, error) {
+	list, err := database.Rows(ctx, db, scan, statement, args...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the runs: %w", err)
 	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	for rows.Next() {
-		item, err := scan(rows)
-		if err != nil {
-			return nil, fmt.Errorf("reading the runs: %w", err)
-		}
-		list = append(list, item)
-	}
-	return list, rows.Err()
+	return list, nil
 }
 
 func (j *Journal) exec(ctx context.Context, statement string, args ...any) (changed bool, err error) {
-	result, err := j.db.ExecContext(ctx, statement, args...)
-	if err != nil {
+	if changed, err = database.Exec(ctx, j.db, statement, args...); err != nil {
 		return false, fmt.Errorf("storing the run: %w", err)
 	}
-	n, err := result.RowsAffected()
-	return n > 0, err
+	return changed, nil
 }

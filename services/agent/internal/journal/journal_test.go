@@ -1,20 +1,35 @@
 package journal_test
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/testenv/stack"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 )
 
-func open(t *testing.T, dir string) *journal.Journal {
-	t.Helper()
-	j, err := journal.Open(t.Context(), dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, j.Close()) })
-	return j
+// fresh returns what opens one new journal, as often as processes would.
+func fresh(t *testing.T) func() *journal.Journal {
+	dir, postgres := t.TempDir(), config.Postgres{}
+	if stack.Wanted(t) {
+		postgres = stack.Postgres(t)
+	}
+	return func() *journal.Journal {
+		j, err := journal.Open(t.Context(), dir, postgres)
+		must(t, err)
+		t.Cleanup(func() { must(t, j.Close()) })
+		return j
+	}
 }
 
 func must(t *testing.T, err error) {
@@ -25,15 +40,15 @@ func must(t *testing.T, err error) {
 }
 
 func TestTheFirstRecordWins(t *testing.T) {
-	dir := t.TempDir()
-	j := open(t, dir)
+	open := fresh(t)
+	j := open()
 	must(t, j.Create(t.Context(), &agentv1.Run{Id: "r"}))
 
 	var atWork, done sync.WaitGroup
 	got := make([]*agentv1.Step, 4)
 	atWork.Add(len(got))
 	for i := range got {
-		other := open(t, dir)
+		other := open()
 		done.Go(func() {
 			var err error
 			got[i], err = other.Once(t.Context(), "r", "solver-1", "hash", func() (*agentv1.Step, error) {
@@ -62,7 +77,7 @@ func TestTheFirstRecordWins(t *testing.T) {
 }
 
 func TestTheFirstEndingWins(t *testing.T) {
-	j := open(t, t.TempDir())
+	j := fresh(t)()
 	must(t, j.Create(t.Context(), &agentv1.Run{Id: "r"}))
 	must(t, j.End(t.Context(), &agentv1.Run{Id: "r", State: agentv1.RunState_RUN_STATE_CANCELLED}))
 	must(t, j.End(t.Context(), &agentv1.Run{Id: "r", State: agentv1.RunState_RUN_STATE_FINISHED}))
@@ -76,16 +91,53 @@ func TestTheFirstEndingWins(t *testing.T) {
 }
 
 func TestARunHasOneDriver(t *testing.T) {
-	j := open(t, t.TempDir())
-	release, err := j.Claim(t.Context(), "r")
+	open, ctx := fresh(t), t.Context()
+	j, other := open(), open()
+	must(t, j.Create(ctx, &agentv1.Run{Id: "r"}))
+	claim, err := j.Claim(ctx, "r")
 	must(t, err)
-	second, err := j.Claim(t.Context(), "r")
+	_, err = j.Start(ctx, "r", journal.Driver{Served: true})
 	must(t, err)
-	if claimed, err := j.Claimed("r"); second != nil || !claimed || err != nil {
-		t.Fatalf("claimed twice: %v; seen as claimed: %v, %v", second != nil, claimed, err)
+	second, err := other.Claim(ctx, "r")
+	must(t, err)
+	if abandoned, err := other.Abandoned(ctx); second != nil || len(abandoned) > 0 || err != nil {
+		t.Fatalf("claimed twice: %v; abandoned: %v, %v", second != nil, abandoned, err)
 	}
-	must(t, release())
-	if claimed, err := j.Claimed("r"); claimed || err != nil {
-		t.Errorf("after the release, seen as claimed: %v, %v", claimed, err)
+	must(t, claim.Release())
+	if abandoned, err := other.Abandoned(ctx); !slices.Equal(abandoned, []string{"r"}) || err != nil {
+		t.Errorf("after the release, abandoned: %v, %v", abandoned, err)
+	}
+}
+
+func TestStepsThatEndTogetherGetTheirOwnNumbers(t *testing.T) {
+	j, ctx := fresh(t)(), t.Context()
+	must(t, j.Create(ctx, &agentv1.Run{Id: "r"}))
+	var recording errgroup.Group
+	for i := range 12 {
+		recording.Go(func() error {
+			_, err := j.Once(ctx, "r", strconv.Itoa(i), "", func() (*agentv1.Step, error) { return &agentv1.Step{}, nil })
+			return err
+		})
+	}
+	must(t, recording.Wait())
+	if steps, err := j.Steps(ctx, "r", 10, true); len(steps) != 2 || steps[1].GetNumber() != 12 || err != nil {
+		t.Errorf("the last steps are %v, %v", steps, err)
+	}
+}
+
+func TestRunsAreListedAndAnyTextIsKept(t *testing.T) {
+	j, ctx := fresh(t)(), t.Context()
+	for id, repo := range map[string]string{"1": "app", "2": "other", "3": "app", "4": "app"} {
+		must(t, j.Create(ctx, &agentv1.Run{Id: id, Snapshot: &catalogv1.Snapshot{Repo: repo}}))
+	}
+	_, err := j.Start(ctx, "3", journal.Driver{})
+	must(t, err)
+	must(t, j.Interrupt(ctx, "3", "'); --\x00\xff"))
+	list, err := j.List(ctx, "app", "4", 5)
+	if err != nil || len(list) != 2 || list[0].Run.GetError() != "'); --\uFFFD\uFFFD" || list[1].Run.GetId() != "1" {
+		t.Errorf("the runs are %v, %v", list, err)
+	}
+	if _, err := j.Get(ctx, "no\x00such"); fault.Code(err) != codes.NotFound {
+		t.Errorf("an unknown run gave %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -10,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/database"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/internal/text"
 )
 
 const (
@@ -32,7 +33,7 @@ type Entry struct {
 type Driver struct {
 	// Queue is the Temporal task queue. It is empty for a run that is driven directly.
 	Queue string
-	// Served is a run of a server, which takes it up again after a restart.
+	// Served is a run of a server, which that server or another takes up again after a crash.
 	Served bool
 }
 
@@ -81,7 +82,7 @@ func (j *Journal) Get(ctx context.Context, id string) (Entry, error) {
 		return Entry{}, err
 	}
 	if len(found) == 0 {
-		return Entry{}, fault.NotFound("there is no run %q; `fathom runs list` shows them", id)
+		return Entry{}, noRun(id)
 	}
 	return found[0], nil
 }
@@ -92,15 +93,33 @@ func (j *Journal) List(ctx context.Context, repo, before string, limit int) ([]E
 		selectRuns+`WHERE ($1 = '' OR repo = $1) AND ($2 = '' OR id < $2) GROUP BY id ORDER BY id DESC LIMIT $3`, repo, before, limit)
 }
 
-// Served returns the runs that a server was driving when it last wrote.
-func (j *Journal) Served(ctx context.Context) ([]Entry, error) {
-	return query(ctx, j.db, scanRun, selectRuns+`WHERE state = $1 AND served GROUP BY id ORDER BY id`, running)
+// Abandoned lists the runs that a server was driving, and that nobody drives now.
+func (j *Journal) Abandoned(ctx context.Context) (abandoned []string, err error) {
+	ids, err := query(ctx, j.db, database.Column[string], `SELECT id FROM runs WHERE state = $1 AND served AND claim_expires < $2 ORDER BY id`,
+		running, time.Now().UnixMilli())
+	for _, id := range ids {
+		claimed, err := j.Claimed(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if !claimed {
+			abandoned = append(abandoned, id)
+		}
+	}
+	return abandoned, err
 }
 
-// Status returns a run's state and activity without reading the run itself.
-func (j *Journal) Status(ctx context.Context, id string) (state agentv1.RunState, activity string, err error) {
-	err = j.db.QueryRowContext(ctx, `SELECT state, activity FROM runs WHERE id = $1`, id).Scan(&state, &activity)
-	return state, activity, err
+// State returns a run's state without reading the run itself.
+func (j *Journal) State(ctx context.Context, id string) (agentv1.RunState, error) {
+	found, err := query(ctx, j.db, database.Column[agentv1.RunState], `SELECT state FROM runs WHERE id = $1`, id)
+	if len(found) == 0 {
+		return 0, cmp.Or(err, noRun(id))
+	}
+	return found[0], nil
+}
+
+func noRun(id string) error {
+	return fault.NotFound("there is no run %q; `fathom runs list` shows them", id)
 }
 
 // Start marks a run as running under d, and reports false for one that has ended.
@@ -111,13 +130,13 @@ func (j *Journal) Start(ctx context.Context, id string, d Driver) (bool, error) 
 
 // SetActivity says what a run is busy with.
 func (j *Journal) SetActivity(ctx context.Context, id, activity string) error {
-	_, err := j.exec(ctx, `UPDATE runs SET activity = $2 WHERE id = $1`, id, text.Valid(activity))
+	_, err := j.exec(ctx, `UPDATE runs SET activity = $2 WHERE id = $1`, id, activity)
 	return err
 }
 
 // Interrupt stores why a running run cannot go on.
 func (j *Journal) Interrupt(ctx context.Context, id, cause string) error {
-	_, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, text.Valid(cause), running)
+	_, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, cause, running)
 	return err
 }
 

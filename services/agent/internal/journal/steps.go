@@ -3,11 +3,14 @@ package journal
 import (
 	"context"
 	"database/sql"
+	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/database"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 )
 
 // Once returns the step recorded under name, or else calls do and records what it returns.
@@ -21,12 +24,10 @@ func (j *Journal) Once(ctx context.Context, run, name, inputHash string, do func
 		return nil, err
 	}
 	step.Name = name
-	// Work that has been paid for is recorded even while the process shuts down.
-	ctx = context.WithoutCancel(ctx)
 	if err := j.record(ctx, run, inputHash, step); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("storing the step: %w", err)
 	}
-	return j.recorded(ctx, run, name, inputHash)
+	return j.recorded(context.WithoutCancel(ctx), run, name, inputHash)
 }
 
 func (j *Journal) record(ctx context.Context, run, inputHash string, step *agentv1.Step) error {
@@ -47,11 +48,21 @@ func (j *Journal) record(ctx context.Context, run, inputHash string, step *agent
 	if usage.GetEstimated() {
 		estimated = 1
 	}
-	_, err = j.exec(ctx, `INSERT INTO steps (run_id, number, name, input_hash, model_calls, input_tokens, output_tokens, estimated, body, bulk)
-		VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM steps WHERE run_id = $1), $2, $3, $4, $5, $6, $7, $8, $9)
-		ON CONFLICT (run_id, name) DO NOTHING`,
-		run, step.GetName(), inputHash, usage.GetModelCalls(), usage.GetInputTokens(), usage.GetOutputTokens(), estimated, body, bulk)
-	return err
+	// Work that has been paid for waits out an outage, and is recorded even while the process shuts down.
+	return retry.Outlast(ctx, func() error {
+		ctx := context.WithoutCancel(ctx)
+		return j.db.Write(ctx, func(tx *database.Tx) error {
+			// Steps that end together take their numbers in turn.
+			if _, err := database.Rows(ctx, tx, database.Column[string], `SELECT id FROM runs WHERE id = $1`+j.db.ForUpdate, run); err != nil {
+				return err
+			}
+			_, err := database.Exec(ctx, tx, `INSERT INTO steps (run_id, number, name, input_hash, model_calls, input_tokens, output_tokens, estimated, body, bulk)
+				VALUES ($1, (SELECT COALESCE(MAX(number), 0) + 1 FROM steps WHERE run_id = $1), $2, $3, $4, $5, $6, $7, $8, $9)
+				ON CONFLICT (run_id, name) DO NOTHING`,
+				run, step.GetName(), inputHash, usage.GetModelCalls(), usage.GetInputTokens(), usage.GetOutputTokens(), estimated, body, bulk)
+			return err
+		})
+	})
 }
 
 type record struct {

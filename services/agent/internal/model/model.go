@@ -19,6 +19,7 @@ import (
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/tokens"
 )
 
@@ -126,7 +127,7 @@ func (c *Client) Chat(ctx context.Context, req Request) (Reply, error) {
 	if err != nil {
 		// A provider's message may quote the prompt.
 		span.SetStatus(codes.Error, fault.Code(err).String())
-		return reply, fmt.Errorf("calling the model %s: %w", c.name, err)
+		return reply, retry.Foreign(fmt.Errorf("calling the model %s: %w", c.name, err))
 	}
 	reply.Usage.ModelCalls = 1
 	if reply.Usage.GetInputTokens() <= 0 || reply.Usage.GetOutputTokens() < 0 {

@@ -28,6 +28,7 @@ import (
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 	"github.com/fathom/fathom/services/agent/internal/model"
 	"github.com/fathom/fathom/services/agent/internal/prompt"
@@ -171,7 +172,7 @@ func (w *Worker) untilCancelled(ctx context.Context, run string) (context.Contex
 				return
 			case <-ticker.C:
 			}
-			if state, _, err := w.Journal.Status(ctx, run); err == nil && state == agentv1.RunState_RUN_STATE_CANCELLED {
+			if state, err := w.Journal.State(telemetry.Untraced(ctx), run); err == nil && state == agentv1.RunState_RUN_STATE_CANCELLED {
 				cancel(errCancelled)
 			}
 		}

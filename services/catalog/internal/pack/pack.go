@@ -7,13 +7,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/klauspost/compress/zstd"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/catalog/internal/blob"
 	"github.com/fathom/fathom/services/catalog/internal/store"
 )
 
@@ -41,9 +40,9 @@ func New(rows *store.Store, blobs blob.Store) (*Packs, error) {
 // Writer adds objects to a new pack.
 type Writer struct {
 	encoder *zstd.Encoder
-	create  func() (io.WriteCloser, error)
+	create  func() (blob.Writer, error)
 	// blob is nil until there is something to write.
-	blob    io.WriteCloser
+	blob    blob.Writer
 	frame   []byte
 	objects []store.Object
 	// open is the object being added.
@@ -56,22 +55,21 @@ func (p *Packs) Write(ctx context.Context, lease *catalogv1.Lease, fill func(*Wr
 		return err
 	}
 	name := store.NewID()
-	w := &Writer{encoder: p.encoder, open: store.Object{Pack: name}, create: func() (io.WriteCloser, error) {
+	w := &Writer{encoder: p.encoder, open: store.Object{Pack: name}, create: func() (blob.Writer, error) {
 		return p.blobs.Create(ctx, lease.GetRepoId(), name)
 	}}
 	err := fill(w)
 	if w.blob == nil {
 		return err
 	}
-	if closeErr := w.blob.Close(); err == nil && closeErr != nil {
-		err = fmt.Errorf("writing a pack: %w", closeErr)
-	}
 	if err == nil && w.open.Size > 0 {
 		err = fault.Invalid("the last object has no last part")
 	}
 	if err != nil {
-		// On a full disk this gives back the room that recording the failure needs.
-		return errors.Join(err, p.blobs.Delete(context.WithoutCancel(ctx), lease.GetRepoId(), name))
+		return errors.Join(err, w.blob.Abort())
+	}
+	if err := w.blob.Commit(); err != nil {
+		return fmt.Errorf("writing a pack: %w", err)
 	}
 	for i := range w.objects {
 		w.objects[i].PackSize = w.open.Start

@@ -3,43 +3,42 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"os"
-	"path/filepath"
-	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/database"
 	"github.com/fathom/fathom/internal/fault"
 )
 
 // Acquire grants a repository's lease until a time. It returns nil while the last one is neither released nor expired
 // and the process that granted it lives.
 func (s *Store) Acquire(ctx context.Context, repoID string, now, until time.Time) (lease *catalogv1.Lease, err error) {
-	err = s.transact(ctx, nil, func(tx *sql.Tx) error {
-		var (
+	err = s.db.Write(ctx, func(tx *database.Tx) error {
+		type held struct {
 			grantor string
 			expires int64
-		)
-		err := tx.QueryRowContext(ctx, `SELECT lease_grantor, lease_expires FROM repositories WHERE id = $1`, repoID).Scan(&grantor, &expires)
-		if errors.Is(err, sql.ErrNoRows) {
-			return fault.NotFound("the repository has been removed")
 		}
+		last, err := database.Rows(ctx, tx, func(row *sql.Rows) (h held, err error) {
+			err = row.Scan(&h.grantor, &h.expires)
+			return h, err
+		}, `SELECT lease_grantor, lease_expires FROM repositories WHERE id = $1`+s.db.ForUpdate, repoID)
 		if err != nil {
 			return err
 		}
-		alive, err := s.grantors.roll()
-		if err != nil || expires > now.UnixMilli() && alive[grantor] {
+		if len(last) == 0 {
+			return fault.NotFound("the repository has been removed")
+		}
+		self, lives, err := s.grantors.succeed(last[0].grantor)
+		if err != nil || last[0].expires > now.UnixMilli() && lives {
 			return err
 		}
 		lease = &catalogv1.Lease{RepoId: repoID, Token: NewID()}
-		_, err = tx.ExecContext(ctx, `UPDATE repositories
+		_, err = database.Exec(ctx, tx, `UPDATE repositories
 			SET lease_token = $2, lease_grantor = $3, lease_expires = $4, untidy_leases = untidy_leases + 1 WHERE id = $1`,
-			repoID, lease.GetToken(), s.grantors.self, until.UnixMilli())
+			repoID, lease.GetToken(), self, until.UnixMilli())
 		return err
 	})
 	return lease, err
@@ -64,11 +63,11 @@ func (s *Store) Release(ctx context.Context, outcome *catalogv1.ReleaseLeaseRequ
 
 // Check returns an error unless the lease is the repository's current one.
 func (s *Store) Check(ctx context.Context, lease *catalogv1.Lease) error {
-	return check(ctx, s.db, lease)
+	return check(ctx, s.db, lease, "")
 }
 
-func check(ctx context.Context, q querier, lease *catalogv1.Lease) error {
-	held, err := rows(ctx, q, column[string], `SELECT id FROM repositories WHERE id = $1 AND lease_token = $2`,
+func check(ctx context.Context, q database.Querier, lease *catalogv1.Lease, locking string) error {
+	held, err := database.Rows(ctx, q, database.Column[string], `SELECT id FROM repositories WHERE id = $1 AND lease_token = $2`+locking,
 		lease.GetRepoId(), lease.GetToken())
 	if err == nil && len(held) == 0 {
 		return fault.New(codes.Aborted, "another process took over the repository while this one was stalled; run the command again")
@@ -77,9 +76,9 @@ func check(ctx context.Context, q querier, lease *catalogv1.Lease) error {
 }
 
 // write runs fn in a transaction that commits only while the lease is the current one.
-func (s *Store) write(ctx context.Context, lease *catalogv1.Lease, fn func(*sql.Tx) error) error {
-	return s.transact(ctx, nil, func(tx *sql.Tx) error {
-		if err := check(ctx, tx, lease); err != nil {
+func (s *Store) write(ctx context.Context, lease *catalogv1.Lease, fn func(*database.Tx) error) error {
+	return s.db.Write(ctx, func(tx *database.Tx) error {
+		if err := check(ctx, tx, lease, s.db.ForUpdate); err != nil {
 			return err
 		}
 		return fn(tx)
@@ -88,63 +87,8 @@ func (s *Store) write(ctx context.Context, lease *catalogv1.Lease, fn func(*sql.
 
 // exec is write for one statement, whose first parameter is the repository's id.
 func (s *Store) exec(ctx context.Context, lease *catalogv1.Lease, query string, args ...any) error {
-	return s.write(ctx, lease, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, query, append([]any{lease.GetRepoId()}, args...)...)
+	return s.write(ctx, lease, func(tx *database.Tx) error {
+		_, err := database.Exec(ctx, tx, query, append([]any{lease.GetRepoId()}, args...)...)
 		return err
 	})
 }
-
-// grantors tells which processes that granted leases still live: each holds a lock on a file of its own, which the
-// kernel drops however the process ends. So nobody waits out the term of a killed command.
-type grantors struct {
-	dir  string
-	self string
-
-	mu   sync.Mutex
-	lock *flock.Flock
-}
-
-// roll enters this process, clears the dead away and returns the living. The caller holds the database's write lock,
-// so no other process is between making its file and locking it.
-func (g *grantors) roll() (map[string]bool, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.lock == nil {
-		if err := os.MkdirAll(g.dir, 0o700); err != nil {
-			return nil, err
-		}
-		lock := flock.New(filepath.Join(g.dir, g.self))
-		if err := lock.Lock(); err != nil {
-			return nil, err
-		}
-		g.lock = lock
-	}
-	files, err := os.ReadDir(g.dir)
-	if err != nil {
-		return nil, err
-	}
-	alive := map[string]bool{}
-	for _, f := range files {
-		lock := flock.New(filepath.Join(g.dir, f.Name()))
-		dead, err := lock.TryLock()
-		if dead {
-			err = drop(lock)
-		}
-		if err != nil {
-			return nil, err
-		}
-		alive[f.Name()] = !dead
-	}
-	return alive, nil
-}
-
-func (g *grantors) leave() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.lock == nil {
-		return nil
-	}
-	return drop(g.lock)
-}
-
-func drop(lock *flock.Flock) error { return errors.Join(os.RemoveAll(lock.Path()), lock.Close()) }

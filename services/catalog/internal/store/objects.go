@@ -5,6 +5,7 @@ import (
 	"database/sql"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/database"
 )
 
 // Object says where an object's bytes are.
@@ -27,7 +28,7 @@ func scanObject(row *sql.Rows) (o Object, err error) {
 
 // Locate returns those of the objects that are stored, by key.
 func (s *Store) Locate(ctx context.Context, repoID string, keys [][]byte) (map[string]Object, error) {
-	found, err := rowsIn(ctx, s.db, scanObject, selectObjects+"AND key IN", keys, repoID)
+	found, err := database.RowsIn(ctx, s.db, scanObject, selectObjects+"AND key", keys, repoID)
 	byKey := make(map[string]Object, len(found))
 	for _, o := range found {
 		byKey[string(o.Key)] = o
@@ -37,13 +38,13 @@ func (s *Store) Locate(ctx context.Context, repoID string, keys [][]byte) (map[s
 
 // Objects lists all of a repository's objects.
 func (s *Store) Objects(ctx context.Context, repoID string) ([]Object, error) {
-	return rows(ctx, s.db, scanObject, selectObjects, repoID)
+	return database.Rows(ctx, s.db, scanObject, selectObjects, repoID)
 }
 
 // PutObjects records where objects are, in place of where they were.
 func (s *Store) PutObjects(ctx context.Context, lease *catalogv1.Lease, objects []Object) error {
-	return s.write(ctx, lease, func(tx *sql.Tx) error {
-		return execEach(ctx, tx, `INSERT INTO objects (repo_id, key, pack, pack_size, start, length, size) VALUES ($1, $2, $3, $4, $5, $6, $7)
+	return s.write(ctx, lease, func(tx *database.Tx) error {
+		return database.ExecEach(tx, `INSERT INTO objects (repo_id, key, pack, pack_size, start, length, size) VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT (repo_id, key) DO UPDATE SET pack = $3, pack_size = $4, start = $5, length = $6, size = $7`,
 			objects, func(o Object) []any {
 				return []any{lease.GetRepoId(), o.Key, o.Pack, o.PackSize, o.Start, o.Length, o.Size}
@@ -53,8 +54,8 @@ func (s *Store) PutObjects(ctx context.Context, lease *catalogv1.Lease, objects 
 
 // DeleteObjects forgets objects.
 func (s *Store) DeleteObjects(ctx context.Context, lease *catalogv1.Lease, keys [][]byte) error {
-	return s.write(ctx, lease, func(tx *sql.Tx) error {
-		return execEach(ctx, tx, `DELETE FROM objects WHERE repo_id = $1 AND key = $2`,
+	return s.write(ctx, lease, func(tx *database.Tx) error {
+		return database.ExecEach(tx, `DELETE FROM objects WHERE repo_id = $1 AND key = $2`,
 			keys, func(key []byte) []any { return []any{lease.GetRepoId(), key} })
 	})
 }

@@ -9,10 +9,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/database"
 )
 
 // Selector picks repositories.
-type Selector func(context.Context, querier) ([]*catalogv1.Repository, error)
+type Selector func(context.Context, database.Querier, database.Dialect) ([]*catalogv1.Repository, error)
 
 const selectRepositories = `SELECT id, name, source, checkout, requested_ref, default_ref, last_error, notices FROM repositories `
 
@@ -26,8 +27,8 @@ func scanRepository(row *sql.Rows) (*catalogv1.Repository, error) {
 }
 
 func by(column string, values []string) Selector {
-	return func(ctx context.Context, q querier) ([]*catalogv1.Repository, error) {
-		return rowsIn(ctx, q, scanRepository, selectRepositories+"WHERE "+column+" IN", values)
+	return func(ctx context.Context, q database.Querier, _ database.Dialect) ([]*catalogv1.Repository, error) {
+		return database.RowsIn(ctx, q, scanRepository, selectRepositories+"WHERE "+column, values)
 	}
 }
 
@@ -42,15 +43,15 @@ func From(sources ...string) Selector { return by("source", sources) }
 
 // After picks the first repositories whose names sort after name.
 func After(name string, limit int) Selector {
-	return func(ctx context.Context, q querier) ([]*catalogv1.Repository, error) {
-		return rows(ctx, q, scanRepository, selectRepositories+"WHERE name > $1 ORDER BY name LIMIT $2", name, limit)
+	return func(ctx context.Context, q database.Querier, d database.Dialect) ([]*catalogv1.Repository, error) {
+		return database.Rows(ctx, q, scanRepository, selectRepositories+"WHERE name"+d.Bytewise+" > $1 ORDER BY name"+d.Bytewise+" LIMIT $2", name, limit)
 	}
 }
 
 // Repositories returns the picked repositories with their refs, sorted by name.
 func (s *Store) Repositories(ctx context.Context, pick Selector) (repos []*catalogv1.Repository, err error) {
-	err = s.transact(ctx, &sql.TxOptions{ReadOnly: true}, func(tx *sql.Tx) error {
-		if repos, err = pick(ctx, tx); err != nil {
+	err = s.db.Read(ctx, func(tx *database.Tx) error {
+		if repos, err = pick(ctx, tx, s.db.Dialect); err != nil {
 			return err
 		}
 		return addRefs(ctx, tx, repos)
@@ -59,13 +60,13 @@ func (s *Store) Repositories(ctx context.Context, pick Selector) (repos []*catal
 	return repos, err
 }
 
-func addRefs(ctx context.Context, q querier, repos []*catalogv1.Repository) error {
+func addRefs(ctx context.Context, q database.Querier, repos []*catalogv1.Repository) error {
 	byID := make(map[string]*catalogv1.Repository, len(repos))
 	ids := make([]string, len(repos))
 	for i, r := range repos {
 		byID[r.GetId()], ids[i] = r, r.GetId()
 	}
-	refs, err := rowsIn(ctx, q, scanSnapshot, selectRefs+"WHERE r.repo_id IN", ids)
+	refs, err := database.RowsIn(ctx, q, scanSnapshot, selectRefs+"WHERE r.repo_id", ids)
 	if err != nil {
 		return err
 	}
@@ -83,16 +84,16 @@ func addRefs(ctx context.Context, q querier, repos []*catalogv1.Repository) erro
 
 // Create adds a repository, unless the name is taken.
 func (s *Store) Create(ctx context.Context, name, source, checkout string) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO repositories (id, name, source, checkout) VALUES ($1, $2, $3, $4)
+	_, err := database.Exec(ctx, s.db, `INSERT INTO repositories (id, name, source, checkout) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (name) DO NOTHING`, NewID(), name, source, checkout)
 	return err
 }
 
 // Empty deletes all that a repository holds, and keeps its name.
 func (s *Store) Empty(ctx context.Context, lease *catalogv1.Lease) error {
-	return s.write(ctx, lease, func(tx *sql.Tx) error {
+	return s.write(ctx, lease, func(tx *database.Tx) error {
 		for _, table := range []string{"pins", "refs", "snapshots", "objects", "commits"} {
-			if _, err := tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE repo_id = $1", lease.GetRepoId()); err != nil {
+			if _, err := database.Exec(ctx, tx, "DELETE FROM "+table+" WHERE repo_id = $1", lease.GetRepoId()); err != nil {
 				return err
 			}
 		}

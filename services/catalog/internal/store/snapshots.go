@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/database"
 	"github.com/fathom/fathom/internal/fault"
 )
 
@@ -35,8 +36,8 @@ func (s *Store) Snapshot(ctx context.Context, repoID, id string) (*catalogv1.Sna
 	return snapshot(ctx, s.db, repoID, id)
 }
 
-func snapshot(ctx context.Context, q querier, repoID, id string) (*catalogv1.Snapshot, error) {
-	found, err := rows(ctx, q, scanSnapshot, selectSnapshots+"WHERE s.repo_id = $1 AND s.id = $2", repoID, id)
+func snapshot(ctx context.Context, q database.Querier, repoID, id string) (*catalogv1.Snapshot, error) {
+	found, err := database.Rows(ctx, q, scanSnapshot, selectSnapshots+"WHERE s.repo_id = $1 AND s.id = $2", repoID, id)
 	if err != nil {
 		return nil, err
 	}
@@ -55,9 +56,9 @@ func (s *Store) AddSnapshot(ctx context.Context, lease *catalogv1.Lease, id stri
 // Publish moves a ref and, unless asked not to, makes it the default. Publishing what already stands writes nothing.
 func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now time.Time) (published *catalogv1.Snapshot, err error) {
 	repoID, next := req.GetLease().GetRepoId(), req.GetSnapshot()
-	err = s.write(ctx, req.GetLease(), func(tx *sql.Tx) error {
+	err = s.write(ctx, req.GetLease(), func(tx *database.Tx) error {
 		labels := []any{repoID, next.GetId(), next.GetRef(), next.GetCommit(), next.GetDirty(), next.GetSubdir()}
-		same, err := rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.snapshot_id = $2 AND r.ref = $3
+		same, err := database.Rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.snapshot_id = $2 AND r.ref = $3
 			AND r.commit_id = $4 AND r.dirty = $5 AND r.subdir = $6 AND ($9 OR p.default_ref = $3 AND p.requested_ref = $7 AND p.checkout = $8)`,
 			append(labels, req.GetRequestedRef(), req.GetCheckout(), req.GetKeepDefault())...)
 		if err != nil {
@@ -87,11 +88,11 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 			{`UPDATE snapshots SET ref = $3, commit_id = $4, dirty = $5, subdir = $6, index_time = $7 WHERE repo_id = $1 AND id = $2
 				AND NOT EXISTS (SELECT 1 FROM refs WHERE repo_id = $1 AND snapshot_id = $2 AND ref <> $3 AND ref = ` + defaultRef + `)`, labels},
 		} {
-			if _, err := tx.ExecContext(ctx, step.query, step.args...); err != nil {
+			if _, err := database.Exec(ctx, tx, step.query, step.args...); err != nil {
 				return err
 			}
 		}
-		same, err = rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.ref = $2`, repoID, next.GetRef())
+		same, err = database.Rows(ctx, tx, scanSnapshot, selectRefs+`WHERE r.repo_id = $1 AND r.ref = $2`, repoID, next.GetRef())
 		if err == nil {
 			published = same[0]
 		}
@@ -100,14 +101,24 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 	return published, err
 }
 
+// beside runs fn in a transaction that needs no lease, and that none of the lease holder's overlaps.
+func (s *Store) beside(ctx context.Context, repoID string, fn func(*database.Tx) error) error {
+	return s.db.Write(ctx, func(tx *database.Tx) error {
+		if _, err := database.Rows(ctx, tx, database.Column[string], `SELECT id FROM repositories WHERE id = $1`+s.db.ForUpdate, repoID); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
 // Pin keeps a snapshot for a holder.
 func (s *Store) Pin(ctx context.Context, repoID, id, holder string) error {
-	return s.transact(ctx, nil, func(tx *sql.Tx) error {
+	return s.beside(ctx, repoID, func(tx *database.Tx) error {
 		pinned, err := snapshot(ctx, tx, repoID, id)
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO pins (repo_id, holder, snapshot_id, commit_id) VALUES ($1, $2, $3, $4)
+		_, err = database.Exec(ctx, tx, `INSERT INTO pins (repo_id, holder, snapshot_id, commit_id) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (repo_id, holder, snapshot_id) DO NOTHING`, repoID, holder, id, pinned.GetCommit())
 		return err
 	})
@@ -115,13 +126,13 @@ func (s *Store) Pin(ctx context.Context, repoID, id, holder string) error {
 
 // Unpin drops a holder's pins.
 func (s *Store) Unpin(ctx context.Context, repoID, holder string, now time.Time) error {
-	return s.transact(ctx, nil, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE snapshots SET released = $3
+	return s.beside(ctx, repoID, func(tx *database.Tx) error {
+		_, err := database.Exec(ctx, tx, `UPDATE snapshots SET released = $3
 			WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM pins WHERE repo_id = $1 AND holder = $2)`, repoID, holder, now.UnixMilli())
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `DELETE FROM pins WHERE repo_id = $1 AND holder = $2`, repoID, holder)
+		_, err = database.Exec(ctx, tx, `DELETE FROM pins WHERE repo_id = $1 AND holder = $2`, repoID, holder)
 		return err
 	})
 }
@@ -138,22 +149,22 @@ type Kept struct {
 // Expire deletes the snapshots without a ref or a pin that were released by a time, or were never published.
 func (s *Store) Expire(ctx context.Context, lease *catalogv1.Lease, releasedBy time.Time) (kept Kept, err error) {
 	repoID := lease.GetRepoId()
-	err = s.write(ctx, lease, func(tx *sql.Tx) error {
-		expired, err := rows(ctx, tx, column[string], `DELETE FROM snapshots WHERE repo_id = $1 AND released <= $2
+	err = s.write(ctx, lease, func(tx *database.Tx) error {
+		expired, err := database.Rows(ctx, tx, database.Column[string], `DELETE FROM snapshots WHERE repo_id = $1 AND released <= $2
 			AND id NOT IN (SELECT snapshot_id FROM refs WHERE repo_id = $1 UNION SELECT snapshot_id FROM pins WHERE repo_id = $1)
 			RETURNING id`, repoID, releasedBy.UnixMilli())
 		if err != nil {
 			return err
 		}
-		var untidy int
-		if err := tx.QueryRowContext(ctx, `SELECT untidy_leases FROM repositories WHERE id = $1`, repoID).Scan(&untidy); err != nil {
+		untidy, err := database.Rows(ctx, tx, database.Column[int], `SELECT untidy_leases FROM repositories WHERE id = $1`, repoID)
+		if err != nil {
 			return err
 		}
-		kept.Garbage = len(expired) > 0 || untidy > 1 // The caller's own lease counts as one.
-		if kept.Snapshots, err = rows(ctx, tx, column[string], `SELECT id FROM snapshots WHERE repo_id = $1 ORDER BY id`, repoID); err != nil {
+		kept.Garbage = len(expired) > 0 || untidy[0] > 1 // The caller's own lease counts as one.
+		if kept.Snapshots, err = database.Rows(ctx, tx, database.Column[string], `SELECT id FROM snapshots WHERE repo_id = $1 ORDER BY id`, repoID); err != nil {
 			return err
 		}
-		kept.Commits, err = rows(ctx, tx, column[string], `SELECT commit_id FROM snapshots WHERE repo_id = $1
+		kept.Commits, err = database.Rows(ctx, tx, database.Column[string], `SELECT commit_id FROM snapshots WHERE repo_id = $1
 			UNION SELECT commit_id FROM refs WHERE repo_id = $1 UNION SELECT commit_id FROM pins WHERE repo_id = $1`, repoID)
 		return err
 	})

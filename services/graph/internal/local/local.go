@@ -16,6 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/diagnosis"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
@@ -75,6 +77,19 @@ func (s *Store) Write(ctx context.Context, key store.Key, g *store.Graph) error 
 		return os.Rename(partial, path+extension)
 	})
 }
+
+// Rewrite implements store.Store.
+func (s *Store) Rewrite(ctx context.Context, key store.Key, g *store.Graph) error {
+	return s.Write(ctx, key, g)
+}
+
+// Diagnose implements store.Store.
+func (s *Store) Diagnose(context.Context) *rpcv1.Check {
+	return diagnosis.Off("neo4j", "The graph is in the data folder.")
+}
+
+// Close implements store.Store. Between requests nothing is open.
+func (s *Store) Close() error { return nil }
 
 // Summary implements store.Store. It reads only the head of the file.
 func (s *Store) Summary(_ context.Context, key store.Key) (store.Summary, error) {

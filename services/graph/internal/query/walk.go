@@ -92,9 +92,7 @@ func (w *walk) advance(ctx context.Context, depth, limit int) (steps []step, cut
 		return nil, false, err
 	}
 	cut, edges, w.frontier = len(edges) > limit, edges[:min(len(edges), limit)], nil
-	slices.SortFunc(edges, func(a, b store.Edge) int {
-		return int(cmp.Or(int32(a.From-b.From), a.Line-b.Line, int32(a.To-b.To), int32(a.Kind-b.Kind)))
-	})
+	slices.SortFunc(edges, store.Edge.Compare)
 	for _, e := range edges {
 		if e.Resolution == store.Dangling {
 			w.dangling = append(w.dangling, e)

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -10,6 +11,7 @@ import (
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 )
 
 // ErrNotBuilt is for a graph that is absent, damaged or of another format. Writing it again mends all three.
@@ -19,14 +21,19 @@ var ErrNotBuilt = errors.New("the graph is not built")
 type Store interface {
 	// Write stores a graph. A reader sees all of it or none.
 	Write(ctx context.Context, key Key, g *Graph) error
+	// Rewrite is Write for a store that may be damaged: it uses nothing that is there.
+	Rewrite(ctx context.Context, key Key, g *Graph) error
 	// Summary is a cheap way to learn that a graph is there.
 	Summary(ctx context.Context, key Key) (Summary, error)
 	Open(ctx context.Context, key Key) (Reader, error)
 	// Prune deletes a repository's graphs but those of the snapshots to keep.
 	Prune(ctx context.Context, repoID string, keep []string) error
+	// Diagnose checks the backend.
+	Diagnose(ctx context.Context) *rpcv1.Check
+	Close() error
 }
 
-// Reader reads one graph. What it returns stays valid after Close.
+// Reader reads one graph. It is safe for concurrent use, and what it returns stays valid after Close.
 type Reader interface {
 	// Nodes returns the node of each id.
 	Nodes(ctx context.Context, ids []ID) ([]Node, error)
@@ -48,9 +55,11 @@ type Key struct{ RepoID, SnapshotID string }
 
 // Graph is the linked code of one snapshot.
 type Graph struct {
+	// Repo is the repository's name, for people who explore a store.
+	Repo string
 	// Nodes with a path come first, sorted by it; a file comes before its definitions. Each ID is a position here.
 	Nodes []Node
-	// Edges are sorted by From, then Line and To.
+	// Edges are sorted by From, then Line, To and Kind. Each starts at a node with a path.
 	Edges   []Edge
 	Summary Summary
 }
@@ -148,6 +157,11 @@ const (
 	Out Direction = false
 	In  Direction = true
 )
+
+// Compare is the order of a graph's edges.
+func (e Edge) Compare(other Edge) int {
+	return int(cmp.Or(int32(e.From-other.From), e.Line-other.Line, int32(e.To-other.To), int32(e.Kind-other.Kind)))
+}
 
 // Far returns the end at which following the edge arrives.
 func (e Edge) Far(direction Direction) ID {

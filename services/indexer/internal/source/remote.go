@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/services/indexer/internal/git"
 )
 
@@ -27,7 +28,7 @@ type remote struct {
 
 func (s Source) openRemote(ctx context.Context, opts Options) (*Tree, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, opts.FetchTimeout,
-		fault.Unavailable("fetching %s took over %s; raise FATHOM_INDEXER_FETCH_TIMEOUT if it needs longer", s.Location, opts.FetchTimeout))
+		retry.Final(fault.Unavailable("fetching %s took over %s; raise FATHOM_INDEXER_FETCH_TIMEOUT if it needs longer", s.Location, opts.FetchTimeout)))
 	defer cancel()
 	r := &remote{Source: s, ref: opts.Ref}
 	// Asking first, apart from the clone, tells an outage from a broken clone, so that no outage costs the clone.
@@ -106,5 +107,5 @@ func (r *remote) run(ctx context.Context, dir string, args ...string) (string, e
 	if strings.Contains(failed.Stderr, "terminal prompts disabled") || strings.Contains(failed.Stderr, "Authentication failed") {
 		return "", fault.Precondition("%s needs valid credentials, in the URL or from a git credential helper: %w", r.Location, failed)
 	}
-	return "", fault.Unavailable("fetching %s: %w", r.Location, failed)
+	return "", retry.Foreign(fault.Unavailable("fetching %s: %w", r.Location, failed))
 }

@@ -98,6 +98,9 @@ func trusted(marker, asked fs.FileInfo) bool {
 	return owner == 0 || int(owner) == os.Getuid() || owner == asked.Sys().(*syscall.Stat_t).Uid
 }
 
+// HasCredentials reports whether the URL came with any.
+func (s Source) HasCredentials() bool { return s.credentials != nil }
+
 // Root is the folder that holds the source's files, or empty if there is none.
 func (s Source) Root() string {
 	if s.Kind == Checkout || s.Kind == Folder {

@@ -27,7 +27,7 @@ type record struct {
 
 type codec struct{}
 
-func (codec) Stamp() string               { return version }
+func (codec) Stamp() string               { return Version }
 func (codec) Key(d *Document) segment.Key { return d.key }
 
 func (codec) Encode(docs []*Document) [][]byte {

@@ -17,9 +17,9 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// version stamps every file here. Change it with a layout or with the roles, and change terms.Version with which terms
+// Version stamps every file here. Change it with a layout or with the roles, and change terms.Version with which terms
 // a chunk is given. Neither is part of a chunk's key, so neither costs the vectors.
-const version = "files-1 " + terms.Version
+const Version = "files-1 " + terms.Version
 
 // Field is one inverted index over files.
 type Field int

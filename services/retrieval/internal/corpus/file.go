@@ -49,6 +49,9 @@ func (f *File) ChunkCount() int {
 	return int(f.record.chunks.to-f.record.chunks.from) / hashBytes
 }
 
+// PathHash is the Path of its keys.
+func (f *File) PathHash() uint64 { return f.pathHash }
+
 // ChunkKey names chunk i in the store.
 func (f *File) ChunkKey(i int) segment.Key {
 	return segment.Key{Path: f.pathHash, Content: f.chunks()[i]}

@@ -3,7 +3,6 @@ package corpus
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +24,9 @@ const (
 	// historiesKept covers the refs and the runs of a repository that are in use at once.
 	historiesKept = 8
 )
+
+// HistoryFolder holds histories, which are made when a query first needs them.
+const HistoryFolder = "history"
 
 // The sections of a history.
 const (
@@ -63,25 +65,19 @@ func (b *HistoryBuilder) Add(c *catalogv1.Commit) {
 	b.commits, b.messages = append(b.commits, r), append(b.messages, terms.Count(list))
 }
 
-func (r Repo) historyPath(commit string) string { return filepath.Join(r.Dir, "history", commit) }
+func (r Repo) historyPath(commit string) string { return filepath.Join(r.Dir, HistoryFolder, commit) }
 
 // WriteHistory stores the history up to commit, and deletes the oldest others.
 func (r Repo) WriteHistory(commit string, b *HistoryBuilder) error {
 	entries, _ := os.ReadDir(r.historyPath(""))
-	age := func(e fs.DirEntry) int64 {
-		if info, err := e.Info(); err == nil {
-			return -info.ModTime().UnixNano()
-		}
-		return 0
-	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(age(a), age(b)) })
+	newestFirst(entries)
 	var err error
 	for _, e := range entries[min(len(entries), historiesKept-1):] {
 		err = errors.Join(err, os.RemoveAll(r.historyPath(e.Name())))
 	}
 	sections := append([][]byte{sectionCommits: mapped.Bytes(b.commits), sectionSubjects: b.subjects, sectionTouched: mapped.Bytes(b.touched)},
 		postings.Encode(len(b.messages), func(i int) []terms.Freq { return b.messages[i] })...)
-	return errors.Join(err, mapped.Write(r.historyPath(commit), version, sections...))
+	return errors.Join(err, mapped.Write(r.historyPath(commit), Version, sections...))
 }
 
 // Commit is a past commit whose message matches a query.
@@ -95,7 +91,7 @@ type Commit struct {
 // SearchHistory returns the best commits up to commit by BM25, the newer first among equals.
 // It returns mapped.ErrDamaged if that history is not stored.
 func (r Repo) SearchHistory(commit string, v *View, query []terms.Freq, limit int) (found []Commit, err error) {
-	f, err := r.Pool.Open(r.historyPath(commit), version)
+	f, err := r.Pool.Open(r.historyPath(commit), Version)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -45,21 +46,47 @@ func (r Repo) SnapshotDir(id string) string { return filepath.Join(r.Dir, "snaps
 
 func (r Repo) viewPath(id string) string { return filepath.Join(r.SnapshotDir(id), "view") }
 
-// Snapshots lists the snapshots that have a folder.
+// Snapshots lists the snapshots that have a folder, the newest first.
 func (r Repo) Snapshots() (ids []string, err error) {
 	entries, err := os.ReadDir(r.SnapshotDir(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	newestFirst(entries)
 	for _, e := range entries {
 		ids = append(ids, e.Name())
 	}
 	return ids, err
 }
 
+func newestFirst(entries []fs.DirEntry) {
+	ages := map[string]int64{}
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil {
+			ages[e.Name()] = -info.ModTime().UnixNano()
+		}
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(ages[a.Name()], ages[b.Name()]) })
+}
+
+// AddFiles adds the keys of a snapshot's files to a set. A snapshot without a sound view has none.
+func (r Repo) AddFiles(id string, set map[segment.Key]bool) {
+	f, err := r.Pool.Open(r.viewPath(id), Version)
+	if err != nil {
+		return
+	}
+	defer f.Release()
+	_ = mapped.Guard(func() error { // Damage is found before the first key is added.
+		for _, m := range mapped.Array[member](f, 0) {
+			set[m.key] = true
+		}
+		return nil
+	})
+}
+
 // HasView reports whether a snapshot has a view in the current format.
 func (r Repo) HasView(id string) bool {
-	f, err := r.Pool.Open(r.viewPath(id), version)
+	f, err := r.Pool.Open(r.viewPath(id), Version)
 	if err == nil {
 		f.Release()
 	}
@@ -77,13 +104,13 @@ func (r Repo) WriteView(id string, files []segment.Key) error {
 		members[i] = member{key, uint64(i)}
 	}
 	slices.SortFunc(members, func(a, b member) int { return a.key.Compare(b.key) })
-	return mapped.Write(r.viewPath(id), version, mapped.Bytes(members))
+	return mapped.Write(r.viewPath(id), Version, mapped.Bytes(members))
 }
 
 // OpenView opens a snapshot. The caller must Close it.
 func (r Repo) OpenView(id string) (v *View, err error) {
 	v = &View{}
-	if v.file, err = r.Pool.Open(r.viewPath(id), version); err != nil {
+	if v.file, err = r.Pool.Open(r.viewPath(id), Version); err != nil {
 		return nil, err
 	}
 	if v.segments, err = r.Documents().Open(); err == nil {

@@ -107,22 +107,15 @@ func (v *View) Chunks(key segment.Key) iter.Seq2[*File, int] {
 	}
 }
 
-// ChunkKeys lists the key of every chunk.
-func (v *View) ChunkKeys() []segment.Key {
-	keys := make([]segment.Key, 0, v.chunks)
-	for i := range v.Files {
-		keys = v.Files[i].AppendChunkKeys(keys)
+// Members yields every file with its key, in the order of the keys, which are hashes.
+func (v *View) Members() iter.Seq2[segment.Key, *File] {
+	return func(yield func(segment.Key, *File) bool) {
+		for _, m := range v.members {
+			if !yield(m.key, &v.Files[m.id]) {
+				return
+			}
+		}
 	}
-	return keys
-}
-
-// FileKeys lists the key of every file.
-func (v *View) FileKeys() []segment.Key {
-	keys := make([]segment.Key, len(v.members))
-	for i, m := range v.members {
-		keys[i] = m.key
-	}
-	return keys
 }
 
 // Find yields, in no fixed order, the files whose field holds t, each with the count.

@@ -24,6 +24,9 @@ const DefaultModel = "minishlab/potion-code-16M"
 // ErrOff means that the settings turn vectors off.
 var ErrOff = errors.New("vectors are turned off")
 
+// ErrNotDownloaded means that nobody has asked for the model's download yet.
+var ErrNotDownloaded = errors.New("not downloaded")
+
 // Embedding is a document's vector, or the reason why the model will never give one.
 type Embedding struct {
 	Vector  []float32

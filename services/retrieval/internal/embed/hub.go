@@ -62,7 +62,7 @@ func (h hub) folder(ctx context.Context, name string, announce func(string)) (st
 		return folder, err
 	}
 	if announce == nil {
-		return "", fmt.Errorf("the embedding model %s is not downloaded; `fathom index` fetches it", name)
+		return "", fmt.Errorf("the embedding model %s is %w; `fathom index` fetches it", name, ErrNotDownloaded)
 	}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return "", err

@@ -21,6 +21,8 @@ const (
 	defaultPageSize = 100
 	// filesAtOnce are scanned in parallel between checks of the page and the time.
 	filesAtOnce = 64
+	// reposPerPage bounds the repositories whose files one call needs.
+	reposPerPage = 32
 	// TimeLimit is how long one call scans before it returns what it has, with a token.
 	TimeLimit = 10 * time.Second
 )
@@ -57,32 +59,45 @@ func (g *Grep) Scope() *catalogv1.Scope {
 
 // Run scans until the page is full, the files end or the deadline passes. Every call makes progress.
 func (g *Grep) Run(ctx context.Context, r *index.Reader, deadline time.Time) (*retrievalv1.GrepResponse, error) {
-	selects := r.Selector(g.req.GetFilter())
-	reply := &retrievalv1.GrepResponse{Snapshots: r.Snapshots()}
-	for _, s := range reply.GetSnapshots() {
-		if n := s.GetSkippedCount(); n > 0 {
-			r.Notify(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, s.GetRepo(),
-				"%d of %d files are skipped and were not searched; `fathom repos show` says which and why.", n, s.GetFileCount())
-		}
-	}
 	p := page{Grep: g, reader: r, deadline: deadline}
-	for i, repo := range r.Repos {
-		if repo.Snapshot.GetRepo() < g.from.Repo {
-			continue
-		}
-		next, err := p.fill(ctx, repo, selects)
+	left := slices.DeleteFunc(slices.Clone(r.Scope), func(s *catalogv1.Snapshot) bool { return s.GetRepo() < g.from.Repo })
+	reply := &retrievalv1.GrepResponse{}
+	for i, s := range left {
+		next, err := p.scan(ctx, s)
 		if err == nil && next != nil {
-			reply.NextPageToken, err = next.token(reply.GetSnapshots()[i:])
+			reply.NextPageToken, err = next.token(left[i:])
 		}
 		if err != nil {
 			return nil, err
 		}
 		if next != nil {
+			if unread := left[len(r.Repos):]; len(unread) > 0 {
+				r.Notify(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "Repositories that this page has not reached: %d, from %s on.", len(unread), unread[0].GetRepo())
+			}
 			break
 		}
 	}
-	reply.Matches, reply.Notices = p.matches, r.Notices
+	if g.req.GetPageToken() == "" && reply.GetNextPageToken() == "" {
+		r.CheckFilter(g.req.GetFilter())
+	}
+	reply.Matches, reply.Snapshots, reply.Notices = p.matches, r.Snapshots(), r.Notices
 	return reply, nil
+}
+
+// scan opens a snapshot and fills the page from it, unless the page has had its share of repositories or of time.
+func (p *page) scan(ctx context.Context, s *catalogv1.Snapshot) (*cursor, error) {
+	if opened := len(p.reader.Repos); opened == reposPerPage || opened > 0 && time.Now().After(p.deadline) {
+		return &cursor{Query: p.from.Query}, nil
+	}
+	repo, err := p.reader.Open(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if n := s.GetSkippedCount(); n > 0 {
+		p.reader.Notify(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, s.GetRepo(),
+			"%d of %d files are skipped and were not searched; `fathom repos show` says which and why.", n, s.GetFileCount())
+	}
+	return p.fill(ctx, repo, index.Selects(p.req.GetFilter()))
 }
 
 type page struct {

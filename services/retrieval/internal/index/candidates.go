@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/rpc"
@@ -19,7 +20,16 @@ func (r *Repo) Select(limit int, prior func(*corpus.File) float64) store.Selecti
 	for i := range priors {
 		priors[i] = prior(&r.Files[i])
 	}
-	return store.Selection{Limit: limit, Prior: func(key store.Key) float64 {
+	var paths []uint64
+	if slices.Contains(priors, 0) {
+		paths = []uint64{}
+		for i, p := range priors {
+			if p > 0 {
+				paths = append(paths, r.Files[i].PathHash())
+			}
+		}
+	}
+	return store.Selection{Limit: limit, Paths: paths, Prior: func(key store.Key) float64 {
 		for f := range r.Chunks(key) {
 			return priors[f.ID]
 		}
@@ -32,45 +42,41 @@ func (r *Reader) Sparse(ctx context.Context, repo *Repo, q terms.Query, sel stor
 	if repo.ChunkCount() == 0 || len(q.Terms) == 0 {
 		return nil, nil
 	}
-	return r.index.Store.Sparse(ctx, repo.Snapshot.GetRepoId(), q, sel)
+	matches, err := r.index.Store.Sparse(ctx, repo.Snapshot.GetRepoId(), q, sel)
+	return matches, r.unlessCrowded(repo, err)
 }
 
-// Embed returns a query's vector, or else nil with a notice that says why.
-func (r *Reader) Embed(ctx context.Context, query string) []float32 {
-	if !r.modelTried {
-		r.modelTried = true
-		r.findModel(ctx)
+func (r *Reader) unlessCrowded(repo *Repo, err error) error {
+	if !errors.Is(err, store.ErrCrowded) {
+		return err
 	}
+	r.Notify(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, repo.Snapshot.GetRepo(), "Weaker matches may be missing: %v.", err)
+	return nil
+}
+
+// SparseRepos returns the snapshots of the scope whose repositories hold the best chunks by their terms, best first.
+func (r *Reader) SparseRepos(ctx context.Context, q terms.Query) ([]*catalogv1.Snapshot, error) {
+	return r.rankScope(func(ids []string) ([]string, error) { return r.index.Store.SparseRepos(ctx, ids, q) })
+}
+
+// DenseRepos is SparseRepos for a vector from Embed.
+func (r *Reader) DenseRepos(ctx context.Context, vector []float32) ([]*catalogv1.Snapshot, error) {
 	if r.model == nil {
-		return nil
+		return nil, nil
 	}
-	if vector := r.embedded[query]; vector != nil {
-		return vector
-	}
-	vector, err := r.model.Query(ctx, query)
-	if err != nil {
-		r.model = nil
-		r.add(lexicalOnly("", err))
-	}
-	r.embedded[query] = vector
-	return vector
+	return r.rankScope(func(ids []string) ([]string, error) { return r.index.Store.DenseRepos(ctx, ids, r.model.ID(), vector) })
 }
 
-func (r *Reader) findModel(ctx context.Context) {
-	model, err := r.index.Models.Model(ctx, nil)
-	if err != nil {
-		r.add(lexicalOnly("", err))
-		return
+func (r *Reader) rankScope(rank func(ids []string) ([]string, error)) (best []*catalogv1.Snapshot, _ error) {
+	ids, byID := make([]string, len(r.Scope)), make(map[string]*catalogv1.Snapshot, len(r.Scope))
+	for i, s := range r.Scope {
+		ids[i], byID[s.GetRepoId()] = s.GetRepoId(), s
 	}
-	for _, repo := range r.Repos {
-		var c coverage
-		if repo.embedded = readJSON(r.index.coveragePath(repo.Snapshot, model), &c); repo.embedded {
-			r.model = model
-			r.add(c.notices(repo.Snapshot.GetRepo())...)
-		} else {
-			r.add(lexicalOnly(repo.Snapshot.GetRepo(), errors.New("the embedding model has not embedded all of this snapshot; `fathom index` does that or says why it cannot")))
-		}
+	ids, err := rank(ids)
+	for _, id := range ids {
+		best = append(best, byID[id])
 	}
+	return best, err
 }
 
 func (r *Reader) partition(repo *Repo) (p store.Partition, ok bool) {
@@ -92,7 +98,7 @@ func (r *Reader) Dense(ctx context.Context, repo *Repo, vector []float32, sel st
 		r.add(lexicalOnly(repo.Snapshot.GetRepo(), err))
 		return nil, nil
 	}
-	return keys, err
+	return keys, r.unlessCrowded(repo, err)
 }
 
 // Vectors returns each chunk's vector, or nil where it has none.

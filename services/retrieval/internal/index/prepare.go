@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,49 +14,130 @@ import (
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
+	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/mirror"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 )
 
-// batchBytes is how much text is analysed at a time, which bounds memory.
-const batchBytes = 6 << 20
+const (
+	// batchBytes is how much text is analysed at a time, which bounds memory.
+	batchBytes = 6 << 20
+	// vouchers is how many other snapshots' views may say that a file's rows are stored, so that the store is not asked.
+	vouchers = 4
+	// samples is how many of a snapshot's rows are looked up, to notice a store that has been emptied or replaced.
+	samples = 16
+)
 
-// preparation is one call of Prepare.
+// preparation makes one snapshot searchable.
 type preparation struct {
 	*Index
 	snapshot *catalogv1.Snapshot
 	repo     corpus.Repo
 	progress func(*catalogv1.Progress)
-	result   *retrievalv1.PrepareResult
+	// model is nil when there is none.
+	model embed.Model
+	// rebuild has the store asked about every row.
+	rebuild bool
+	result  *retrievalv1.PrepareResult
+	// notices are those of the last run.
+	notices []*catalogv1.Notice
+}
+
+// preparation downloads no model without progress, since nobody could be told.
+func (x *Index) preparation(ctx context.Context, s *catalogv1.Snapshot, progress func(*catalogv1.Progress)) *preparation {
+	p := &preparation{Index: x, snapshot: s, repo: x.corpus(s.GetRepoId()), progress: progress, result: &retrievalv1.PrepareResult{}}
+	var announce func(string)
+	if progress != nil {
+		announce = func(message string) { progress(&catalogv1.Progress{Stage: "embedding", Message: message}) }
+	}
+	var err error
+	if p.model, err = x.Models.Model(ctx, announce); err != nil && !errors.Is(err, embed.ErrOff) {
+		p.result.Notices = append(p.result.Notices, lexicalOnly("", err))
+	}
+	return p
 }
 
 // Prepare makes a snapshot searchable, writing only what is new. An embedder that fails gives a notice, not an error.
-// progress may be nil, and then no model is downloaded, since nobody could be told.
-func (x *Index) Prepare(ctx context.Context, s *catalogv1.Snapshot, progress func(*catalogv1.Progress)) (*retrievalv1.PrepareResult, error) {
+// The caller holds the repository's lease.
+func (x *Index) Prepare(ctx context.Context, req *retrievalv1.PrepareRequest, progress func(*catalogv1.Progress)) (*retrievalv1.PrepareResult, error) {
+	s := req.GetSnapshot()
 	if err := checkIDs(s.GetRepoId(), s.GetId()); err != nil {
 		return nil, err
 	}
-	p := &preparation{x, s, x.corpus(s.GetRepoId()), progress, &retrievalv1.PrepareResult{}}
-	err := p.run(ctx)
-	if errors.Is(err, mapped.ErrDamaged) {
-		slog.InfoContext(ctx, "repairing the search index", "repo", s.GetRepo(), "cause", err)
-		if err = x.repair(ctx, s.GetRepoId()); err == nil {
-			err = p.run(ctx)
+	p := x.preparation(ctx, s, progress)
+	p.rebuild = req.GetRebuild()
+	err := x.write(ctx, s.GetRepoId(), func() error {
+		if err := x.share(ctx, s.GetRepoId(), (*mirror.Mirror).Pull); err != nil {
+			return err
 		}
-	}
+		if err := p.mend(ctx); err != nil {
+			return err
+		}
+		return x.share(ctx, s.GetRepoId(), (*mirror.Mirror).Push)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("preparing %s for search: %w", s.GetRepo(), err)
 	}
+	p.result.Notices = append(p.result.Notices, p.notices...)
 	return p.result, nil
 }
 
+// mend is run, and again after a repair if that meets damage. It is for a writer.
+func (p *preparation) mend(ctx context.Context) error {
+	run := func() error { return mapped.Guard(func() error { return p.run(ctx) }) }
+	err := run()
+	if !errors.Is(err, mapped.ErrDamaged) {
+		return err
+	}
+	slog.InfoContext(ctx, "repairing the search index", "repo", p.snapshot.GetRepo(), "cause", err)
+	if err := p.repair(ctx, p.snapshot.GetRepoId()); err != nil {
+		return err
+	}
+	return run()
+}
+
 func (p *preparation) run(ctx context.Context) error {
-	if !p.repo.HasView(p.snapshot.GetId()) {
-		if err := p.write(ctx, p.snapshot.GetRepoId(), func() error { return p.addFiles(ctx) }); err != nil {
+	p.notices = nil
+	if p.rebuild || !p.repo.HasView(p.snapshot.GetId()) {
+		if err := p.addFiles(ctx); err != nil {
 			return err
 		}
 	}
-	return p.addVectors(ctx)
+	return withView(p.repo, p.snapshot.GetId(), func(v *corpus.View) error {
+		if err := p.checkSample(ctx, v, ""); err != nil || p.model == nil {
+			return cmp.Or(err, ctx.Err())
+		}
+		return p.addVectors(ctx, v)
+	})
+}
+
+func (p *preparation) checkSample(ctx context.Context, v *corpus.View, model string) error {
+	var keys []store.Key
+	for _, f := range v.Members() {
+		if len(keys) == samples {
+			break
+		}
+		if f.ChunkCount() > 0 {
+			keys = append(keys, f.ChunkKey(0))
+		}
+	}
+	missing, err := p.Store.Missing(ctx, store.Partition{Repo: p.snapshot.GetRepoId(), Model: model}, keys)
+	if len(missing) > 0 {
+		return fmt.Errorf("%w: the store has lost rows", mapped.ErrDamaged)
+	}
+	return err
+}
+
+// vouched returns the files of the latest other snapshots that accept takes.
+func (p *preparation) vouched(accept func(id string) bool) map[store.Key]bool {
+	files := map[store.Key]bool{}
+	ids, _ := p.repo.Snapshots() // Without them the store is asked.
+	ids = slices.DeleteFunc(ids, func(id string) bool { return p.rebuild || id == p.snapshot.GetId() || !accept(id) })
+	for _, id := range ids[:min(len(ids), vouchers)] {
+		p.repo.AddFiles(id, files)
+	}
+	return files
 }
 
 func (p *preparation) report(stage string, done, total int) {
@@ -65,9 +147,6 @@ func (p *preparation) report(stage string, done, total int) {
 }
 
 func (p *preparation) addFiles(ctx context.Context) error {
-	if p.repo.HasView(p.snapshot.GetId()) {
-		return nil // The writer that held the lock made it.
-	}
 	tree, err := snapshot.Open(ctx, p.Catalog, p.snapshot)
 	if err != nil {
 		return err
@@ -94,6 +173,9 @@ func (p *preparation) addFiles(ctx context.Context) error {
 			p.report("indexing text", done, done)
 		}
 	}
+	if p.repo.HasView(p.snapshot.GetId()) {
+		return nil
+	}
 	return p.repo.WriteView(p.snapshot.GetId(), keys)
 }
 
@@ -105,8 +187,11 @@ func (p *preparation) incomplete(ctx context.Context, entries []*catalogv1.Entry
 		return nil, err
 	}
 	var chunks []store.Key
-	for _, list := range stored {
-		chunks = append(chunks, list...)
+	vouched := p.vouched(func(string) bool { return true })
+	for key, list := range stored {
+		if !vouched[key] {
+			chunks = append(chunks, list...)
+		}
 	}
 	missing, err := p.Store.Missing(ctx, store.Partition{Repo: p.snapshot.GetRepoId()}, chunks)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -17,16 +18,20 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/mirror"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// Reader is the snapshots of one request, opened. It is for one goroutine.
+// Reader is the snapshots of one request. It is for one goroutine.
 type Reader struct {
-	// Repos are sorted by name.
+	// Scope is all that the request may read, and Repos what has been opened of that. Both are sorted by name.
+	Scope   []*catalogv1.Snapshot
 	Repos   []*Repo
 	Notices []*catalogv1.Notice
 
-	index    *Index
+	index *Index
+	// tried has the snapshots that Open was called with.
+	tried    []*catalogv1.Snapshot
 	contents map[*corpus.File]*corpus.Content
 	// model is nil once it has failed, or when there is none.
 	model      embed.Model
@@ -34,54 +39,81 @@ type Reader struct {
 	embedded   map[string][]float32
 }
 
-// Repo is one snapshot of a Reader.
+// Repo is one open snapshot of a Reader.
 type Repo struct {
 	Snapshot *catalogv1.Snapshot
 	*corpus.View
 	// embedded says that the Reader's model has vectors for the snapshot.
 	embedded bool
+	// refreshed says that the mirror has been asked for newer files.
+	refreshed bool
 }
 
-// Read calls fn with the snapshots that the catalog resolved. What is not prepared is prepared first,
-// and if fn meets damage it runs again after a repair.
+// Read calls fn with the snapshots that the catalog resolved. If fn meets damage it runs again after a repair.
 func (x *Index) Read(ctx context.Context, resolved *catalogv1.ResolveResponse, fn func(*Reader) error) error {
-	err := x.read(ctx, resolved, fn)
-	if !errors.Is(err, mapped.ErrDamaged) {
-		return err
-	}
-	slog.InfoContext(ctx, "repairing the search index", "cause", err)
-	for _, s := range resolved.GetSnapshots() {
-		if err := x.repair(ctx, s.GetRepoId()); err != nil {
-			return fmt.Errorf("repairing the search index of %s: %w", s.GetRepo(), err)
+	repaired := map[string]bool{}
+	for {
+		tried, err := x.read(resolved, fn)
+		if tried = slices.DeleteFunc(tried, func(s *catalogv1.Snapshot) bool { return repaired[s.GetRepoId()] }); len(tried) == 0 || !errors.Is(err, mapped.ErrDamaged) {
+			return err
+		}
+		slog.InfoContext(ctx, "repairing the search index", "cause", err)
+		for _, s := range tried {
+			repaired[s.GetRepoId()] = true
+			if err := x.write(ctx, s.GetRepoId(), func() error { return x.repair(ctx, s.GetRepoId()) }); err != nil {
+				return fmt.Errorf("repairing the search index of %s: %w", s.GetRepo(), err)
+			}
 		}
 	}
-	return x.read(ctx, resolved, fn)
 }
 
-func (x *Index) read(ctx context.Context, resolved *catalogv1.ResolveResponse, fn func(*Reader) error) error {
-	r := &Reader{Notices: slices.Clone(resolved.GetNotices()), index: x, contents: map[*corpus.File]*corpus.Content{}, embedded: map[string][]float32{}}
+func (x *Index) read(resolved *catalogv1.ResolveResponse, fn func(*Reader) error) (tried []*catalogv1.Snapshot, err error) {
+	r := &Reader{
+		Scope: resolved.GetSnapshots(), Notices: slices.Clone(resolved.GetNotices()),
+		index: x, contents: map[*corpus.File]*corpus.Content{}, embedded: map[string][]float32{},
+	}
 	defer func() {
 		for _, repo := range r.Repos {
 			repo.Close()
 		}
 	}()
-	for _, s := range resolved.GetSnapshots() {
-		repo := x.corpus(s.GetRepoId())
-		if !repo.HasView(s.GetId()) {
-			if _, err := x.Prepare(ctx, s, nil); err != nil {
-				return err
-			}
-		}
-		view, err := repo.OpenView(s.GetId())
-		if err != nil {
-			return err
-		}
-		r.Repos = append(r.Repos, &Repo{Snapshot: s, View: view})
-	}
-	return mapped.Guard(func() error { return fn(r) })
+	err = mapped.Guard(func() error { return fn(r) })
+	return r.tried, err
 }
 
-// Snapshots lists what is read.
+// Open opens a snapshot of the scope, once. One that this replica lacks is copied from the mirror, or else prepared.
+func (r *Reader) Open(ctx context.Context, s *catalogv1.Snapshot) (*Repo, error) {
+	at, open := slices.BinarySearchFunc(r.Repos, s.GetRepo(), func(repo *Repo, name string) int { return strings.Compare(repo.Snapshot.GetRepo(), name) })
+	if open {
+		return r.Repos[at], nil
+	}
+	r.tried = append(r.tried, s)
+	x, files := r.index, r.index.corpus(s.GetRepoId())
+	if !files.HasView(s.GetId()) {
+		err := x.write(ctx, s.GetRepoId(), func() error {
+			if err := x.share(ctx, s.GetRepoId(), (*mirror.Mirror).Refresh); err != nil || files.HasView(s.GetId()) {
+				return err
+			}
+			return x.preparation(ctx, s, nil).mend(ctx)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("preparing %s for search: %w", s.GetRepo(), err)
+		}
+	}
+	x.touch(files)
+	view, err := files.OpenView(s.GetId())
+	if err != nil {
+		return nil, err
+	}
+	repo := &Repo{Snapshot: s, View: view}
+	r.Repos = slices.Insert(r.Repos, at, repo)
+	if r.model != nil {
+		r.findVectors(ctx, repo)
+	}
+	return repo, nil
+}
+
+// Snapshots lists what has been opened.
 func (r *Reader) Snapshots() []*catalogv1.Snapshot {
 	list := make([]*catalogv1.Snapshot, len(r.Repos))
 	for i, repo := range r.Repos {
@@ -121,11 +153,11 @@ func (r *Reader) Content(f *corpus.File) (c *corpus.Content, err error) {
 	return c, err
 }
 
-// Selector returns the test of a filter, which may be nil. It gives a notice if that leaves no file.
-func (r *Reader) Selector(filter *retrievalv1.Filter) func(*corpus.File) bool {
+// Selects returns the test of a filter, which may be nil.
+func Selects(filter *retrievalv1.Filter) func(*corpus.File) bool {
 	paths, language := pathspec.NewFilter(filter.GetPath()), lang.Family(filter.GetLanguage())
 	families := map[string]string{}
-	selects := func(f *corpus.File) bool {
+	return func(f *corpus.File) bool {
 		if c := filter.GetCollection(); c != catalogv1.Collection_COLLECTION_UNSPECIFIED && c != f.Collection {
 			return false
 		}
@@ -139,17 +171,24 @@ func (r *Reader) Selector(filter *retrievalv1.Filter) func(*corpus.File) bool {
 		}
 		return paths.Match(f.Path)
 	}
-	for _, repo := range r.Repos {
-		for i := range repo.Files {
-			if selects(&repo.Files[i]) {
-				return selects
-			}
+}
+
+// Has reports whether any of the snapshot's files passes a test.
+func (r *Repo) Has(test func(*corpus.File) bool) bool {
+	for i := range r.Files {
+		if test(&r.Files[i]) {
+			return true
 		}
 	}
-	if !paths.All() || language != "" {
+	return false
+}
+
+// CheckFilter gives a notice if a filter leaves no file of what has been opened.
+func (r *Reader) CheckFilter(filter *retrievalv1.Filter) {
+	selects := Selects(filter)
+	if (!pathspec.NewFilter(filter.GetPath()).All() || filter.GetLanguage() != "") && !slices.ContainsFunc(r.Repos, func(repo *Repo) bool { return repo.Has(selects) }) {
 		r.Notify(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "", "No searchable file passes the filter; a path is relative to the repository's root.")
 	}
-	return selects
 }
 
 // Hit returns a hit that names a file and none of its lines.

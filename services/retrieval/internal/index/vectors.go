@@ -32,8 +32,8 @@ type refusal struct {
 	Reason string    `json:"reason"`
 }
 
-func (x *Index) coveragePath(s *catalogv1.Snapshot, model embed.Model) string {
-	return filepath.Join(x.corpus(s.GetRepoId()).SnapshotDir(s.GetId()), "vectors-"+model.ID()+".json")
+func coveragePath(repo corpus.Repo, snapshotID string, model embed.Model) string {
+	return filepath.Join(repo.SnapshotDir(snapshotID), "vectors-"+model.ID()+".json")
 }
 
 // readJSON reports whether path holds a value. What is missing or torn is made again, so the reason does not matter.
@@ -68,45 +68,43 @@ func (c coverage) notices(repo string) []*catalogv1.Notice {
 	return []*catalogv1.Notice{degraded(repo, "The embedding model refused %d of the chunks, which only their words will find; one is in %s.", c.Refused, c.Example)}
 }
 
+func (c coverage) refusedAll(v *corpus.View) bool { return c.Refused >= v.ChunkCount() }
+
 // embedderError is a failure of the model, which leaves the snapshot searchable.
 type embedderError struct{ cause error }
 
 func (e embedderError) Error() string { return e.cause.Error() }
 
-func (p *preparation) addVectors(ctx context.Context) error {
-	var announce func(string)
-	if p.progress != nil {
-		announce = func(message string) { p.progress(&catalogv1.Progress{Stage: "embedding", Message: message}) }
-	}
-	model, err := p.Models.Model(ctx, announce)
-	if err != nil {
-		if !errors.Is(err, embed.ErrOff) {
-			p.result.Notices = append(p.result.Notices, lexicalOnly("", err))
-		}
-		return ctx.Err()
-	}
+func (p *preparation) addVectors(ctx context.Context, v *corpus.View) (err error) {
 	var c coverage
-	if path := p.coveragePath(p.snapshot, model); !readJSON(path, &c) {
-		err = p.write(ctx, p.snapshot.GetRepoId(), func() error {
-			return withView(p.repo, p.snapshot.GetId(), func(v *corpus.View) (err error) {
-				if c, err = p.embedMissing(ctx, v, model); err != nil {
-					return err
-				}
-				return writeJSON(path, c)
-			})
-		})
+	if path := coveragePath(p.repo, p.snapshot.GetId(), p.model); p.rebuild || !readJSON(path, &c) {
+		if c, err = p.embedMissing(ctx, v, p.model); err == nil {
+			err = writeJSON(path, c)
+		}
 	}
 	if failure, ok := errors.AsType[embedderError](err); ok {
-		p.result.Notices = append(p.result.Notices, lexicalOnly(p.snapshot.GetRepo(), failure.cause))
+		p.notices = append(p.notices, lexicalOnly(p.snapshot.GetRepo(), failure.cause))
 		return ctx.Err()
 	}
-	p.result.Notices = append(p.result.Notices, c.notices(p.snapshot.GetRepo())...)
-	return err
+	if p.notices = c.notices(p.snapshot.GetRepo()); err != nil || c.refusedAll(v) {
+		return err
+	}
+	return p.checkSample(ctx, v, p.model.ID())
 }
 
 func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model embed.Model) (c coverage, err error) {
+	vouched := p.vouched(func(id string) bool {
+		var other coverage
+		return readJSON(coveragePath(p.repo, id, model), &other) && other.Refused == 0
+	})
+	var unknown []store.Key
+	for key, f := range v.Members() {
+		if !vouched[key] {
+			unknown = f.AppendChunkKeys(unknown)
+		}
+	}
 	partition := store.Partition{Repo: p.snapshot.GetRepoId(), Model: model.ID()}
-	missing, err := p.Store.Missing(ctx, partition, v.ChunkKeys())
+	missing, err := p.Store.Missing(ctx, partition, unknown)
 	if err != nil {
 		return c, err
 	}

@@ -94,6 +94,9 @@ func Locate(ctx context.Context, r *index.Reader, text string, limit int) (*retr
 	return reply, err
 }
 
+// Gist is the part of a ticket that is searched for as a query.
+func Gist(text string) string { return parseTicket(text).gist }
+
 // rank returns the best of the files that anything points to.
 func rank(files []*suspect, limit int) (best []*suspect) {
 	w := fileWeights()

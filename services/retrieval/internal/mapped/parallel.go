@@ -2,12 +2,12 @@ package mapped
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fathom/fathom/internal/fault"
 )
 
 // Parallel calls fn with 0 to n-1 on every core, each call under Guard, and stops at the first error.
@@ -17,11 +17,7 @@ func Parallel(ctx context.Context, n int, fn func(i int) error) error {
 	for range min(n, runtime.GOMAXPROCS(0)) {
 		group.Go(func() (err error) {
 			// The server recovers only a handler's own goroutine.
-			defer func() {
-				if p := recover(); p != nil {
-					err = fmt.Errorf("a fault in Fathom: %v\n%s", p, debug.Stack())
-				}
-			}()
+			defer fault.Recover(&err)
 			return Guard(func() error {
 				for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 					if err := fn(i); err != nil {

@@ -20,7 +20,7 @@ const wholeFileShare = 5
 // focus returns the pieces of one place. A place that does not exist gives a notice, since a model may have named it.
 func (p *packer) focus(place *retrievalv1.Focus) ([]*piece, error) {
 	i := slices.IndexFunc(p.reader.Repos, func(r *index.Repo) bool { return r.Snapshot.GetRepo() == place.GetRepo() })
-	if place.GetRepo() == "" && len(p.reader.Repos) == 1 {
+	if place.GetRepo() == "" && len(p.reader.Scope) == 1 {
 		i = 0
 	}
 	if i < 0 {

@@ -70,7 +70,8 @@ func Compare(a, b Result) int {
 // Search returns the best chunks for a query.
 func Search(ctx context.Context, r *index.Reader, text string, filter *retrievalv1.Filter, limit int) ([]Result, error) {
 	q := parse(text)
-	selects, priors := r.Selector(filter), q.priors()
+	r.CheckFilter(filter)
+	selects, priors := index.Selects(filter), q.priors()
 	s := searcher{
 		reader: r, names: q.names, vector: r.Embed(ctx, q.text),
 		chunks: r.Weigh(corpus.Chunks, q.words), files: r.Weigh(corpus.Body, q.words),
@@ -100,13 +101,13 @@ type searcher struct {
 }
 
 // sparseQuery adds the marks of wanted definitions, heavily enough that no number of mentions crowds them out.
-func (s searcher) sparseQuery() terms.Query {
-	q := terms.Query{Terms: slices.Clone(s.chunks.Terms), MeanLength: s.chunks.MeanLength}
+func sparseQuery(words terms.Query, names []terms.Weighted) terms.Query {
+	q := terms.Query{Terms: slices.Clone(words.Terms), MeanLength: words.MeanLength}
 	var total float64
 	for _, t := range q.Terms {
 		total += t.Weight
 	}
-	for _, name := range s.names {
+	for _, name := range names {
 		q.Terms = append(q.Terms, terms.Weighted{Term: name.Term, Weight: 4 * name.Weight * max(total, 1)})
 	}
 	return q
@@ -114,7 +115,7 @@ func (s searcher) sparseQuery() terms.Query {
 
 // candidates returns one repository's candidates with their raw signals.
 func (s searcher) candidates(ctx context.Context, repo *index.Repo, sel store.Selection) ([]Result, error) {
-	matches, err := s.reader.Sparse(ctx, repo, s.sparseQuery(), sel)
+	matches, err := s.reader.Sparse(ctx, repo, sparseQuery(s.chunks, s.names), sel)
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ const (
 	deadShare = 4
 )
 
+// Extension ends the name of a segment's file, which is never used again.
+const Extension = ".seg"
+
 // Segment is one file of rows, sorted by key.
 type Segment struct {
 	*mapped.File
@@ -102,7 +105,7 @@ func (s Set[R]) names() (names []string, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The list is written before any segment, so segments without one have lost it.
-		if entries, _ := os.ReadDir(s.Dir); !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".seg" }) {
+		if entries, _ := os.ReadDir(s.Dir); !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == Extension }) {
 			return nil, nil
 		}
 	} else if err != nil {
@@ -188,7 +191,7 @@ func (s Set[R]) write(list List, rows []R, keep func(Key) bool) error {
 		for i, row := range rows {
 			keys[i] = s.Codec.Key(row)
 		}
-		name := rand.Text() + ".seg"
+		name := rand.Text() + Extension
 		if err := mapped.Write(filepath.Join(s.Dir, name), s.Codec.Stamp(), append(s.Codec.Encode(rows), mapped.Bytes(keys))...); err != nil {
 			return err
 		}

@@ -3,7 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"math"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
@@ -95,13 +95,6 @@ func (m matrix) row(i int) []int8 {
 	return mapped.Cast[int8](m.file.Range(sectionValues, i*m.dims, (i+1)*m.dims))
 }
 
-func checkDimensions(stored, given int) error {
-	if stored != 0 && given != 0 && stored != given {
-		return fmt.Errorf("%w, from %d to %d", ErrDimensions, stored, given)
-	}
-	return nil
-}
-
 func (l *Local) putVectors(p Partition, rows []Row) (int, error) {
 	dims := 0
 	err := l.vectors(p).Read(func(list segment.List) error {
@@ -115,7 +108,7 @@ func (l *Local) putVectors(p Partition, rows []Row) (int, error) {
 	}
 	quantized := make([]vectorRow, len(rows))
 	for i, r := range rows {
-		if err := checkDimensions(dims, len(r.Vector)); err != nil {
+		if err := CheckDimensions(dims, len(r.Vector)); err != nil {
 			return 0, err
 		}
 		dims, quantized[i] = cmp.Or(dims, len(r.Vector)), quantize(r.Key, r.Vector)
@@ -125,33 +118,46 @@ func (l *Local) putVectors(p Partition, rows []Row) (int, error) {
 
 // Dense implements Store by an exact scan.
 func (l *Local) Dense(ctx context.Context, p Partition, vector []float32, sel Selection) (keys []Key, err error) {
+	top, err := l.nearest(ctx, p, vector, sel)
+	for _, t := range top {
+		keys = append(keys, t.key)
+	}
+	return keys, err
+}
+
+// DenseRepos implements Store.
+func (l *Local) DenseRepos(ctx context.Context, repos []string, model string, vector []float32) ([]string, error) {
+	return rankRepos(repos, func(repo string, sel Selection) ([]scored, error) {
+		top, err := l.nearest(ctx, Partition{repo, model}, vector, sel)
+		if errors.Is(err, mapped.ErrDamaged) || errors.Is(err, ErrDimensions) {
+			return nil, nil
+		}
+		return top, err
+	})
+}
+
+func (l *Local) nearest(ctx context.Context, p Partition, vector []float32, sel Selection) (top []scored, err error) {
 	query := quantize(Key{}, vector)
 	if query.scale == 0 {
 		return nil, nil
 	}
 	err = l.vectors(p).Read(func(list segment.List) error {
-		top, err := scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
+		top, err = scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
 			m := readMatrix(s)
-			if err := checkDimensions(m.dims, len(vector)); err != nil {
+			if err := CheckDimensions(m.dims, len(vector)); err != nil {
 				return err
 			}
 			values := mapped.Array[int8](s.File, sectionValues)
 			for row, scale := range m.scales {
-				if scale == 0 {
-					continue
+				if scale != 0 {
+					b.offer(row, Closeness(float64(dot(query.values, values[row*m.dims:][:m.dims]))*float64(scale*query.scale)))
 				}
-				cosine := float64(dot(query.values, values[row*m.dims:][:m.dims])) * float64(scale*query.scale)
-				// A prior scales a score, so it must be positive. This keeps the order of negative cosines.
-				b.offer(row, max(cosine, 0)+(2+cosine)*1e-6)
 			}
 			return nil
 		})
-		for _, t := range top {
-			keys = append(keys, t.key)
-		}
 		return err
 	})
-	return keys, err
+	return top, err
 }
 
 // Vectors implements Store.

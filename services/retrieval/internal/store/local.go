@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/diagnosis"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
 )
@@ -92,6 +94,30 @@ func (l *Local) Repair(_ context.Context, repo string) error {
 // Remove implements Store.
 func (l *Local) Remove(_ context.Context, repo string) error {
 	return os.RemoveAll(filepath.Join(l.dir, repo))
+}
+
+// Diagnose implements Store.
+func (l *Local) Diagnose(context.Context) *rpcv1.Check {
+	return diagnosis.Off("milvus", "The search index is in the data folder.")
+}
+
+// Close implements Store. The pool is the caller's.
+func (l *Local) Close() error { return nil }
+
+// rankRepos sorts the repositories in which top finds a row by that row's score.
+func rankRepos(repos []string, top func(repo string, sel Selection) ([]scored, error)) (ranked []string, _ error) {
+	scores := map[string]float64{}
+	for _, repo := range repos {
+		rows, err := top(repo, Selection{Limit: 1, Prior: func(Key) float64 { return 1 }})
+		if err != nil {
+			return nil, err
+		}
+		if len(rows) > 0 {
+			ranked, scores[repo] = append(ranked, repo), rows[0].score
+		}
+	}
+	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(scores[b], scores[a]) })
+	return ranked, nil
 }
 
 // scan returns the best rows of a partition. score offers the rows of one segment; segments are scanned in parallel.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/postings"
@@ -40,21 +41,7 @@ func (termCodec) Decode(s *segment.Segment) []Row {
 // Sparse implements Store.
 func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Selection) (matches []Match, err error) {
 	err = l.terms(repo).Read(func(list segment.List) error {
-		top, err := scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
-			index, lengths := postings.Read(s.File, sectionPostings), mapped.Array[uint32](s.File, sectionLengths)
-			scores := make([]float64, len(s.Keys))
-			for _, t := range q.Terms {
-				for row, count := range index.Find(t.Term) {
-					scores[row] += t.Weight * terms.Saturate(count, lengths[row], q.MeanLength)
-				}
-			}
-			for row, score := range scores {
-				if score > 0 {
-					b.offer(row, score)
-				}
-			}
-			return nil
-		})
+		top, err := matching(ctx, list, q, sel)
 		if err != nil {
 			return err
 		}
@@ -65,6 +52,38 @@ func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Sele
 		return nil
 	})
 	return matches, err
+}
+
+// SparseRepos implements Store.
+func (l *Local) SparseRepos(ctx context.Context, repos []string, q terms.Query) ([]string, error) {
+	return rankRepos(repos, func(repo string, sel Selection) (top []scored, err error) {
+		err = l.terms(repo).Read(func(list segment.List) error {
+			top, err = matching(ctx, list, q, sel)
+			return err
+		})
+		if errors.Is(err, mapped.ErrDamaged) {
+			return nil, nil
+		}
+		return top, err
+	})
+}
+
+func matching(ctx context.Context, list segment.List, q terms.Query, sel Selection) ([]scored, error) {
+	return scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
+		index, lengths := postings.Read(s.File, sectionPostings), mapped.Array[uint32](s.File, sectionLengths)
+		scores := make([]float64, len(s.Keys))
+		for _, t := range q.Terms {
+			for row, count := range index.Find(t.Term) {
+				scores[row] += t.Weight * terms.Saturate(count, lengths[row], q.MeanLength)
+			}
+		}
+		for row, score := range scores {
+			if score > 0 {
+				b.offer(row, score)
+			}
+		}
+		return nil
+	})
 }
 
 // fillMatches sets the matches whose rows are in s.

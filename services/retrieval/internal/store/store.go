@@ -4,13 +4,19 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
 // ErrDimensions means that a vector's size is not that of its model's stored vectors.
 var ErrDimensions = errors.New("the model's vectors have changed size")
+
+// ErrCrowded comes with the candidates that were found, when so many rows of other snapshots or files score higher
+// that the store gave up before it had enough.
+var ErrCrowded = errors.New("the store holds too many better matches from other snapshots or files")
 
 // Key names a chunk within a repository.
 type Key = segment.Key
@@ -39,6 +45,8 @@ type Selection struct {
 	// Prior scales a row's score, from 0 to 1. Rows at 0, which are filtered out or not in the snapshot, are never
 	// returned and take no other row's place.
 	Prior func(Key) float64
+	// Paths, unless it is nil, holds the Path of every key whose prior is above 0.
+	Paths []uint64
 }
 
 // Match is a candidate of Sparse.
@@ -49,7 +57,7 @@ type Match struct {
 	Counts []uint32
 }
 
-// Store is a backend. The caller lets one writer into a repository at a time; readers may come at any time.
+// Store is a backend. The caller lets one writer of a machine into a repository at a time; readers may come at any time.
 // Any method may return mapped.ErrDamaged, which calls for Repair.
 type Store interface {
 	// Missing returns those of keys that the partition lacks, each once.
@@ -61,6 +69,10 @@ type Store interface {
 	Sparse(ctx context.Context, repo string, q terms.Query, sel Selection) ([]Match, error)
 	// Dense returns the rows nearest to vector by cosine, best first and then by key.
 	Dense(ctx context.Context, p Partition, vector []float32, sel Selection) ([]Key, error)
+	// SparseRepos ranks repositories by their best row for Sparse. It may leave out any but the first few.
+	SparseRepos(ctx context.Context, repos []string, q terms.Query) ([]string, error)
+	// DenseRepos is SparseRepos for a model's vectors.
+	DenseRepos(ctx context.Context, repos []string, model string, vector []float32) ([]string, error)
 	// Vectors returns each key's vector at unit length, or nil where it has none.
 	Vectors(ctx context.Context, p Partition, keys []Key) ([][]float32, error)
 	// Retain lets the store delete the rows that keep refuses, in all of a repository's partitions.
@@ -69,4 +81,18 @@ type Store interface {
 	Repair(ctx context.Context, repo string) error
 	// Remove deletes a repository.
 	Remove(ctx context.Context, repo string) error
+	// Diagnose checks the backend.
+	Diagnose(ctx context.Context) *rpcv1.Check
+	Close() error
+}
+
+// Closeness turns a cosine into a score. A prior scales a score, so that must be positive; negative cosines keep their order.
+func Closeness(cosine float64) float64 { return max(cosine, 0) + (2+cosine)*1e-6 }
+
+// CheckDimensions returns ErrDimensions unless the sizes agree, or either is unknown.
+func CheckDimensions(stored, given int) error {
+	if stored != 0 && given != 0 && stored != given {
+		return fmt.Errorf("%w, from %d to %d", ErrDimensions, stored, given)
+	}
+	return nil
 }

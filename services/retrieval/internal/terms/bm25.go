@@ -51,5 +51,14 @@ func IDF(with, total int) float64 {
 // Saturate is BM25's factor for count occurrences in a document of the given length.
 func Saturate(count, length uint32, meanLength float64) float64 {
 	tf := float64(count)
-	return tf * (k1 + 1) / (tf + k1*(1-b+b*float64(length)/max(meanLength, 1)))
+	return tf * (k1 + 1) / (tf + damping(length, meanLength))
+}
+
+// Occurrences is the reverse of Saturate.
+func Occurrences(factor float64, length uint32, meanLength float64) uint32 {
+	return uint32(math.Round(factor * damping(length, meanLength) / max(k1+1-factor, 1e-6)))
+}
+
+func damping(length uint32, meanLength float64) float64 {
+	return k1 * (1 - b + b*float64(length)/max(meanLength, 1))
 }

@@ -21,6 +21,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 	t.Run("Lookups", func(t *testing.T) { lookups(t, fresh(t)("1")) })
 	t.Run("EmptyGraph", func(t *testing.T) { emptyGraph(t, fresh(t)("1")) })
 	t.Run("AnotherStampIsNotBuilt", func(t *testing.T) { stamps(t, fresh(t)) })
+	t.Run("EachSnapshotKeepsItsGraph", func(t *testing.T) { history(t, fresh(t)("1")) })
 	t.Run("Prune", func(t *testing.T) { prune(t, fresh(t)("1")) })
 	t.Run("ConcurrentWriters", func(t *testing.T) { concurrentWriters(t, fresh(t)) })
 }

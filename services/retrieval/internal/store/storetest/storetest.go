@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
@@ -20,6 +22,8 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		"refused rows take no other's place":       noStarving,
 		"models and repositories never mix":        isolation,
 		"retained rows survive many writes intact": retention,
+		"repositories rank by their best row":      repoRanks,
+		"a repository without rows is damage":      lostRows,
 	} {
 		t.Run(name, func(t *testing.T) { test(suite{t, open(t)}) })
 	}
@@ -39,6 +43,14 @@ func key(n uint64) store.Key   { return store.Key{Path: n, Content: math.MaxUint
 func row(n uint64, text string, vector ...float32) store.Row {
 	list := terms.Of(text)
 	return store.Row{Key: key(n), Length: uint32(len(list)), Terms: terms.Count(list), Vector: vector}
+}
+
+func query(text string) terms.Query {
+	q := terms.Query{MeanLength: 2}
+	for _, t := range terms.Of(text) {
+		q.Terms = append(q.Terms, terms.Weighted{Term: t, Weight: 1})
+	}
+	return q
 }
 
 func top(limit int) store.Selection {
@@ -76,11 +88,7 @@ func (s suite) missing(p store.Partition, keys ...store.Key) []store.Key {
 
 func (s suite) sparse(text string, sel store.Selection) (keys []store.Key, matches []store.Match) {
 	s.Helper()
-	q := terms.Query{MeanLength: 2}
-	for _, t := range terms.Of(text) {
-		q.Terms = append(q.Terms, terms.Weighted{Term: t, Weight: 1})
-	}
-	matches, err := s.store.Sparse(s.Context(), repo, q, sel)
+	matches, err := s.store.Sparse(s.Context(), repo, query(text), sel)
 	s.must(err)
 	for _, m := range matches {
 		keys = append(keys, m.Key)
@@ -98,7 +106,7 @@ func (s suite) dense(p store.Partition, sel store.Selection, vector ...float32) 
 func storedOnce(s suite) {
 	for _, p := range []store.Partition{words(), vectors()} {
 		s.want(s.missing(p, key(1), key(1)), 1)
-		if a, b := s.put(p, row(1, "a", 1), row(1, "a", 1)), s.put(p, row(1, "a", 1), row(2, "b")); a != 1 || b != 1 {
+		if a, b := s.put(p, row(1, "a", 1, 0), row(1, "a", 1, 0)), s.put(p, row(1, "a", 1, 0), row(2, "b")); a != 1 || b != 1 {
 			s.Errorf("added %d and %d rows, want 1 and 1", a, b)
 		}
 		s.want(s.missing(p, key(1), key(2), key(3)), 3)
@@ -115,6 +123,13 @@ func sparseRanks(s suite) {
 	}
 	keys, _ = s.sparse("dog cat", top(2))
 	s.want(keys, 2, 3)
+	keys, _ = s.sparse("fish", top(10))
+	s.want(keys)
+
+	s.put(words(), row(5, strings.Repeat("ant ", 700)+"bee"), row(6, ""))
+	if _, matches = s.sparse("ant bee", top(10)); len(matches) != 1 || !slices.Equal(matches[0].Counts, []uint32{700, 1}) {
+		s.Errorf("a long row's match is %+v", matches)
+	}
 }
 
 func denseRanks(s suite) {
@@ -130,12 +145,17 @@ func denseRanks(s suite) {
 func noStarving(s suite) {
 	rows := []store.Row{row(1000, "cat and much else", 1, 5)}
 	for n := range uint64(500) {
-		rows = append(rows, row(n, "cat", 1, 0))
+		rows = append(rows, row(n, "cat", 1, float32(n)/500))
 	}
 	s.put(words(), rows...)
 	s.put(vectors(), rows...)
 	sel := store.Selection{Limit: 3, Prior: func(k store.Key) float64 { return map[store.Key]float64{key(1000): 1, key(7): 0.1}[k] }}
 	keys, _ := s.sparse("cat", sel)
+	s.want(keys, 1000, 7)
+	s.want(s.dense(vectors(), sel, 1, 0), 1000, 7)
+
+	sel.Paths = []uint64{key(7).Path, key(1000).Path}
+	keys, _ = s.sparse("cat", sel)
 	s.want(keys, 1000, 7)
 	s.want(s.dense(vectors(), sel, 1, 0), 1000, 7)
 }
@@ -168,4 +188,36 @@ func retention(s suite) {
 	keys, _ := s.sparse("cat", sel)
 	s.want(keys, 5, 30)
 	s.want(s.dense(vectors(), sel, 1, 0), 30, 5)
+	s.want(s.missing(vectors(), key(4), key(5), key(30)), 4)
+}
+
+func repoRanks(s suite) {
+	for id, r := range map[string]store.Row{
+		"aa": row(1, "cat", 1, 1), "bb": row(1, "cat dog", 0, 1), "cc": row(1, "bird", 1, 0), "dd": row(1, "cat dog dog", 1, 0),
+	} {
+		s.put(store.Partition{Repo: id}, r)
+		s.put(store.Partition{Repo: id, Model: "01"}, r)
+	}
+	asked := []string{"aa", "bb", "cc", "ee"}
+	byTerms, err := s.store.SparseRepos(s.Context(), asked, query("cat dog"))
+	s.must(err)
+	byVectors, err := s.store.DenseRepos(s.Context(), asked, "01", []float32{1, 0})
+	s.must(err)
+	if !slices.Equal(byTerms, []string{"bb", "aa"}) || !slices.Equal(byVectors, []string{"cc", "aa", "bb"}) {
+		s.Errorf("the repositories rank %v by terms and %v by vectors", byTerms, byVectors)
+	}
+}
+
+func lostRows(s suite) {
+	for _, other := range []string{"", "bb"} {
+		if other != "" {
+			s.put(store.Partition{Repo: other}, row(1, "cat"))
+			s.put(store.Partition{Repo: other, Model: "01"}, row(1, "", 1, 0))
+		}
+		_, sparseErr := s.store.Sparse(s.Context(), repo, query("cat"), top(1))
+		_, denseErr := s.store.Dense(s.Context(), vectors(), []float32{1, 0}, top(1))
+		if !errors.Is(sparseErr, mapped.ErrDamaged) || !errors.Is(denseErr, mapped.ErrDamaged) {
+			s.Errorf("beside the repository %q, got %v and %v", other, sparseErr, denseErr)
+		}
+	}
 }

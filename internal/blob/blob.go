@@ -7,14 +7,18 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 )
 
+// whole is the length that reads all of a blob, from offset zero.
+const whole = math.MaxInt64
+
 // Store holds blobs by repository and name. A blob is written once and never changed.
 type Store interface {
-	// Create starts a blob, which is durable once Close has succeeded. An unfinished one may show in List.
-	Create(ctx context.Context, repo, name string) (io.WriteCloser, error)
+	// Create starts a blob. An unfinished one may show in List.
+	Create(ctx context.Context, repo, name string) (Writer, error)
 	// Range reads part of a blob. A missing blob is fs.ErrNotExist.
 	Range(ctx context.Context, repo, name string, offset, length int64) (io.ReadCloser, error)
 	// List names a repository's blobs.
@@ -23,11 +27,41 @@ type Store interface {
 	Delete(ctx context.Context, repo, name string) error
 }
 
+// Writer is a blob in the making. It must be committed or aborted.
+type Writer interface {
+	io.Writer
+	// Commit makes the blob durable.
+	Commit() error
+	Abort() error
+}
+
+// Put stores a blob that is in memory.
+func Put(ctx context.Context, s Store, repo, name string, data []byte) error {
+	w, err := s.Create(ctx, repo, name)
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write(data); err != nil {
+		return errors.Join(err, w.Abort())
+	}
+	return w.Commit()
+}
+
+// Get reads all of a blob.
+func Get(ctx context.Context, s Store, repo, name string) ([]byte, error) {
+	r, err := s.Range(ctx, repo, name, 0, whole)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(r)
+	return data, errors.Join(err, r.Close())
+}
+
 // Dir is a Store in a local folder.
 type Dir string
 
 // Create implements Store.
-func (d Dir) Create(_ context.Context, repo, name string) (io.WriteCloser, error) {
+func (d Dir) Create(_ context.Context, repo, name string) (Writer, error) {
 	dir := filepath.Join(string(d), repo)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -44,9 +78,12 @@ type file struct {
 	f *os.File
 }
 
-func (f *file) Close() error {
+func (f *file) Abort() error { return errors.Join(f.f.Close(), os.Remove(f.f.Name())) }
+
+func (f *file) Commit() error {
 	if err := errors.Join(f.Flush(), f.f.Sync(), f.f.Close()); err != nil {
-		return err
+		// On a full disk this gives back the room that recording the failure needs.
+		return errors.Join(err, os.Remove(f.f.Name()))
 	}
 	dir, err := os.Open(filepath.Dir(f.f.Name()))
 	if err != nil {

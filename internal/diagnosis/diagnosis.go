@@ -1,0 +1,21 @@
+// Package diagnosis makes the checks that `fathom doctor` prints.
+package diagnosis
+
+import (
+	"strings"
+
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+)
+
+// Check reports what was found, or else err, whose message should say how to mend it.
+func Check(name, found string, err error) *rpcv1.Check {
+	if err != nil {
+		return &rpcv1.Check{Name: name, State: rpcv1.CheckState_CHECK_STATE_FAILED, Detail: strings.ToValidUTF8(err.Error(), "\uFFFD")}
+	}
+	return &rpcv1.Check{Name: name, State: rpcv1.CheckState_CHECK_STATE_OK, Detail: found}
+}
+
+// Off reports something that is not configured, and what Fathom does instead.
+func Off(name, instead string) *rpcv1.Check {
+	return &rpcv1.Check{Name: name, State: rpcv1.CheckState_CHECK_STATE_OFF, Detail: instead}
+}

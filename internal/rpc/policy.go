@@ -1,0 +1,47 @@
+package rpc
+
+import (
+	"encoding/json"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
+)
+
+const (
+	// readDeadline is long because the first read of a snapshot may have to build what a store has lost.
+	readDeadline = "600s"
+	// pushbackTrailer, when negative, tells a gRPC client not to repeat the call.
+	pushbackTrailer = "grpc-retry-pushback-ms"
+)
+
+// policy is the gRPC service config of every connection. Calls go to each replica in turn. One that a dying replica
+// did not answer goes to the next, but only if its proto says that repeating it is safe.
+var policy = sync.OnceValue(func() string {
+	type object = map[string]any
+	var bounded, unbounded []object
+	protoregistry.GlobalFiles.RangeFiles(func(file protoreflect.FileDescriptor) bool {
+		for i := 0; strings.HasPrefix(string(file.Package()), "fathom.") && i < file.Services().Len(); i++ {
+			service := file.Services().Get(i)
+			for j := range service.Methods().Len() {
+				method := service.Methods().Get(j)
+				name := object{"service": service.FullName(), "method": method.Name()}
+				switch level := method.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel(); {
+				case level == descriptorpb.MethodOptions_NO_SIDE_EFFECTS && !method.IsStreamingServer():
+					bounded = append(bounded, name)
+				case level != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN:
+					unbounded = append(unbounded, name)
+				}
+			}
+		}
+		return true
+	})
+	retries := object{"maxAttempts": 3, "initialBackoff": "0.05s", "maxBackoff": "0.2s", "backoffMultiplier": 2, "retryableStatusCodes": []string{"UNAVAILABLE"}}
+	data, _ := json.Marshal(object{ // Maps of strings and numbers always encode.
+		"loadBalancingConfig": []object{{"round_robin": object{}}},
+		"methodConfig":        []object{{"name": bounded, "retryPolicy": retries, "timeout": readDeadline}, {"name": unbounded, "retryPolicy": retries}},
+	})
+	return string(data)
+})

@@ -1,0 +1,130 @@
+// Package stack gives integration tests their own part of the real servers that deploy/stack/backends runs.
+// `make test-integration` starts them. Only tests import it.
+package stack
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/testenv"
+)
+
+// Run runs deploy/stack/backends, such as with "kill", "neo4j", and returns what it printed.
+// Whoever kills a server must start it again, and no other test may run meanwhile.
+func Run(t testing.TB, args ...string) string {
+	t.Helper()
+	if os.Getenv("STACK_DIR") == "" {
+		testenv.Missing(t, "the real servers, which make test-integration starts")
+	}
+	_, file, _, _ := runtime.Caller(0)
+	script := filepath.Join(filepath.Dir(file), "..", "..", "..", "deploy", "stack", "backends")
+	out, err := exec.CommandContext(context.WithoutCancel(t.Context()), script, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("backends %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+func settings(t testing.TB) config.Config {
+	t.Helper()
+	env := map[string]string{"HOME": t.TempDir()}
+	for line := range strings.Lines(Run(t, "env")) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		env[name] = value
+	}
+	cfg, err := config.Load("", func(name string) string { return env[name] })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func unique() string { return "test_" + strings.ToLower(rand.Text()[:12]) }
+
+// Postgres returns a new, empty database. It sorts text as people do, as most real ones do, and not by bytes.
+func Postgres(t testing.TB) config.Postgres {
+	t.Helper()
+	cfg, name := settings(t).Postgres, unique()
+	server, err := url.Parse(cfg.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	admin := *server
+	admin.User = url.UserPassword(server.User.Username(), cfg.Password)
+	execute := func(statement string) {
+		ctx := context.WithoutCancel(t.Context())
+		conn, err := pgx.Connect(ctx, admin.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = conn.Close(ctx) }()
+		if _, err := conn.Exec(ctx, statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	execute("CREATE DATABASE " + name + " TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+	t.Cleanup(func() { execute("DROP DATABASE " + name + " WITH (FORCE)") })
+	server.Path = "/" + name
+	cfg.URL = server.String()
+	return cfg
+}
+
+// S3 returns a new prefix of the bucket.
+func S3(t testing.TB) config.S3 {
+	t.Helper()
+	cfg := settings(t).S3
+	cfg.Prefix = unique()
+	return cfg
+}
+
+// Milvus returns a new prefix of collections.
+func Milvus(t testing.TB) config.Milvus {
+	t.Helper()
+	cfg := settings(t).Milvus
+	cfg.Prefix = unique()
+	return cfg
+}
+
+// Neo4j returns the one database of a Community server. Tests share it, and the ids of their repositories differ.
+func Neo4j(t testing.TB) config.Neo4j {
+	t.Helper()
+	return settings(t).Neo4j
+}
+
+// Temporal returns a new task queue.
+func Temporal(t testing.TB) config.Temporal {
+	t.Helper()
+	cfg := settings(t).Temporal
+	cfg.TaskQueue = unique()
+	return cfg
+}
+
+// Backends sets every backend to a part of the real server that is the test's own.
+func Backends(t testing.TB, cfg *config.Config) {
+	t.Helper()
+	cfg.Postgres, cfg.S3, cfg.Milvus, cfg.Neo4j, cfg.Temporal = Postgres(t), S3(t), Milvus(t), Neo4j(t), Temporal(t)
+}
+
+const again = "on_real_servers"
+
+// Again runs tests of the one-machine shape as subtests, for which Wanted is true.
+func Again(t *testing.T, tests ...func(*testing.T)) {
+	for _, test := range tests {
+		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
+		t.Run(strings.TrimPrefix(filepath.Ext(name)[1:], "Test")+"_"+again, test)
+	}
+}
+
+// Wanted tells a fixture to use the real servers.
+func Wanted(t testing.TB) bool { return strings.Contains(t.Name(), again) }

@@ -1,0 +1,173 @@
+package neo4j
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+const (
+	// nodesAtOnce is how many nodes one statement starts from.
+	nodesAtOnce = 1000
+
+	bySerial = `UNWIND $serials AS serial MATCH (n:Code {repo: $repo, serial: serial}) `
+	valid    = ` WHERE e.since <= $generation AND coalesce(e.until, $generation + 1) > $generation `
+	whole    = ` OPTIONAL MATCH (n)<-[e:` + hasFile + `|` + defines + `]-()` + valid +
+		`RETURN n.serial, n.label, n.path, n.name, e.start_line, e.end_line, e.signature, e.doc, e.caveat`
+)
+
+var errLost = fault.New(codes.DataLoss, "Neo4j has lost part of the graph; `fathom index --rebuild` writes it again")
+
+// reader implements store.Reader for one generation.
+type reader struct {
+	*conn
+	repo       string
+	generation int64
+	order      order
+
+	mu    sync.Mutex
+	known map[store.ID]store.Node
+}
+
+func (*reader) Close() error { return nil }
+
+func (r *reader) read(ctx context.Context, operation, statement string, params parameters) ([]row, error) {
+	params["repo"], params["generation"] = r.repo, r.generation
+	return r.rows(ctx, operation, statement, params)
+}
+
+// match returns, in order, those of the nodes that a clause binds to n which are in the snapshot.
+func (r *reader) match(ctx context.Context, operation, clause string, params parameters) (nodes []store.Node, _ error) {
+	found, err := r.read(ctx, operation, clause+whole, params)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range found {
+		if id, ok := r.order.id(f.number(0)); ok {
+			n := store.Node{
+				ID: id, Path: f.text(2), Name: f.text(3), StartLine: int32(f.number(4)), EndLine: int32(f.number(5)),
+				Signature: f.text(6), Doc: f.text(7), Caveat: f.text(8),
+			}
+			n.Role, n.Kind = parseLabel(f.text(1))
+			nodes, r.known[id] = append(nodes, n), n
+		}
+	}
+	slices.SortFunc(nodes, func(a, b store.Node) int { return int(a.ID - b.ID) })
+	return nodes, err
+}
+
+func (r *reader) recall(ids []store.ID) (nodes []store.Node, unknown []store.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range ids {
+		n, ok := r.known[id]
+		if nodes = append(nodes, n); !ok {
+			unknown = append(unknown, id)
+		}
+	}
+	return nodes, distinct(unknown)
+}
+
+func distinct(ids []store.ID) []store.ID { return slices.Compact(slices.Sorted(slices.Values(ids))) }
+
+func (r *reader) Nodes(ctx context.Context, ids []store.ID) ([]store.Node, error) {
+	_, unknown := r.recall(ids)
+	for batch := range slices.Chunk(unknown, nodesAtOnce) {
+		if _, err := r.match(ctx, "nodes", bySerial, parameters{"serials": r.order.serials(batch)}); err != nil {
+			return nil, err
+		}
+	}
+	nodes, unknown := r.recall(ids)
+	if len(unknown) > 0 {
+		return nil, errLost
+	}
+	return nodes, nil
+}
+
+func (r *reader) Named(ctx context.Context, shortName string) ([]store.Node, error) {
+	nodes, err := r.match(ctx, "named", `MATCH (n:Code {repo: $repo, short: $short})`, parameters{"short": text.Head(shortName, maxShortBytes)})
+	return slices.DeleteFunc(nodes, func(n store.Node) bool { return n.ShortName() != shortName }), err
+}
+
+func (r *reader) Below(ctx context.Context, path string) ([]store.Node, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return r.match(ctx, "below", `CALL {
+		MATCH (n:Code {repo: $repo, path: $path}) RETURN n UNION ALL
+		MATCH (n:Code {repo: $repo}) WHERE n.path STARTS WITH $folder RETURN n }`, parameters{"path": path, "folder": path + "/"})
+}
+
+func (r *reader) ShortNames(ctx context.Context) (names []string, _ error) {
+	found, err := r.read(ctx, "names", `MATCH (n:Code {repo: $repo}) WHERE n.path > '' RETURN n.serial, n.short`, parameters{})
+	for _, f := range found {
+		if _, ok := r.order.id(f.number(0)); ok {
+			names = append(names, f.text(1))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (r *reader) Edges(ctx context.Context, ids []store.ID, direction store.Direction, kinds []store.Kind, limit int) (edges []store.Edge, _ error) {
+	byType := map[string]store.Kind{}
+	for _, kind := range kinds {
+		byType[typeOf(kind)] = kind
+	}
+	pattern := "-[e:" + strings.Join(slices.Sorted(maps.Keys(byType)), "|") + "]-"
+	if direction == store.In {
+		pattern = "<" + pattern
+	} else {
+		pattern += ">"
+	}
+	for batch := range slices.Chunk(ids, nodesAtOnce) {
+		if len(edges) >= limit || len(kinds) == 0 {
+			break
+		}
+		found, err := r.read(ctx, "expand", bySerial+`MATCH (n)`+pattern+`()`+valid+`RETURN startNode(e).serial, endNode(e).serial, type(e), e.line, e.resolution`,
+			parameters{"serials": r.order.serials(distinct(batch))})
+		if err != nil {
+			return nil, err
+		}
+		at := map[store.ID][]store.Edge{}
+		for _, f := range found {
+			from, fromKnown := r.order.id(f.number(0))
+			to, toKnown := r.order.id(f.number(1))
+			if !fromKnown || !toKnown {
+				return nil, errLost
+			}
+			e := store.Edge{From: from, To: to, Kind: byType[f.text(2)], Line: int32(f.number(3)), Resolution: parseResolution(f.text(4))}
+			at[e.Far(!direction)] = append(at[e.Far(!direction)], e)
+		}
+		for _, id := range batch {
+			slices.SortFunc(at[id], store.Edge.Compare)
+			edges = append(edges, at[id]...)
+		}
+	}
+	return edges[:min(len(edges), limit)], nil
+}
+
+func (r *reader) InDegrees(ctx context.Context, ids []store.ID) (degrees []int, _ error) {
+	for batch := range slices.Chunk(ids, nodesAtOnce) {
+		serials := r.order.serials(batch)
+		found, err := r.read(ctx, "degrees", bySerial+`RETURN serial, COUNT { (n)<-[e:!`+hasFile+`&!`+defines+`]-()`+valid+`}`, parameters{"serials": serials})
+		if err != nil {
+			return nil, err
+		}
+		counts := map[int64]int{}
+		for _, f := range found {
+			counts[f.number(0)] = int(f.number(1))
+		}
+		for _, serial := range serials {
+			degrees = append(degrees, counts[serial])
+		}
+	}
+	return degrees, nil
+}

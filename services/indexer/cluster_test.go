@@ -1,0 +1,108 @@
+//go:build integration
+
+package indexer_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/durable"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/internal/testenv/stack"
+	"github.com/fathom/fathom/services/indexer/internal/flow"
+)
+
+func TestIntegrationClusterShape(t *testing.T) {
+	stack.Again(t,
+		TestContentIsParsedOnce, TestIncrementalEqualsFresh, TestLostDerivedDataIsRebuilt, TestARebuildReadsNoSourceAndMovesNoRef,
+		TestANewCommitIsNotReadUntilItIsIndexed, TestAFailurePublishesNothingAndLosesNoWork, TestSearchDoesNotWaitForAGraphThatIsDown,
+		TestConcurrentRunsShareOneRepository, TestRemovingOneRepositoryLeavesItsTwin,
+		TestARemoteIsFollowed, TestABrokenCloneIsRemade, TestCredentialsInAURLAreUsedAndNeverKept,
+		TestOddPathsKeepTheirNames, TestPathsThatNoDiskWouldHold, TestBadSourcesAreRefusedAndLeaveNothing, TestNaming,
+		aFullBucketLeavesTheOldSnapshot, manyFilesAreFewRequests, aScheduleRefreshesAndCollects)
+}
+
+// throughS3 has each request to S3 pass a filter, which may refuse it as a full store does.
+func throughS3(t *testing.T, accept func(*http.Request) bool) func(*config.Config) {
+	return func(c *config.Config) {
+		target, err := url.Parse(c.S3.URL)
+		check(t, err)
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if accept(r) {
+				proxy.ServeHTTP(w, r)
+			} else {
+				w.WriteHeader(http.StatusInsufficientStorage)
+			}
+		}))
+		t.Cleanup(server.Close)
+		c.S3.URL = server.URL
+	}
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func aFullBucketLeavesTheOldSnapshot(t *testing.T) {
+	var full atomic.Bool
+	f := start(t, throughS3(t, func(r *http.Request) bool { return r.Method != http.MethodPut || !full.Load() }))
+	dir := testenv.Repo(t, "app", "-- a.py --\ndef old(): pass\n")
+	old := f.Index(t, dir)
+	full.Store(true)
+	testenv.WriteFile(t, dir, "a.py", "def new(): pass\n")
+	f.refuses(&request{Source: dir}, codes.Unavailable, "507")
+	equal(t, "meanwhile", []any{f.resolve().GetSnapshots()[0], f.search(old, "old")}, []any{old, []string{"a.py:1-1 old"}})
+	full.Store(false)
+	eventually(t, "the workflow to publish", func() bool { return f.resolve().GetSnapshots()[0].GetId() != old.GetId() })
+	equal(t, "afterwards", f.search(f.resolve().GetSnapshots()[0], "new"), []string{"a.py:1-1 new"})
+}
+
+func manyFilesAreFewRequests(t *testing.T) {
+	var requests atomic.Int32
+	f, dir := start(t, throughS3(t, func(*http.Request) bool { return requests.Add(1) > 0 })), t.TempDir()
+	for i := range 1500 {
+		testenv.WriteFile(t, dir, fmt.Sprintf("d%d/f%d.py", i%20, i), fmt.Sprintf("def f%d(): pass\n", i))
+	}
+	f.Index(t, dir)
+	if n := requests.Load(); n > 100 {
+		t.Errorf("1,500 files took %d requests", n)
+	}
+}
+
+func aScheduleRefreshesAndCollects(t *testing.T) {
+	f := start(t, func(c *config.Config) { c.Indexer.RefreshInterval, c.Catalog.Grace = time.Second, 2*time.Second })
+	t.Cleanup(func() {
+		c, err := durable.Dial(f.Config.Temporal)
+		check(t, err)
+		defer c.Close()
+		check(t, flow.Temporal{Client: c, Queue: f.Config.Temporal.TaskQueue + "-index"}.Schedule(context.WithoutCancel(t.Context()), 0))
+	})
+	origin := testenv.Repo(t, "app", "-- a.py --\none\n")
+	old := f.Index(t, "file://"+origin)
+	testenv.WriteFile(t, origin, "a.py", "two\n")
+	head := testenv.Commit(t, origin, "Change")
+	eventually(t, "the refresh", func() bool { return f.resolve().GetSnapshots()[0].GetCommit() == head })
+	eventually(t, "the old snapshot to expire", func() bool {
+		_, err := f.Catalog.Resolve(testenv.Context(t), &catalogv1.ResolveRequest{Scope: snapshot.Scope(old)})
+		return fault.Code(err) == codes.FailedPrecondition
+	})
+}

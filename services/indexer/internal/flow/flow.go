@@ -1,0 +1,46 @@
+// Package flow is the order of indexing's stages, and the Temporal workflows that run them durably.
+// It does not know what a stage does, or what one passes to the next.
+package flow
+
+import (
+	"google.golang.org/grpc/codes"
+
+	"github.com/fathom/fathom/internal/fault"
+)
+
+// Stage is one part of indexing. Its name is that of its activity, and is in stored histories.
+type Stage string
+
+// The stages.
+const (
+	// Acquire waits for the repository's lease.
+	Acquire Stage = "acquire"
+	// Store brings the source into the catalog, in batches that a later try does not repeat.
+	Store Stage = "store"
+	// Derive builds the search index and the graph, likewise.
+	Derive  Stage = "derive"
+	Publish Stage = "publish"
+	// Collect deletes what no snapshot needs any more.
+	Collect Stage = "collect"
+	// Release ends the lease and records the outcome.
+	Release Stage = "release"
+)
+
+// ErrRemoved is the failure of an order whose repository was removed before its turn came.
+var ErrRemoved = fault.NotFound("the repository has been removed")
+
+// Run calls do with each stage. failure is the error of an earlier one, which only Release is called with.
+// unreleased is the error of Release, which takes nothing from work that has succeeded.
+func Run(do func(stage Stage, failure error) error) (err, unreleased error) {
+	if err := do(Acquire, nil); fault.Code(err) == codes.NotFound {
+		return ErrRemoved, nil
+	} else if err != nil {
+		return err, nil
+	}
+	for _, stage := range []Stage{Store, Derive, Publish, Collect} {
+		if err = do(stage, nil); err != nil {
+			break
+		}
+	}
+	return err, do(Release, err)
+}

@@ -1,0 +1,215 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/auth"
+	"github.com/fathom/fathom/internal/durable"
+	"github.com/fathom/fathom/internal/fault"
+)
+
+const (
+	// A caller asks how its request stands after firstPoll, and then less and less often.
+	firstPoll, lastPoll = 50 * time.Millisecond, time.Second
+	// patience is how many tries of a stage a caller sees fail before it is told. The workflow goes on trying.
+	patience = 3
+)
+
+// Worker does the work of the activities.
+type Worker interface {
+	// Stage returns the state after a stage. The state before Acquire is the order.
+	Stage(ctx context.Context, stage Stage, state []byte, failure error, report func(*catalogv1.Progress)) ([]byte, error)
+	// RefreshAll refreshes the repositories from a place in their list on, and reports each place that it gets to.
+	RefreshAll(ctx context.Context, from string, reached func(place string)) error
+}
+
+// Temporal runs indexing as workflows.
+type Temporal struct {
+	Client *durable.Client
+	Queue  string
+}
+
+func (t Temporal) refreshQueue() string { return t.Queue + "-refresh" }
+
+// Serve does stages, at most so many at once, until ctx is done.
+func (t Temporal) Serve(ctx context.Context, w Worker, atOnce int) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	// A refresh waits for stages, so it must not take the place of one.
+	workers.Go(func() {
+		t.Client.Serve(ctx, t.refreshQueue(), 1, func(r worker.Registry) {
+			r.RegisterWorkflowWithOptions(refresh, workflow.RegisterOptions{Name: refreshWorkflow})
+			r.RegisterActivityWithOptions(func(ctx context.Context) error {
+				var from string
+				_ = activity.GetHeartbeatDetails(ctx, &from) // The first try has none.
+				return durable.Do(ctx, func(note func(any)) error {
+					note(from)
+					return w.RefreshAll(ctx, from, func(place string) { note(place) })
+				})
+			}, activity.RegisterOptions{Name: refreshActivity})
+		})
+	})
+	t.Client.Serve(ctx, t.Queue, atOnce, func(r worker.Registry) {
+		r.RegisterWorkflowWithOptions(index, workflow.RegisterOptions{Name: indexWorkflow})
+		for _, stage := range []Stage{Acquire, Store, Derive, Publish, Collect, Release} {
+			r.RegisterActivityWithOptions(func(ctx context.Context, in task) (state json.RawMessage, err error) {
+				err = durable.Do(ctx, func(note func(any)) (err error) {
+					state, err = w.Stage(in.adopt(ctx), stage, in.State, in.Failure.err(), func(p *catalogv1.Progress) { note(p) })
+					return err
+				})
+				return state, err
+			}, activity.RegisterOptions{Name: string(stage)})
+		}
+	})
+}
+
+func callerOf(ctx context.Context) Caller {
+	principal, _ := auth.From(ctx)
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return Caller{principal.Subject, carrier["traceparent"]}
+}
+
+// adopt makes a context the caller's. The workflow's own trace is that of the request which started it.
+func (c Caller) adopt(ctx context.Context) context.Context {
+	ctx = auth.With(ctx, auth.Principal{Subject: c.Subject})
+	theirs := propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": c.Trace})
+	if trace.SpanContextFromContext(theirs).TraceID() == trace.SpanContextFromContext(ctx).TraceID() {
+		return ctx
+	}
+	return theirs
+}
+
+// Schedule has every repository refreshed at an interval, or never for zero.
+func (t Temporal) Schedule(ctx context.Context, every time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, durable.CallTimeout)
+	defer cancel()
+	schedules, id := t.Client.ScheduleClient(), t.refreshQueue()
+	if every == 0 {
+		if err := schedules.GetHandle(ctx, id).Delete(ctx); !errors.As(err, new(*serviceerror.NotFound)) {
+			return t.Client.Explain(err)
+		}
+		return nil
+	}
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every}}}
+	_, err := schedules.Create(ctx, client.ScheduleOptions{
+		ID: id, Spec: spec, Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: max(every, 10*time.Second),
+		Action: &client.ScheduleWorkflowAction{ID: id, Workflow: refreshWorkflow, TaskQueue: id},
+	})
+	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		err = schedules.GetHandle(ctx, id).Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+			in.Description.Schedule.Spec = &spec
+			return &client.ScheduleUpdate{Schedule: &in.Description.Schedule}, nil
+		}})
+	}
+	return t.Client.Explain(err)
+}
+
+// Submit has an order carried out, and returns the last state of its round. Once Temporal has the order, it is carried
+// out whatever becomes of the caller.
+func (t Temporal) Submit(ctx context.Context, repoID string, order []byte, report func(*catalogv1.Progress)) ([]byte, error) {
+	w := watch{Temporal: t, id: "fathom-index-" + repoID, request: request{rand.Text(), order, callerOf(ctx)}, report: report}
+	if err := w.send(ctx); err != nil {
+		return nil, err
+	}
+	for pause := firstPoll; ; pause = min(pause*5/4, lastPoll) {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+		if done, err := w.poll(ctx); err != nil || done.State != nil {
+			return done.State, cmp.Or(err, done.Failure.err())
+		}
+	}
+}
+
+// watch follows one request.
+type watch struct {
+	Temporal
+	id, run string
+	request request
+	report  func(*catalogv1.Progress)
+
+	shown *catalogv1.Progress
+	// stage is the activity that was last seen, and firstTry the try that it was first seen at.
+	stage    string
+	firstTry int32
+}
+
+func (w *watch) send(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, durable.CallTimeout)
+	defer cancel()
+	run, err := w.Client.SignalWithStartWorkflow(ctx, w.id, requestSignal, w.request, client.StartWorkflowOptions{TaskQueue: w.Queue}, indexWorkflow, []request{})
+	if err == nil {
+		w.run = run.GetRunID()
+	}
+	return w.Client.Explain(err)
+}
+
+func (w *watch) poll(ctx context.Context) (done outcome, _ error) {
+	bounded, cancel := context.WithTimeout(ctx, durable.CallTimeout)
+	defer cancel()
+	described, err := w.Client.DescribeWorkflowExecution(bounded, w.id, w.run)
+	if err != nil {
+		return done, cmp.Or(ctx.Err(), w.Client.Explain(err))
+	}
+	answer, err := w.Client.QueryWorkflow(bounded, w.id, w.run, outcomeQuery, w.request.ID)
+	if err == nil {
+		err = answer.Get(&done)
+	}
+	switch status := described.GetWorkflowExecutionInfo().GetStatus(); {
+	case done.State != nil:
+	case errors.As(err, new(*serviceerror.QueryFailed)):
+		return done, fmt.Errorf("asking the workflow %s: %w", w.id, err)
+	case status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
+		return done, w.follow(described)
+	case err != nil:
+		// A query needs a worker, and the one that was asked may have died.
+	case status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		return done, w.send(ctx)
+	default:
+		return done, fault.New(codes.Aborted, "the workflow %s was ended in Temporal (%s)", w.id, status)
+	}
+	return done, nil
+}
+
+// follow reports the progress of the stage at work. It returns the error of one that keeps failing.
+func (w *watch) follow(described *workflowservice.DescribeWorkflowExecutionResponse) error {
+	for _, a := range described.GetPendingActivities() {
+		if a.GetActivityId() != w.stage {
+			w.stage, w.firstTry = a.GetActivityId(), a.GetAttempt()
+		}
+		if failed := a.GetLastFailure(); failed.GetApplicationFailureInfo() != nil && a.GetAttempt() >= w.firstTry+patience {
+			return fault.Unavailable("%s; indexing goes on by itself when that is mended", failed.GetMessage())
+		}
+		var progress *catalogv1.Progress
+		if converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &progress) == nil && progress != nil && !proto.Equal(progress, w.shown) {
+			w.shown = progress
+			w.report(progress)
+		}
+	}
+	return nil
+}

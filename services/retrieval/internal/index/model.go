@@ -1,0 +1,84 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/services/retrieval/internal/embed"
+	"github.com/fathom/fathom/services/retrieval/internal/mirror"
+)
+
+// Embed returns a query's vector, or else nil with a notice that says why.
+func (r *Reader) Embed(ctx context.Context, query string) []float32 {
+	if !r.modelTried {
+		r.modelTried = true
+		r.findModel(ctx)
+	}
+	if r.model == nil {
+		return nil
+	}
+	if vector := r.embedded[query]; vector != nil {
+		return vector
+	}
+	vector, err := r.model.Query(ctx, query)
+	if err != nil {
+		r.model = nil
+		r.add(lexicalOnly("", err))
+	}
+	r.embedded[query] = vector
+	return vector
+}
+
+// findModel picks the one model of the request: the current one, unless the previous has embedded more of what is open.
+func (r *Reader) findModel(ctx context.Context) {
+	current, err := r.index.Models.Model(ctx, nil)
+	r.model = current
+	if covered := r.covered(ctx, current); covered < len(r.Repos) && r.index.Previous != nil && !errors.Is(err, embed.ErrOff) {
+		if previous, _ := r.index.Previous.Model(ctx, nil); r.covered(ctx, previous) > covered { // `fathom doctor` says why there is none.
+			r.model = previous
+			r.Notify(catalogv1.NoticeKind_NOTICE_KIND_STALE, "", "The previous embedding model answers until `fathom index` has embedded with the current one.")
+		}
+	}
+	if r.model == nil {
+		r.add(lexicalOnly("", err))
+		return
+	}
+	for _, repo := range r.Repos {
+		r.findVectors(ctx, repo)
+	}
+	if len(r.Repos) > 0 && !slices.ContainsFunc(r.Repos, func(repo *Repo) bool { return repo.embedded }) {
+		r.model = nil
+	}
+}
+
+func (r *Reader) covered(ctx context.Context, model embed.Model) (n int) {
+	for i := 0; model != nil && i < len(r.Repos); i++ {
+		if _, ok := r.coverage(ctx, r.Repos[i], model); ok {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *Reader) coverage(ctx context.Context, repo *Repo, model embed.Model) (c coverage, ok bool) {
+	x, id := r.index, repo.Snapshot.GetRepoId()
+	path := coveragePath(x.corpus(id), repo.Snapshot.GetId(), model)
+	if ok = readJSON(path, &c); !ok && x.Mirror != nil && !repo.refreshed {
+		// Another replica may have embedded it since this one made its copy. If that cannot be learnt, terms still answer.
+		repo.refreshed = true
+		_ = x.ifIdle(id, func() error { return x.share(ctx, id, (*mirror.Mirror).Refresh) })
+		ok = readJSON(path, &c)
+	}
+	return c, ok
+}
+
+func (r *Reader) findVectors(ctx context.Context, repo *Repo) {
+	c, ok := r.coverage(ctx, repo, r.model)
+	if !ok {
+		r.add(lexicalOnly(repo.Snapshot.GetRepo(), errors.New("the embedding model has not embedded all of this snapshot; `fathom index` does that or says why it cannot")))
+	}
+	repo.embedded = ok && (c.Refused == 0 || !c.refusedAll(repo.View))
+	r.add(c.notices(repo.Snapshot.GetRepo())...)
+}

@@ -1,0 +1,3 @@
+package milvus
+
+import _ "google.golang.org/genproto/protobuf/field_mask"

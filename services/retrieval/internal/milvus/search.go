@@ -1,0 +1,239 @@
+package milvus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/milvus-io/milvus-sdk-go/v2/client"
+	"github.com/milvus-io/milvus-sdk-go/v2/entity"
+
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/store"
+	"github.com/fathom/fathom/services/retrieval/internal/terms"
+)
+
+const (
+	// surplus is how many rows are fetched for each that is wanted, since Milvus knows neither priors nor snapshots.
+	surplus     = 2
+	leastVisits = 64
+	// maxPaths bounds the files that an expression names.
+	maxPaths = 16384
+	// rankedRows is how many of the best rows decide the order of repositories.
+	rankedRows = 1000
+)
+
+// found is the rows of one search, best first.
+type found struct {
+	client.SearchResult
+	repos []string
+	keys  []store.Key
+}
+
+// parameters are those of one search. The SDK writes into them.
+type parameters map[string]any
+
+func (p parameters) Params() map[string]any { return p }
+func (parameters) AddRadius(float64)        {}
+func (parameters) AddRangeFilter(float64)   {}
+
+// filter is an expression. One that is narrow leaves out some of a repository's files.
+type filter struct {
+	expr   string
+	narrow bool
+}
+
+func (s *Store) search(ctx context.Context, coll collection, where filter, vector entity.Vector, limit int, fields ...string) (f found, err error) {
+	expr, params := where.expr, parameters{}
+	if coll.dense {
+		// An index that is a graph finds no more rows than it visits, and a filter hides many of those.
+		visits := max(limit, leastVisits)
+		if where.narrow {
+			visits = min(max(4*limit, 16*leastVisits), 2*maxRows)
+		}
+		expr, params["ef"] = expr+" and "+fieldUsable+" == true", visits
+	}
+	err = s.use(ctx, coll, func(c client.Client) error {
+		results, err := c.Search(ctx, coll.name, nil, expr, fields, []entity.Vector{vector}, fieldVector, entity.IP, limit, params,
+			client.WithSearchQueryConsistencyLevel(entity.ClBounded))
+		if err != nil || len(results) == 0 || results[0].ResultCount == 0 {
+			return err
+		}
+		if f.SearchResult = results[0]; f.Err != nil {
+			return f.Err
+		}
+		f.repos, f.keys, err = keysOf(f.IDs)
+		return err
+	})
+	if errors.Is(err, errNoCollection) {
+		return f, nil
+	}
+	return f, err
+}
+
+// candidates searches one repository, for more and more rows until the selection admits enough of them.
+func (s *Store) candidates(ctx context.Context, p store.Partition, vector entity.Vector, sel store.Selection, fields ...string) (found, error) {
+	coll, where := s.collection(p.Model), filter{inRepo(p.Repo), sel.Paths != nil}
+	if sel.Paths != nil && len(sel.Paths) == 0 {
+		return found{}, nil
+	} else if sel.Paths != nil && len(sel.Paths) <= maxPaths {
+		where.expr += " and " + among(fieldPath, sel.Paths, func(dst []byte, hash uint64) []byte { return strconv.AppendInt(dst, pathOf(hash), 10) })
+	}
+	for limit := min(surplus*sel.Limit, maxRows); ; limit = min(8*limit, maxRows) {
+		f, err := s.search(ctx, coll, where, vector, limit, fields...)
+		if err != nil {
+			return f, err
+		}
+		admitted := 0
+		for _, key := range f.keys {
+			if sel.Prior(key) > 0 {
+				admitted++
+			}
+		}
+		switch {
+		case len(f.keys) == 0:
+			return f, s.checkHeld(ctx, coll, p.Repo)
+		case admitted >= sel.Limit, len(f.keys) < limit:
+			return f, nil
+		case limit == maxRows:
+			return f, store.ErrCrowded
+		}
+	}
+}
+
+// checkHeld tells a search that matches nothing from a Milvus that has lost the repository, or never had it.
+func (s *Store) checkHeld(ctx context.Context, coll collection, repo string) error {
+	keys, err := s.query(ctx, coll, inRepo(repo), 1)
+	if err == nil && len(keys) == 0 {
+		return fmt.Errorf("%w: %s has no rows of the repository", mapped.ErrDamaged, coll.name)
+	}
+	return err
+}
+
+// best returns the positions of the selection's rows, by their scores times their priors and then by key.
+func (f found) best(sel store.Selection, score func(i int) float64) (order []int) {
+	scores := make([]float64, len(f.keys))
+	for i, key := range f.keys {
+		if prior := sel.Prior(key); prior > 0 {
+			if scores[i] = prior * score(i); scores[i] > 0 {
+				order = append(order, i)
+			}
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), f.keys[a].Compare(f.keys[b])) })
+	order = slices.CompactFunc(order, func(a, b int) bool { return f.keys[a] == f.keys[b] })
+	return order[:min(len(order), sel.Limit)]
+}
+
+// Sparse implements store.Store.
+func (s *Store) Sparse(ctx context.Context, repo string, q terms.Query, sel store.Selection) (matches []store.Match, _ error) {
+	query, err := sparseQuery(q)
+	if err != nil {
+		return nil, err
+	}
+	f, searchErr := s.candidates(ctx, store.Partition{Repo: repo}, query, sel, fieldVector, fieldLength)
+	vectors, err := values[entity.SparseEmbedding](f.Fields.GetColumn(fieldVector), len(f.keys))
+	lengths, lengthsErr := values[int64](f.Fields.GetColumn(fieldLength), len(f.keys))
+	if err != nil || lengthsErr != nil {
+		return nil, cmp.Or(searchErr, err, lengthsErr)
+	}
+	all := make([]store.Match, len(f.keys))
+	order := f.best(sel, func(i int) (score float64) {
+		m := store.Match{Key: f.keys[i], Length: uint32(lengths[i]), Counts: make([]uint32, len(q.Terms))}
+		for j, t := range q.Terms {
+			m.Counts[j] = count(vectors[i], m.Length, t.Term)
+			score += t.Weight * terms.Saturate(m.Counts[j], m.Length, q.MeanLength)
+		}
+		all[i] = m
+		return score
+	})
+	for _, i := range order {
+		matches = append(matches, all[i])
+	}
+	return matches, searchErr
+}
+
+// denseQuery returns nil for a vector without a direction.
+func (s *Store) denseQuery(ctx context.Context, model string, vector []float32) (entity.FloatVector, error) {
+	dims, err := s.size(ctx, s.collection(model))
+	if err != nil && !errors.Is(err, errNoCollection) {
+		return nil, err
+	}
+	return unit(vector), store.CheckDimensions(dims, len(vector))
+}
+
+// Dense implements store.Store.
+func (s *Store) Dense(ctx context.Context, p store.Partition, vector []float32, sel store.Selection) (keys []store.Key, _ error) {
+	query, err := s.denseQuery(ctx, p.Model, vector)
+	if query == nil || err != nil {
+		return nil, err
+	}
+	f, err := s.candidates(ctx, p, query, sel)
+	for _, i := range f.best(sel, func(i int) float64 { return store.Closeness(float64(f.Scores[i])) }) {
+		keys = append(keys, f.keys[i])
+	}
+	return keys, err
+}
+
+// SparseRepos implements store.Store.
+func (s *Store) SparseRepos(ctx context.Context, repos []string, q terms.Query) ([]string, error) {
+	query, err := sparseQuery(q)
+	if err != nil {
+		return nil, err
+	}
+	return s.rankRepos(ctx, s.collection(""), repos, query)
+}
+
+// DenseRepos implements store.Store.
+func (s *Store) DenseRepos(ctx context.Context, repos []string, model string, vector []float32) ([]string, error) {
+	query, err := s.denseQuery(ctx, model, vector)
+	if errors.Is(err, store.ErrDimensions) {
+		return nil, nil
+	} else if query == nil || err != nil {
+		return nil, err
+	}
+	return s.rankRepos(ctx, s.collection(model), repos, query)
+}
+
+func (s *Store) rankRepos(ctx context.Context, coll collection, repos []string, query entity.Vector) (ranked []string, _ error) {
+	f, err := s.search(ctx, coll, filter{expr: among(fieldRepo, repos, strconv.AppendQuote)}, query, rankedRows)
+	for i, repo := range f.repos {
+		if (coll.dense || f.Scores[i] > 0) && !slices.Contains(ranked, repo) {
+			ranked = append(ranked, repo)
+		}
+	}
+	return ranked, err
+}
+
+// Vectors implements store.Store.
+func (s *Store) Vectors(ctx context.Context, p store.Partition, keys []store.Key) ([][]float32, error) {
+	coll, byKey := s.collection(p.Model), make(map[store.Key][]float32, len(keys))
+	for batch := range slices.Chunk(keys, batchRows) {
+		err := s.use(ctx, coll, func(c client.Client) error {
+			rows, err := c.Query(ctx, coll.name, nil, withKeys(p.Repo, batch), []string{fieldID, fieldVector},
+				client.WithSearchQueryConsistencyLevel(entity.ClBounded))
+			if err != nil {
+				return err
+			}
+			_, stored, keysErr := keysOf(rows.GetColumn(fieldID))
+			vectors, err := values[[]float32](rows.GetColumn(fieldVector), len(stored))
+			for i, vector := range vectors {
+				if slices.ContainsFunc(vector, func(v float32) bool { return v != 0 }) {
+					byKey[stored[i]] = vector
+				}
+			}
+			return cmp.Or(keysErr, err)
+		})
+		if err != nil && !errors.Is(err, errNoCollection) {
+			return nil, err
+		}
+	}
+	vectors := make([][]float32, len(keys))
+	for i, key := range keys {
+		vectors[i] = byKey[key]
+	}
+	return vectors, nil
+}
