@@ -108,7 +108,10 @@ func (s Set[R]) names() (names []string, err error) {
 		if entries, _ := os.ReadDir(s.Dir); !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == Extension }) {
 			return nil, nil
 		}
-	} else if err != nil {
+		// Or else the first writer has come since.
+		data, err = os.ReadFile(path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if json.Unmarshal(data, &names) != nil {
