@@ -33,7 +33,7 @@ func BenchmarkCluster(b *testing.B) {
 	if err != nil {
 		b.Fatalf("usage: make bench-cluster REPO=checkout QUERIES=file: %v", err)
 	}
-	queries := strings.Split(strings.TrimSpace(string(lines)), "\n")
+	queries := strings.FieldsFunc(string(lines), func(r rune) bool { return r == '\n' })
 	u := newUser(b, os.Getenv("REPO")).with("FATHOM_EMBEDDINGS=" + cmp.Or(os.Getenv("FATHOM_EMBEDDINGS"), "off"))
 	u.expect(0, "index", "--name", "repo")
 	_, address := u.serve()

@@ -95,7 +95,7 @@ func (c *cluster) keepSearching() (stop func()) {
 // One run and a series of indexings go on while one thing after another is killed. Each kill comes while the run waits
 // for the model and an indexing waits for the embedder, and both go on into the outage.
 func TestIntegrationKillingAnythingLosesNothing(t *testing.T) {
-	const agentsKilledAt = 5
+	const agentsKilledAt, trace = 5, "0123456789abcdef0123456789abcdef"
 	crashes := []struct {
 		victim string
 		turn   int
@@ -146,7 +146,7 @@ func TestIntegrationKillingAnythingLosesNothing(t *testing.T) {
 		}
 		close(models[i].gone)
 		close(embeddings[i].gone)
-		c.expect(crash.searchCode, "search", "--repo", "ledger", "post7")
+		c.with("TRACEPARENT=00-"+trace+"-0000000000000001-01").expect(crash.searchCode, "search", "--repo", "ledger", "post7")
 		c.expect(crash.graphCode, "graph", "callers", "--repo", "ledger", "post7")
 		for _, r := range victims {
 			r.start()
@@ -167,5 +167,5 @@ func TestIntegrationKillingAnythingLosesNothing(t *testing.T) {
 	stopSearching()
 	run := c.result(0, "runs", "watch", c.onlyRun().GetId())
 	checkWholeLoop(c.user, slices.Delete(m.Requests(), agentsKilledAt, agentsKilledAt+1), run)
-	holds(t, "the catalog's log", c.replicas[app.Catalog][0].stderr.String(), "PostgreSQL at")
+	holds(t, "the catalog's log", c.replicas[app.Catalog][0].stderr.String(), "PostgreSQL at", `"trace_id":"`+trace)
 }

@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/fault"
@@ -32,7 +35,7 @@ func TestIntegrationClusterShape(t *testing.T) {
 		TestConcurrentRunsShareOneRepository, TestRemovingOneRepositoryLeavesItsTwin,
 		TestARemoteIsFollowed, TestABrokenCloneIsRemade, TestCredentialsInAURLAreUsedAndNeverKept,
 		TestOddPathsKeepTheirNames, TestPathsThatNoDiskWouldHold, TestBadSourcesAreRefusedAndLeaveNothing, TestNaming,
-		aFullBucketLeavesTheOldSnapshot, manyFilesAreFewRequests, aScheduleRefreshesAndCollects)
+		aFullBucketLeavesTheOldSnapshot, manyFilesAreFewRequests, aScheduleRefreshesAndCollects, cloneOfARemovedRepositoryGoes)
 }
 
 // throughS3 has each request to S3 pass a filter, which may refuse it as a full store does.
@@ -105,4 +108,19 @@ func aScheduleRefreshesAndCollects(t *testing.T) {
 		_, err := f.Catalog.Resolve(testenv.Context(t), &catalogv1.ResolveRequest{Scope: snapshot.Scope(old)})
 		return fault.Code(err) == codes.FailedPrecondition
 	})
+}
+
+func cloneOfARemovedRepositoryGoes(t *testing.T) {
+	f := start(t)
+	kept, removed := f.Index(t, "file://"+testenv.Repo(t, "kept", "")), f.Index(t, "file://"+testenv.Repo(t, "removed", ""))
+	_, err := start(t, f.SameData).Indexer.Remove(testenv.Context(t), &indexerv1.RemoveRequest{Name: "removed"})
+	check(t, err)
+	cloned := func(s *catalogv1.Snapshot) bool {
+		_, err := os.Stat(filepath.Join(f.Config.Home, "indexer", s.GetRepoId()))
+		return err == nil
+	}
+	equal(t, "before the restart", cloned(removed), true)
+	start(t, f.SameData, func(c *config.Config) { c.Home = f.Config.Home })
+	eventually(t, "the clone to go", func() bool { return !cloned(removed) })
+	equal(t, "the other clone", cloned(kept), true)
 }

@@ -22,7 +22,7 @@ import (
 const (
 	// refreshPage is how many repositories a scheduled refresh takes at a time, and so may repeat after a crash.
 	refreshPage = 50
-	// scheduler is the principal of scheduled refreshes.
+	// scheduler is the principal of the work that nobody asked for.
 	scheduler = "system:refresh"
 )
 

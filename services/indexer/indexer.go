@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -70,6 +71,13 @@ func New(ctx context.Context, opts Options) (s *Service, err error) {
 			return nil, err
 		}
 		s.serve(ctx)
+	}
+	if !opts.Personal {
+		s.working.Every(ctx, sweepInterval, func(ctx context.Context) {
+			if err := s.sweepClones(ctx); err != nil && ctx.Err() == nil {
+				slog.WarnContext(ctx, "deleting the clones of removed repositories", "error", err)
+			}
+		})
 	}
 	return s, nil
 }
