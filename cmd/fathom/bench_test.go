@@ -30,10 +30,10 @@ import (
 // FATHOM_EMBEDDINGS names a static model for both.
 func BenchmarkCluster(b *testing.B) {
 	lines, err := os.ReadFile(os.Getenv("QUERIES"))
-	if err != nil {
-		b.Fatalf("usage: make bench-cluster REPO=checkout QUERIES=file: %v", err)
-	}
 	queries := strings.FieldsFunc(string(lines), func(r rune) bool { return r == '\n' })
+	if len(queries) == 0 {
+		b.Fatal("usage: make bench-cluster REPO=checkout QUERIES=file, with a query on each line of the file;", err)
+	}
 	u := newUser(b, os.Getenv("REPO")).with("FATHOM_EMBEDDINGS=" + cmp.Or(os.Getenv("FATHOM_EMBEDDINGS"), "off"))
 	u.expect(0, "index", "--name", "repo")
 	_, address := u.serve()

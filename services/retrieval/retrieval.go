@@ -153,7 +153,7 @@ func (s *Service) Search(ctx context.Context, req *retrievalv1.SearchRequest) (*
 		if err != nil {
 			return nil, err
 		}
-		hits, err := search.Hits(r, results)
+		hits, err := search.Hits(results)
 		return &retrievalv1.SearchResponse{Hits: hits, Snapshots: r.Snapshots(), Notices: r.Notices}, err
 	})
 }

@@ -76,8 +76,8 @@ type part struct {
 	records []record
 	// labels is a copy, so that paths outlive the map.
 	labels string
-	// live maps each row to its file in a View, or to nil.
-	live []*File
+	// live maps each row to the ID of its file in a View, or to -1.
+	live []int32
 }
 
 func readPart(s *segment.Segment) *part {

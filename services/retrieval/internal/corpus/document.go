@@ -92,6 +92,7 @@ func (d *Document) analyze(c *Content) []store.Row {
 		rows   []store.Row
 		own    []terms.Term
 	)
+	prior := UsualPriors()[d.role]
 	stem := strings.TrimSuffix(d.path, path.Ext(d.path))
 	fields[Path] = terms.Of(stem)
 	fields[Body] = slices.Clone(fields[Path])
@@ -116,7 +117,7 @@ func (d *Document) analyze(c *Content) []store.Row {
 			fields[Names] = appendDefines(terms.Append(fields[Names], LastName(name)), name)
 		}
 		hash := segment.Hash(chunk.GetSymbol(), body, strings.Join(names, " "))
-		row := store.Row{Key: segment.Key{Path: d.key.Path, Content: hash}, Terms: terms.Count(own), Length: length}
+		row := store.Row{Key: segment.Key{Path: d.key.Path, Content: hash}, Terms: terms.Count(own), Length: length, Prior: prior}
 		for _, f := range row.Terms {
 			fields[Chunks] = append(fields[Chunks], f.Term)
 		}

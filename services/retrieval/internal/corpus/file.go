@@ -1,8 +1,11 @@
 package corpus
 
 import (
+	"bytes"
 	"fmt"
+	"strings"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -72,4 +75,46 @@ func (f *File) Content() (*Content, error) {
 		return nil, fmt.Errorf("%w: the facts of %s: %w", mapped.ErrDamaged, f.Path, err)
 	}
 	return c, nil
+}
+
+// Chunk returns chunk i and what is searched of it. It costs much less than Content for a large file.
+func (f *File) Chunk(i int) (*catalogv1.Chunk, string, error) {
+	chunk := &catalogv1.Chunk{}
+	if data := repeatedField(f.part.read(sectionFacts, f.record.facts), chunksField, i); data == nil || proto.Unmarshal(data, chunk) != nil {
+		return nil, "", fmt.Errorf("%w: the facts of %s lack a chunk", mapped.ErrDamaged, f.Path)
+	}
+	if chunk.GetText() != "" {
+		return chunk, chunk.GetText(), nil
+	}
+	rest := skipLines(f.Bytes(), chunk.GetStartLine()-1)
+	lines := rest[:len(rest)-len(skipLines(rest, chunk.GetEndLine()-chunk.GetStartLine()+1))]
+	return chunk, strings.Join(text.Lines(string(lines)), "\n"), nil
+}
+
+// chunksField is the number of FileFacts.chunks.
+const chunksField = 2
+
+// repeatedField returns value i of a message's repeated field, or nil.
+func repeatedField(message []byte, number protowire.Number, i int) []byte {
+	for len(message) > 0 {
+		found, _, size := protowire.ConsumeField(message)
+		if size < 0 {
+			break
+		}
+		if found == number {
+			if i--; i < 0 {
+				value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):size])
+				return value
+			}
+		}
+		message = message[size:]
+	}
+	return nil
+}
+
+func skipLines(data []byte, n int32) []byte {
+	for ; n > 0 && len(data) > 0; n-- {
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	return data
 }

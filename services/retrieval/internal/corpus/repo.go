@@ -14,8 +14,9 @@ import (
 
 // Repo is one repository's folder. The caller lets one writer in at a time.
 type Repo struct {
-	Dir  string
-	Pool *mapped.Pool
+	Dir    string
+	Pool   *mapped.Pool
+	Recent *Recent
 }
 
 // Documents is the files of all snapshots.
@@ -113,14 +114,14 @@ func (r Repo) OpenView(id string) (v *View, err error) {
 	if v.file, err = r.Pool.Open(r.viewPath(id), Version); err != nil {
 		return nil, err
 	}
+	var linked *View
 	if v.segments, err = r.Documents().Open(); err == nil {
-		err = mapped.Guard(v.link)
+		linked, err = r.Recent.linked(v)
 	}
 	if err != nil {
 		v.Close()
-		return nil, err
 	}
-	return v, nil
+	return linked, err
 }
 
 // Repair drops the damaged documents, and every view, since a view vouches that all its parts are stored.

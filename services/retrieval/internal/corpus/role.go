@@ -21,6 +21,7 @@ const (
 	Docs
 	// Data is configuration, translations and other text that is not a program.
 	Data
+	roleCount
 )
 
 func roleOf(e *catalogv1.Entry) Role {
@@ -61,4 +62,12 @@ func isData(language string) bool {
 		return true
 	}
 	return false
+}
+
+// Priors says how likely a file of each role is to answer a query, from 0 to 1.
+type Priors [roleCount]float64
+
+// UsualPriors are those of a query that names no role.
+func UsualPriors() Priors {
+	return Priors{Source: 1, Docs: 0.7, Data: 0.6, Example: 0.5, Test: 0.45, Vendored: 0.4}
 }

@@ -20,7 +20,7 @@ type member struct {
 	id  uint64
 }
 
-// View is the searchable files of one snapshot.
+// View is the searchable files of one snapshot. Requests share it, so nothing in it may be changed.
 type View struct {
 	// Files are sorted by path.
 	Files []File
@@ -39,7 +39,7 @@ func (v *View) link() error {
 	found := 0
 	for _, s := range v.segments {
 		p := readPart(s)
-		p.live = make([]*File, len(s.Keys))
+		p.live = slices.Repeat([]int32{-1}, len(s.Keys))
 		v.parts = append(v.parts, p)
 		for row, key := range s.Keys {
 			m := v.member(key.Path)
@@ -48,7 +48,7 @@ func (v *View) link() error {
 			}
 			f := &v.Files[m.id]
 			*f = p.file(row)
-			f.ID, p.live[row] = int(m.id), f
+			f.ID, p.live[row] = int(m.id), int32(m.id)
 			found++
 			v.chunks += f.ChunkCount()
 			for field, length := range f.record.lengths {
@@ -69,7 +69,7 @@ func (v *View) member(pathHash uint64) *member {
 	return nil
 }
 
-// Close unmaps the view.
+// Close gives up the maps that OpenView took.
 func (v *View) Close() {
 	v.segments.Release()
 	v.file.Release()
@@ -123,7 +123,7 @@ func (v *View) Find(field Field, t terms.Term) iter.Seq2[*File, uint32] {
 	return func(yield func(*File, uint32) bool) {
 		for _, p := range v.parts {
 			for row, count := range p.field(field).Find(t) {
-				if f := p.live[row]; f != nil && !yield(f, count) {
+				if id := p.live[row]; id >= 0 && !yield(&v.Files[id], count) {
 					return
 				}
 			}
@@ -134,9 +134,14 @@ func (v *View) Find(field Field, t terms.Term) iter.Seq2[*File, uint32] {
 // Score returns each file's BM25 score, by ID.
 func (v *View) Score(field Field, q terms.Query) []float64 {
 	scores := make([]float64, len(v.Files))
-	for _, t := range q.Terms {
-		for f, count := range v.Find(field, t.Term) {
-			scores[f.ID] += t.Weight * terms.Saturate(count, f.record.lengths[field], q.MeanLength)
+	for _, p := range v.parts {
+		index := p.field(field)
+		for _, t := range q.Terms {
+			for row, count := range index.Find(t.Term) {
+				if id := p.live[row]; id >= 0 {
+					scores[id] += t.Weight * terms.Saturate(count, p.records[row].lengths[field], q.MeanLength)
+				}
+			}
 		}
 	}
 	return scores

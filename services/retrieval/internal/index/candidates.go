@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/rpc"
@@ -14,27 +13,30 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// Select admits the snapshot's chunks, each with its file's prior.
-func (r *Repo) Select(limit int, prior func(*corpus.File) float64) store.Selection {
-	priors := make([]float64, len(r.Files))
-	for i := range priors {
-		priors[i] = prior(&r.Files[i])
-	}
-	var paths []uint64
-	if slices.Contains(priors, 0) {
-		paths = []uint64{}
-		for i, p := range priors {
-			if p > 0 {
-				paths = append(paths, r.Files[i].PathHash())
+// Select admits the chunks of the snapshot's files that pass a test, which is nil for all, each with its role's prior.
+func (r *Repo) Select(limit int, test func(*corpus.File) bool, priors corpus.Priors) store.Selection {
+	sel := store.Selection{Limit: limit}
+	var refused []bool
+	if test != nil {
+		refused, sel.Paths = make([]bool, len(r.Files)), []uint64{}
+		for i := range r.Files {
+			if refused[i] = !test(&r.Files[i]); !refused[i] {
+				sel.Paths = append(sel.Paths, r.Files[i].PathHash())
 			}
 		}
+		if len(sel.Paths) == len(r.Files) {
+			sel.Paths = nil
+		}
 	}
-	return store.Selection{Limit: limit, Paths: paths, Prior: func(key store.Key) float64 {
+	sel.Prior = func(key store.Key) float64 {
 		for f := range r.Chunks(key) {
-			return priors[f.ID]
+			if test == nil || !refused[f.ID] {
+				return priors[f.Role]
+			}
 		}
 		return 0
-	}}
+	}
+	return sel
 }
 
 // Sparse finds a snapshot's chunks by their terms.

@@ -32,10 +32,12 @@ type Index struct {
 	// Previous, unless it is nil, is the model that answers where that of Models has not embedded yet.
 	Previous *embed.Source
 	Catalog  catalogv1.CatalogServiceClient
+
+	recent corpus.Recent
 }
 
 func (x *Index) corpus(repoID string) corpus.Repo {
-	return corpus.Repo{Dir: filepath.Join(x.Dir, "files", repoID), Pool: x.Pool}
+	return corpus.Repo{Dir: filepath.Join(x.Dir, "files", repoID), Pool: x.Pool, Recent: &x.recent}
 }
 
 // checkIDs keeps what a caller sends from naming any path but its own.

@@ -119,7 +119,7 @@ func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model em
 		}
 		embeddings, failure := model.Documents(ctx, texts)
 		// What was paid for is kept, also when the rest failed or the caller has gone.
-		if err := p.keep(context.WithoutCancel(ctx), partition, keys, embeddings); errors.Is(err, store.ErrDimensions) {
+		if err := p.keep(context.WithoutCancel(ctx), v, partition, keys, embeddings); errors.Is(err, store.ErrDimensions) {
 			failure = err
 		} else if err != nil {
 			return c, err
@@ -141,10 +141,11 @@ func (p *preparation) refusalsPath(partition store.Partition) string {
 }
 
 // keep stores the vectors and the refusals among embeddings.
-func (p *preparation) keep(ctx context.Context, partition store.Partition, keys []store.Key, embeddings []embed.Embedding) error {
+func (p *preparation) keep(ctx context.Context, v *corpus.View, partition store.Partition, keys []store.Key, embeddings []embed.Embedding) error {
 	var (
 		rows    []store.Row
 		refused []refusal
+		priors  = corpus.UsualPriors()
 	)
 	for i, e := range embeddings {
 		if e.Refusal != "" {
@@ -152,7 +153,10 @@ func (p *preparation) keep(ctx context.Context, partition store.Partition, keys 
 		} else if e.Vector == nil {
 			continue
 		}
-		rows = append(rows, store.Row{Key: keys[i], Vector: e.Vector})
+		for f := range v.Chunks(keys[i]) {
+			rows = append(rows, store.Row{Key: keys[i], Vector: e.Vector, Prior: priors[f.Role]})
+			break
+		}
 	}
 	// A chunk that was refused once may be asked again after a repair or a prune, and the new answer counts.
 	var earlier []refusal

@@ -90,7 +90,7 @@ func Locate(ctx context.Context, r *index.Reader, text string, limit int) (*retr
 		Files: describe(files[:min(len(files), limit)]), Symbols: rankFunctions(files, functions, limit), Tests: describe(tests),
 		Snapshots: r.Snapshots(), Notices: r.Notices,
 	}
-	reply.Docs, err = search.Hits(r, docs)
+	reply.Docs, err = search.Hits(docs)
 	return reply, err
 }
 
@@ -217,14 +217,10 @@ func (l *locator) readHistory(ctx context.Context) {
 // readMeaning credits each file with how far its nearest chunk stands out among the nearest.
 func (l *locator) readMeaning(ctx context.Context) error {
 	vector := l.reader.Embed(ctx, l.ticket.gist)
+	isSource := func(f *corpus.File) bool { return f.Role == corpus.Source }
 	cosines, floor := map[*suspect]float64{}, 1.0
 	for _, repo := range l.reader.Repos {
-		keys, err := l.reader.Dense(ctx, repo, vector, repo.Select(nearestChunks, func(f *corpus.File) float64 {
-			if f.Role != corpus.Source {
-				return 0
-			}
-			return 1
-		}))
+		keys, err := l.reader.Dense(ctx, repo, vector, repo.Select(nearestChunks, isSource, corpus.UsualPriors()))
 		if err != nil {
 			return err
 		}

@@ -19,14 +19,16 @@ import (
 // format changes with the fields or with what they hold. Another format has other collections.
 const format = "1"
 
-// The fields. A collection has the first four and either of the last two.
+// The fields. A collection has either of the last two, and all the others.
 const (
 	// fieldID is the repository's id and the key, in hex, so that no expression needs escaping.
 	fieldID   = "id"
 	fieldRepo = "repo"
 	// fieldPath is the upper 63 bits of the key's Path.
-	fieldPath   = "path"
+	fieldPath = "path"
+	// fieldVector is scaled by fieldPrior, so that Milvus finds the rows that most selections would pick.
 	fieldVector = "vector"
+	fieldPrior  = "prior"
 	// fieldLength is a chunk's length in terms.
 	fieldLength = "length"
 	// fieldUsable is false for a chunk that the model refused, whose vector is zeros.
@@ -100,7 +102,7 @@ func (s *Store) load(ctx context.Context, c client.Client, coll collection) erro
 	}
 	done, err := indexed()
 	if !done && err == nil {
-		// Dense vectors have unit length, so the inner product is their cosine.
+		// The inner product is a BM25 score or a cosine, times the prior.
 		index := entity.NewGenericIndex("", entity.SparseInverted, map[string]string{"metric_type": string(entity.IP)})
 		if coll.dense {
 			index = entity.NewGenericIndex("", entity.AUTOINDEX, map[string]string{"metric_type": string(entity.IP)})
@@ -148,7 +150,7 @@ func (s *Store) create(ctx context.Context, coll collection, dims int) error {
 	schema := entity.NewSchema().WithName(coll.name).
 		WithField(field(fieldID, entity.FieldTypeVarChar).WithMaxLength(maxRepoBytes + keyDigits).WithIsPrimaryKey(true)).
 		WithField(field(fieldRepo, entity.FieldTypeVarChar).WithMaxLength(maxRepoBytes).WithIsPartitionKey(true)).
-		WithField(field(fieldPath, entity.FieldTypeInt64))
+		WithField(field(fieldPath, entity.FieldTypeInt64)).WithField(field(fieldPrior, entity.FieldTypeDouble))
 	if coll.dense {
 		schema.WithField(field(fieldVector, entity.FieldTypeFloatVector).WithDim(int64(dims))).WithField(field(fieldUsable, entity.FieldTypeBool))
 	} else {

@@ -81,7 +81,7 @@ func sparseQuery(q terms.Query) (entity.SparseEmbedding, error) {
 }
 
 // count recovers how often a row holds a term. A vector's dimensions are sorted.
-func count(vector entity.SparseEmbedding, length uint32, t terms.Term) uint32 {
+func count(vector entity.SparseEmbedding, length uint32, prior float64, t terms.Term) uint32 {
 	want := dimension(t)
 	i, found := sort.Find(vector.Len(), func(i int) int {
 		dim, _, _ := vector.Get(i)
@@ -91,11 +91,11 @@ func count(vector entity.SparseEmbedding, length uint32, t terms.Term) uint32 {
 		return 0
 	}
 	_, factor, _ := vector.Get(i)
-	return terms.Occurrences(float64(factor), length, assumedLength)
+	return terms.Occurrences(float64(factor)/prior, length, assumedLength)
 }
 
-// unit returns a vector at length 1, or nil if it has no direction.
-func unit(vector []float32) []float32 {
+// resize scales a vector, in place, to a length. It returns nil if the vector has no direction.
+func resize(vector []float32, length float64) []float32 {
 	var squares float64
 	for _, v := range vector {
 		squares += float64(v) * float64(v)
@@ -103,26 +103,27 @@ func unit(vector []float32) []float32 {
 	if squares == 0 {
 		return nil
 	}
-	scaled, length := make([]float32, len(vector)), math.Sqrt(squares)
-	for i, v := range vector {
-		scaled[i] = float32(float64(v) / length)
+	factor := float32(length / math.Sqrt(squares))
+	for i := range vector {
+		vector[i] *= factor
 	}
-	return scaled
+	return vector
 }
 
 func columns(repo string, rows []store.Row, coll collection, dims int) ([]entity.Column, error) {
 	n := len(rows)
-	ids, paths := make([]string, n), make([]int64, n)
+	ids, paths, priors := make([]string, n), make([]int64, n), make([]float64, n)
 	for i, r := range rows {
-		ids[i], paths[i] = string(appendID(nil, repo, r.Key)), pathOf(r.Key.Path)
+		ids[i], paths[i], priors[i] = string(appendID(nil, repo, r.Key)), pathOf(r.Key.Path), cmp.Or(r.Prior, 1)
 	}
 	common := []entity.Column{
-		entity.NewColumnVarChar(fieldID, ids), entity.NewColumnVarChar(fieldRepo, slices.Repeat([]string{repo}, n)), entity.NewColumnInt64(fieldPath, paths),
+		entity.NewColumnVarChar(fieldID, ids), entity.NewColumnVarChar(fieldRepo, slices.Repeat([]string{repo}, n)),
+		entity.NewColumnInt64(fieldPath, paths), entity.NewColumnDouble(fieldPrior, priors),
 	}
 	if coll.dense {
 		vectors, usable := make([][]float32, n), make([]bool, n)
 		for i, r := range rows {
-			vectors[i] = unit(r.Vector)
+			vectors[i] = resize(slices.Clone(r.Vector), priors[i])
 			if usable[i] = vectors[i] != nil; !usable[i] {
 				vectors[i] = make([]float32, dims)
 			}
@@ -133,7 +134,7 @@ func columns(repo string, rows []store.Row, coll collection, dims int) ([]entity
 	for i, r := range rows {
 		factors := make(map[uint32]float64, len(r.Terms))
 		for _, f := range r.Terms {
-			factors[dimension(f.Term)] = terms.Saturate(f.Count, r.Length, assumedLength)
+			factors[dimension(f.Term)] = priors[i] * terms.Saturate(f.Count, r.Length, assumedLength)
 		}
 		vector, err := sparse(factors)
 		if err != nil {

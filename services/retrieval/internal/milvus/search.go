@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// surplus is how many rows are fetched for each that is wanted, since Milvus knows neither priors nor snapshots.
-	surplus     = 2
 	leastVisits = 64
 	// maxPaths bounds the files that an expression names.
 	maxPaths = 16384
@@ -29,8 +27,9 @@ const (
 // found is the rows of one search, best first.
 type found struct {
 	client.SearchResult
-	repos []string
-	keys  []store.Key
+	repos  []string
+	keys   []store.Key
+	priors []float64
 }
 
 // parameters are those of one search. The SDK writes into them.
@@ -57,7 +56,7 @@ func (s *Store) search(ctx context.Context, coll collection, where filter, vecto
 		expr, params["ef"] = expr+" and "+fieldUsable+" == true", visits
 	}
 	err = s.use(ctx, coll, func(c client.Client) error {
-		results, err := c.Search(ctx, coll.name, nil, expr, fields, []entity.Vector{vector}, fieldVector, entity.IP, limit, params,
+		results, err := c.Search(ctx, coll.name, nil, expr, append(fields, fieldPrior), []entity.Vector{vector}, fieldVector, entity.IP, limit, params,
 			client.WithSearchQueryConsistencyLevel(entity.ClBounded))
 		if err != nil || len(results) == 0 || results[0].ResultCount == 0 {
 			return err
@@ -65,7 +64,9 @@ func (s *Store) search(ctx context.Context, coll collection, where filter, vecto
 		if f.SearchResult = results[0]; f.Err != nil {
 			return f.Err
 		}
-		f.repos, f.keys, err = keysOf(f.IDs)
+		if f.priors, err = values[float64](f.Fields.GetColumn(fieldPrior), f.ResultCount); err == nil {
+			f.repos, f.keys, err = keysOf(f.IDs)
+		}
 		return err
 	})
 	if errors.Is(err, errNoCollection) {
@@ -82,7 +83,8 @@ func (s *Store) candidates(ctx context.Context, p store.Partition, vector entity
 	} else if sel.Paths != nil && len(sel.Paths) <= maxPaths {
 		where.expr += " and " + among(fieldPath, sel.Paths, func(dst []byte, hash uint64) []byte { return strconv.AppendInt(dst, pathOf(hash), 10) })
 	}
-	for limit := min(surplus*sel.Limit, maxRows); ; limit = min(8*limit, maxRows) {
+	// Some more than are wanted, since Milvus knows neither the snapshot nor this query's priors.
+	for limit := min(sel.Limit*5/4+8, maxRows); ; limit = min(4*limit, maxRows) {
 		f, err := s.search(ctx, coll, where, vector, limit, fields...)
 		if err != nil {
 			return f, err
@@ -144,7 +146,7 @@ func (s *Store) Sparse(ctx context.Context, repo string, q terms.Query, sel stor
 	order := f.best(sel, func(i int) (score float64) {
 		m := store.Match{Key: f.keys[i], Length: uint32(lengths[i]), Counts: make([]uint32, len(q.Terms))}
 		for j, t := range q.Terms {
-			m.Counts[j] = count(vectors[i], m.Length, t.Term)
+			m.Counts[j] = count(vectors[i], m.Length, f.priors[i], t.Term)
 			score += t.Weight * terms.Saturate(m.Counts[j], m.Length, q.MeanLength)
 		}
 		all[i] = m
@@ -162,7 +164,7 @@ func (s *Store) denseQuery(ctx context.Context, model string, vector []float32) 
 	if err != nil && !errors.Is(err, errNoCollection) {
 		return nil, err
 	}
-	return unit(vector), store.CheckDimensions(dims, len(vector))
+	return resize(slices.Clone(vector), 1), store.CheckDimensions(dims, len(vector))
 }
 
 // Dense implements store.Store.
@@ -172,7 +174,7 @@ func (s *Store) Dense(ctx context.Context, p store.Partition, vector []float32, 
 		return nil, err
 	}
 	f, err := s.candidates(ctx, p, query, sel)
-	for _, i := range f.best(sel, func(i int) float64 { return store.Closeness(float64(f.Scores[i])) }) {
+	for _, i := range f.best(sel, func(i int) float64 { return store.Closeness(float64(f.Scores[i]) / f.priors[i]) }) {
 		keys = append(keys, f.keys[i])
 	}
 	return keys, err
@@ -221,9 +223,7 @@ func (s *Store) Vectors(ctx context.Context, p store.Partition, keys []store.Key
 			_, stored, keysErr := keysOf(rows.GetColumn(fieldID))
 			vectors, err := values[[]float32](rows.GetColumn(fieldVector), len(stored))
 			for i, vector := range vectors {
-				if slices.ContainsFunc(vector, func(v float32) bool { return v != 0 }) {
-					byKey[stored[i]] = vector
-				}
+				byKey[stored[i]] = resize(vector, 1)
 			}
 			return cmp.Or(keysErr, err)
 		})

@@ -62,10 +62,8 @@ func (q query) has(t terms.Term) bool {
 }
 
 // priors says how likely a file of each role is to be the answer. A query that names a role lifts its penalty.
-func (q query) priors() map[corpus.Role]float64 {
-	priors := map[corpus.Role]float64{
-		corpus.Source: 1, corpus.Docs: 0.7, corpus.Data: 0.6, corpus.Example: 0.5, corpus.Test: 0.45, corpus.Vendored: 0.4,
-	}
+func (q query) priors() corpus.Priors {
+	priors := corpus.UsualPriors()
 	for word, role := range map[string]corpus.Role{"test": corpus.Test, "example": corpus.Example, "documentation": corpus.Docs, "docs": corpus.Docs} {
 		if q.has(terms.Of(word)[0]) {
 			priors[role] = 1

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
@@ -72,18 +74,16 @@ func Search(ctx context.Context, r *index.Reader, text string, filter *retrieval
 	q := parse(text)
 	r.CheckFilter(filter)
 	selects, priors := index.Selects(filter), q.priors()
+	if proto.Size(filter) == 0 {
+		selects = nil
+	}
 	s := searcher{
 		reader: r, names: q.names, vector: r.Embed(ctx, q.text),
 		chunks: r.Weigh(corpus.Chunks, q.words), files: r.Weigh(corpus.Body, q.words),
 	}
 	var results []Result
 	for _, repo := range r.Repos {
-		found, err := s.candidates(ctx, repo, repo.Select(max(minPool, 2*limit), func(f *corpus.File) float64 {
-			if !selects(f) {
-				return 0
-			}
-			return priors[f.Role]
-		}))
+		found, err := s.candidates(ctx, repo, repo.Select(max(minPool, 2*limit), selects, priors))
 		if err != nil {
 			return nil, err
 		}
@@ -153,7 +153,7 @@ func (s searcher) candidates(ctx context.Context, repo *index.Repo, sel store.Se
 }
 
 // rank scores and sorts the candidates of all repositories together.
-func rank(results []Result, q query, priors map[corpus.Role]float64) {
+func rank(results []Result, q query, priors corpus.Priors) {
 	bestLexical, bestFile := math.SmallestNonzeroFloat64, math.SmallestNonzeroFloat64
 	var cosines []float64
 	for _, r := range results {
@@ -200,16 +200,16 @@ func scaleCosines(cosines []float64) func(float64) float64 {
 }
 
 // Hits fills in the results' lines and text.
-func Hits(r *index.Reader, results []Result) ([]*retrievalv1.Hit, error) {
+func Hits(results []Result) ([]*retrievalv1.Hit, error) {
 	hits := make([]*retrievalv1.Hit, len(results))
 	for i, result := range results {
-		content, err := r.Content(result.File)
+		chunk, body, err := result.File.Chunk(result.Chunk)
 		if err != nil {
 			return nil, err
 		}
-		chunk, hit := content.GetChunks()[result.Chunk], result.Repo.Hit(result.File)
+		hit := result.Repo.Hit(result.File)
 		hit.StartLine, hit.EndLine, hit.Symbol = chunk.GetStartLine(), chunk.GetEndLine(), chunk.GetSymbol()
-		hit.Text, hit.Score = text.Clip(content.ChunkText(result.Chunk), maxHitBytes), result.Score
+		hit.Text, hit.Score = text.Clip(body, maxHitBytes), result.Score
 		hits[i] = hit
 	}
 	return hits, nil

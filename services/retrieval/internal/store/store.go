@@ -37,6 +37,8 @@ type Row struct {
 	Length uint32
 	// Vector is nil for a chunk that the model refused, which is then neither missing nor ever a candidate.
 	Vector []float32
+	// Prior is what most selections will give the row, or 0 if that is unknown. It guides a store that cannot ask them.
+	Prior float64
 }
 
 // Selection says which candidates are wanted.

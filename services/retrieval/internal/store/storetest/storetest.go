@@ -22,6 +22,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		"refused rows take no other's place":       noStarving,
 		"models and repositories never mix":        isolation,
 		"retained rows survive many writes intact": retention,
+		"a row's usual prior changes no answer":    usualPriors,
 		"repositories rank by their best row":      repoRanks,
 		"a repository without rows is damage":      lostRows,
 	} {
@@ -219,5 +220,19 @@ func lostRows(s suite) {
 		if !errors.Is(sparseErr, mapped.ErrDamaged) || !errors.Is(denseErr, mapped.ErrDamaged) {
 			s.Errorf("beside the repository %q, got %v and %v", other, sparseErr, denseErr)
 		}
+	}
+}
+
+func usualPriors(s suite) {
+	rows := []store.Row{row(1, "cat cat", 3, 4), row(2, "cat dog", 1, 4)}
+	rows[0].Prior, rows[1].Prior = 0.2, 1
+	s.put(words(), rows...)
+	s.put(vectors(), rows...)
+	keys, matches := s.sparse("cat", top(2))
+	s.want(keys, 1, 2)
+	s.want(s.dense(vectors(), top(2), 1, 0), 1, 2)
+	got, err := s.store.Vectors(s.Context(), vectors(), keys[:1])
+	if s.must(err); matches[0].Counts[0] != 2 || math.Abs(float64(got[0][0])-0.6) > 0.01 {
+		s.Errorf("the first row has the counts %v and the vector %v", matches[0].Counts, got)
 	}
 }
