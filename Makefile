@@ -8,7 +8,7 @@ TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- 
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -37,10 +37,15 @@ stack-down: ## Stop them, and keep their data
 	deploy/stack/roles stop
 	deploy/stack/backends stop
 
-# One package runs at a time, because some tests kill the servers.
+INTEGRATION := $(TEST) -count=1 -tags integration
 test-integration: $(GOTESTSUM) ## Run the tests that need the real servers, on servers of their own
-	deploy/stack/with-backends $(TEST) -p 1 -count=1 -tags integration -run '^TestIntegration' \
-		$$(git grep -l '^//go:build integration' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	deploy/stack/with-backends $(MAKE) --no-print-directory test-on-backends
+
+# The test that kills the servers runs last, and alone.
+test-on-backends:
+	$(INTEGRATION) -p 3 -run '^TestIntegration' -skip '^TestIntegrationKilling' \
+		$$(git grep -l '^//go:build integration' -- '*.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	$(INTEGRATION) -run '^TestIntegrationKilling' ./cmd/fathom
 
 $(GOTESTSUM): tools/go.mod
 	GOWORK=off go -C tools build -o $@ gotest.tools/gotestsum

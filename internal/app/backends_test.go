@@ -126,7 +126,9 @@ func outagesAreErrorsAndCostNothing(t *testing.T) {
 			// A new replica starts while the backend is down.
 			gates := map[string]*gate.Gate{}
 			f := apptest.Start(t, vectors, first.SameData, func(c *config.Config) {
-				c.Postgres.Timeout, c.Milvus.Timeout, c.Neo4j.Timeout = 3*time.Second, 3*time.Second, 3*time.Second
+				if timeout := map[string]*time.Duration{"postgres": &c.Postgres.Timeout, "milvus": &c.Milvus.Timeout, "neo4j": &c.Neo4j.Timeout}[name]; timeout != nil {
+					*timeout = 4 * time.Second
+				}
 				reroute(t, c, func(name, address string) *gate.Gate { gates[name] = gate.New(t, address); return gates[name] })
 				gates[name].Cut()
 			})
