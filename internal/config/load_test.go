@@ -40,7 +40,7 @@ func TestVariablesOverrideTheFile(t *testing.T) {
 func TestABadSettingIsNamed(t *testing.T) {
 	for says, c := range map[string]struct{ yaml, variable, value string }{
 		"field engine not found": {yaml: "engine: {}"},
-		"line 2":                {yaml: "agent:\n  rounds: many"},
+		"line 2":                 {yaml: "agent:\n  rounds: many"},
 		"(FATHOM_AGENT_ROUNDS) must be at least 1": {yaml: "agent: {rounds: 0}"},
 		"not a duration":      {variable: "FATHOM_MODEL_TIMEOUT", value: "60"},
 		"must be at least 0s": {variable: "FATHOM_MODEL_TIMEOUT", value: "-1s"},

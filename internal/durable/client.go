@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -68,6 +69,13 @@ func (c *Client) Check(ctx context.Context) error {
 		_, err = c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.cfg.Namespace})
 	}
 	return c.Explain(err)
+}
+
+// Describe returns the status and the pending activities of a workflow's run.
+func (c *Client) Describe(ctx context.Context, workflow, run string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+	return c.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: c.cfg.Namespace, Execution: &common.WorkflowExecution{WorkflowId: workflow, RunId: run},
+	})
 }
 
 // Diagnose is Check for `fathom doctor`. The client is nil when there is no Temporal.

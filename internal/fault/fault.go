@@ -86,7 +86,7 @@ func plain(err error) error {
 	return err
 }
 
-// Recover, when deferred, turns a panic into an error.
+// Recover turns a panic into an error. It must be deferred.
 func Recover(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("a fault in Fathom: %v\n%s", p, debug.Stack())

@@ -74,7 +74,7 @@ func (s *Service) drive(ctx context.Context, entry journal.Entry) error {
 		var err error
 		if s.temporal.Client == nil {
 			err = driver.Direct(ctx, s.worker, in)
-		} else if err = s.onTemporal(ctx, in, d.Queue, entry.Queue != d.Queue); err != nil && ctx.Err() == nil && !(d.Served && retry.Worthwhile(err)) {
+		} else if err = s.onTemporal(ctx, in, d.Queue, entry.Queue != d.Queue); err != nil && ctx.Err() == nil && (!d.Served || !retry.Worthwhile(err)) {
 			// A workflow marks its own failure, unless it never started or was terminated.
 			// A server's run that met an outage of Temporal is left to be taken up again.
 			err = errors.Join(err, s.journal.Interrupt(ctx, id, err.Error()))

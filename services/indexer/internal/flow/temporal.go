@@ -172,7 +172,7 @@ func (w *watch) send(ctx context.Context) error {
 func (w *watch) poll(ctx context.Context) (done outcome, _ error) {
 	bounded, cancel := context.WithTimeout(ctx, durable.CallTimeout)
 	defer cancel()
-	described, err := w.Client.DescribeWorkflowExecution(bounded, w.id, w.run)
+	described, err := w.Client.Describe(bounded, w.id, w.run)
 	if err != nil {
 		return done, cmp.Or(ctx.Err(), w.Client.Explain(err))
 	}

@@ -57,11 +57,11 @@ func TestAPullEqualsTheLastPush(t *testing.T) {
 }
 
 func TestWhatCannotBeTrustedIsNotPulled(t *testing.T) {
-	for name, spoil := range map[string]func(m *mirror.Mirror, listing string) error{
-		"another stamp": func(m *mirror.Mirror, _ string) error { m.Stamp = "2"; return nil },
-		"a lost blob":   func(m *mirror.Mirror, _ string) error { return m.Blobs.Delete(t.Context(), "aa", "1.seg") },
-		"a path that leaves the folder": func(m *mirror.Mirror, listing string) error {
-			return blob.Put(t.Context(), m.Blobs, "aa", listing+"0", []byte(`{"../1.seg": "1.seg"}`))
+	for name, spoil := range map[string]func(m *mirror.Mirror, listing string){
+		"another stamp": func(m *mirror.Mirror, _ string) { m.Stamp = "2" },
+		"a lost blob":   func(m *mirror.Mirror, _ string) { must(t, m.Blobs.Delete(t.Context(), "aa", "1.seg")) },
+		"a path that leaves the folder": func(m *mirror.Mirror, listing string) {
+			must(t, blob.Put(t.Context(), m.Blobs, "aa", listing+"0", []byte(`{"../1.seg": "1.seg"}`)))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -70,7 +70,9 @@ func TestWhatCannotBeTrustedIsNotPulled(t *testing.T) {
 			testenv.Write(t, b, "-- repo/stale --\n")
 			must(t, m.Push(t.Context(), "aa", a))
 			blobs, err := m.Blobs.List(t.Context(), "aa")
-			must(t, errors.Join(err, spoil(m, slices.Max(blobs)), m.Pull(t.Context(), "aa", filepath.Join(b, "repo"))))
+			must(t, err)
+			spoil(m, slices.Max(blobs))
+			must(t, m.Pull(t.Context(), "aa", filepath.Join(b, "repo")))
 			wantFiles(t, b, "")
 		})
 	}
