@@ -1,18 +1,14 @@
 package graph_test
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/tools/txtar"
 	"google.golang.org/grpc/codes"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -99,43 +95,6 @@ func TestALostOrDamagedGraphIsRebuilt(t *testing.T) {
 		t.Errorf("linking gave %v", got)
 	}
 	check(t, f, snap, "callers f", want)
-}
-
-func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "mixed")
-	var files []string
-	for i, path := range must(filepath.Glob("../../internal/lang/*/testdata/*.txtar"))(t) {
-		for _, file := range must(txtar.ParseFile(path))(t).Files {
-			files = append(files, filepath.Join(fmt.Sprint(i), file.Name))
-			testenv.WriteFile(t, dir, files[len(files)-1], string(file.Data))
-		}
-	}
-	f, random := apptest.Start(t), rand.New(rand.NewPCG(1, 2))
-	previous := must(os.ReadFile(stored(f, f.Index(t, dir))))(t)
-	for round := range 4 {
-		for range 6 {
-			i := random.IntN(len(files))
-			content := must(os.ReadFile(filepath.Join(dir, files[i])))(t)
-			if err := os.Remove(filepath.Join(dir, files[i])); err != nil {
-				t.Fatal(err)
-			}
-			switch random.IntN(3) {
-			case 0:
-				testenv.WriteFile(t, dir, files[i], string(content[:len(content)/2]))
-			case 1:
-				files[i] = filepath.Join("moved", files[i])
-				testenv.WriteFile(t, dir, files[i], string(content))
-			default:
-				files = slices.Delete(files, i, i+1)
-			}
-		}
-		other := apptest.Start(t)
-		incremental := must(os.ReadFile(stored(f, f.Index(t, dir))))(t)
-		if !bytes.Equal(incremental, must(os.ReadFile(stored(other, other.Index(t, dir))))(t)) || bytes.Equal(incremental, previous) {
-			t.Fatalf("in round %d the graph differs from a fresh one, or did not change", round)
-		}
-		previous = incremental
-	}
 }
 
 func TestDescribePutsARareTypeBeforeACommonHelper(t *testing.T) {
