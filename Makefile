@@ -8,7 +8,7 @@ TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- 
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster bench-graph check-history score-graph eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -53,9 +53,10 @@ $(GOTESTSUM): tools/go.mod
 lint: lint-go lint-proto lint-scripts ## Run every linter
 
 lint-go:
-	go vet -tags integration ./... ./examples/...
+	go vet -tags integration,history ./... ./examples/...
 	golangci-lint run ./... ./examples/...
 	cd examples/demo/tab && GOWORK=off go vet ./... && GOWORK=off golangci-lint run ./...
+	cd tools && GOWORK=off go vet ./... && GOWORK=off golangci-lint run ./...
 	GOWORK=off go mod tidy -diff
 
 lint-proto:
@@ -72,7 +73,8 @@ lint-scripts:
 	mypy --strict --cache-dir $(CACHE)/mypy --python-executable $(FATHOM_TEST_DEPS)/venv/bin/python $(call sources,'*.py')
 	biome lint --error-on-warnings $(call sources,'*.cjs' '*.mjs')
 	tsc --noEmit --strict --checkJs --module node16 --target es2022 --skipLibCheck \
-		--typeRoots $(CACHE)/linters/node_modules/@types $(call sources,'*.cjs' '*.mjs')
+		--baseUrl $(CACHE)/linters/node_modules --typeRoots $(CACHE)/linters/node_modules/@types $(call sources,'*.cjs' '*.mjs')
+	javac -Xlint:all -Werror -d $(CACHE)/classes $(call sources,'*.java')
 	phpcs -n --standard=PSR12 $(call sources,'*.php')
 	cppcheck --quiet --error-exitcode=1 --enable=warning,portability $(call sources,'*.c')
 
@@ -95,6 +97,15 @@ bench: build ## Time indexing and cold queries on the checkout at REPO
 bench-cluster: ## Time the cluster shape on the checkout at REPO with the lines of the file QUERIES, and compare its answers with one machine's
 	REPO="$(abspath $(REPO))" QUERIES="$(abspath $(QUERIES))" deploy/stack/with-backends \
 		go test -tags integration -run '^$$' -bench Cluster -benchtime 1x -timeout 2h ./cmd/fathom
+
+bench-graph: ## Time linking and graph queries on the checkout at REPO, on one machine and on Neo4j
+	deploy/stack/with-backends go test -tags integration -run '^$$' -bench Graph -benchtime 3x -timeout 2h ./services/graph -source "$(abspath $(REPO))"
+
+check-history: ## Index each of the last 100 commits of REPO incrementally and afresh, and compare
+	go test -tags history -run TestHistory -count=1 -v -timeout 4h ./services/graph -source "$(abspath $(REPO))"
+
+score-graph: build ## Score the call edges of the checkout at REPO against the oracle for ORACLE: go, java, typescript or python
+	NODE_PATH=$(CACHE)/linters/node_modules $(CACHE)/linters/bin/python tools/score/score.py bin/fathom "$(ORACLE)" "$(REPO)"
 
 eval-fix: build ## Run `fathom fix` with the configured model in REPO, once for each test command in the file CASES
 	tools/eval-fix bin/fathom "$(REPO)" "$(CASES)"

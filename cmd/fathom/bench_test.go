@@ -101,9 +101,12 @@ func shared(want, got []*retrievalv1.Hit) float64 {
 // compareGraphs asks every relation of every target, and fails if a reply or an error differs.
 func compareGraphs(b *testing.B, local, cluster graphv1.GraphServiceClient, targets []string) {
 	var asked, edges float64
-	for _, target := range targets {
+	for i, target := range targets {
 		for relation := range graphv1.Relation(len(graphv1.Relation_name) - 1) {
 			req := &graphv1.QueryRequest{Scope: &catalogv1.Scope{All: true}, Relation: relation + 1, Target: target, PageSize: 1000}
+			if req.GetRelation() == graphv1.Relation_RELATION_PATH {
+				req.Destination = targets[(i+1)%len(targets)]
+			}
 			want, wantErr := local.Query(testenv.Context(b), req)
 			got, gotErr := cluster.Query(testenv.Context(b), req)
 			// These name the repository's id, which differs.

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/app"
 	"github.com/fathom/fathom/internal/text"
@@ -127,31 +126,4 @@ func (c *cli) context() *cobra.Command {
 		req.Scope, req.Queries = scope, args
 		return c.app.Retrieval.PackContext(ctx, req)
 	}, func(reply *retrievalv1.PackContextResponse) { c.out.Printf("%s", reply.GetText()) })
-}
-
-func (c *cli) graph() *cobra.Command {
-	graph := group("graph", "Follow calls, imports and inheritance")
-	for _, r := range [][2]string{
-		{"callers", "What calls the target"},
-		{"callees", "What the target calls"},
-		{"deps", "What the target's file imports"},
-		{"dependents", "The files that import the target's file"},
-		{"parents", "What the target extends or implements"},
-		{"children", "What extends or implements the target"},
-		{"impact", "What a change to the target can reach"},
-	} {
-		cmd := &cobra.Command{
-			Use: r[0] + " TARGET", Short: r[1], Args: arguments(1, 1),
-			Long: r[1] + ". TARGET is Name, Type.Name, path or path::Type.Name.",
-		}
-		req := &graphv1.QueryRequest{Relation: graphv1.Relation(graphv1.Relation_value["RELATION_"+strings.ToUpper(r[0])])}
-		cmd.Flags().Int32Var(&req.Depth, "depth", 0, "how many edges to follow (default 1, or 3 for impact)")
-		cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "how many edges")
-		cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
-		graph.AddCommand(query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*graphv1.QueryResponse, error) {
-			req.Scope, req.Target = scope, text.Valid(args[0])
-			return c.app.Graph.Query(ctx, req)
-		}, c.out.Edges))
-	}
-	return graph
 }

@@ -86,7 +86,13 @@ func TestCheck(t *testing.T) {
 		{"yaml", "a: b\n---\nc: d: e\n", 3},
 		{"toml", "[a]\nb = 1\n", 0},
 		{"toml", "[a]\nb = \n", 2},
-		{"java", "}{", 0},
+		{"java", "class A {\n  int f() { return 1 }\n}\n", 2},
+		{"csharp", "class A\n#if X\n  : B\n#endif\n{}\n", 0},
+		{"csharp", "class A {\n  int F( {}\n}\n", 2},
+		{"rust", "fn f() {}\nfn g( {}\n", 2},
+		{"ruby", "def f\nend\nx = = 1\n", 3},
+		{"protobuf", "syntax = \"proto3\";\nmessage A { int32 = 1; }\n", 2},
+		{"cpp", "}{", 0},
 	} {
 		found, err := p.Check(t.Context(), c.language, c.source)
 		if err != nil || append(found, SyntaxError{})[0].Line != c.line {
@@ -125,6 +131,27 @@ func TestDefinitions(t *testing.T) {
 	}
 }
 
+func TestMentions(t *testing.T) {
+	var got []string
+	for _, m := range Mentions("Call `save` or load(). A Session, an HTTP word.\nSee parse_args, App\\Page::render and getName.\n`save` again\n") {
+		got = append(got, fmt.Sprint(m.GetLine(), " ", m.GetName()))
+	}
+	if diff := cmp.Diff([]string{"1 save", "1 load", "2 parse_args", "2 App.Page.render", "2 getName"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func FuzzMentions(f *testing.F) {
+	f.Add("`a.b` c::d-> é_(x) \\")
+	f.Fuzz(func(t *testing.T, document string) {
+		for _, m := range Mentions(document) {
+			if m.GetName() == "" || !utf8.ValidString(m.GetName()) || int(m.GetLine()) > strings.Count(document, "\n")+1 {
+				t.Errorf("got %v", m)
+			}
+		}
+	})
+}
+
 // FuzzExtract runs the walkers in this process, where a panic shows.
 func FuzzExtract(f *testing.F) {
 	paths, _ := filepath.Glob("*/testdata/*.txtar")
@@ -145,7 +172,9 @@ func FuzzExtract(f *testing.F) {
 		if l.extract == nil || !utf8.ValidString(source) {
 			return
 		}
-		_, _ = l.check(source)
+		if l.check != nil {
+			_, _ = l.check(source)
+		}
 		found, err := l.extract(source)
 		if err != nil {
 			return

@@ -12,20 +12,28 @@ import (
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/graph/internal/link"
-	"github.com/fathom/fathom/services/graph/internal/query"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 const maxConfigBytes = 4 << 20
 
-func (s *Service) open(ctx context.Context, snap *catalogv1.Snapshot) (*query.Graph, error) {
-	g := &query.Graph{Repo: snap.GetRepo()}
-	return g, s.whenBuilt(ctx, snap, func(key store.Key) (err error) {
-		if g.Summary, err = s.store.Summary(ctx, key); err == nil {
-			g.Reader, err = s.store.Open(ctx, key)
-		}
+// built implements query.Source.
+type built struct{ *Service }
+
+func (b built) Summary(ctx context.Context, snap *catalogv1.Snapshot) (summary store.Summary, err error) {
+	err = b.whenBuilt(ctx, snap, func(key store.Key) (err error) {
+		summary, err = b.store.Summary(ctx, key)
 		return err
 	})
+	return summary, err
+}
+
+func (b built) Open(ctx context.Context, snap *catalogv1.Snapshot) (reader store.Reader, err error) {
+	err = b.whenBuilt(ctx, snap, func(key store.Key) (err error) {
+		reader, err = b.store.Open(ctx, key)
+		return err
+	})
+	return reader, err
 }
 
 // whenBuilt calls read, and again after building the graph if the store says that it lacks it. Any other failure of

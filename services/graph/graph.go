@@ -5,16 +5,13 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/config"
-	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/lang"
-	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/graph/internal/link"
 	"github.com/fathom/fathom/services/graph/internal/local"
 	"github.com/fathom/fathom/services/graph/internal/neo4j"
@@ -22,12 +19,8 @@ import (
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-const (
-	// maxBuilds bounds the graphs that are in memory at once.
-	maxBuilds = 2
-	// subjectsAtOnce overlaps the round trips to a store that is a server.
-	subjectsAtOnce = 8
-)
+// maxBuilds bounds the graphs that are in memory at once.
+const maxBuilds = 2
 
 // Options is what the service needs.
 type Options struct {
@@ -42,6 +35,7 @@ type Service struct {
 	graphv1.UnimplementedGraphServiceServer
 	catalog catalogv1.CatalogServiceClient
 	store   store.Store
+	engine  *query.Engine
 	// builds holds a token for each graph that is being built.
 	builds chan struct{}
 }
@@ -50,6 +44,7 @@ type Service struct {
 func New(_ context.Context, opts Options) (s *Service, err error) {
 	stamp := "linker " + link.Version + ", languages " + lang.Version
 	s = &Service{catalog: opts.Catalog, store: local.New(opts.Dir, stamp), builds: make(chan struct{}, maxBuilds)}
+	s.engine = query.New(opts.Catalog, built{s})
 	if opts.Neo4j.URL != "" {
 		s.store, err = neo4j.New(opts.Neo4j, stamp)
 	}
@@ -71,43 +66,27 @@ func (s *Service) Diagnose(ctx context.Context, _ *graphv1.DiagnoseRequest) (*gr
 
 // Query follows one relation from a symbol or file.
 func (s *Service) Query(ctx context.Context, req *graphv1.QueryRequest) (*graphv1.QueryResponse, error) {
-	scope, err := s.catalog.Resolve(ctx, &catalogv1.ResolveRequest{Scope: req.GetScope()})
-	if err != nil {
-		return nil, err
-	}
-	reply, err := query.Run(ctx, req, scope.GetSnapshots(), s.open)
-	if err != nil {
-		return nil, err
-	}
-	reply.Notices = append(reply.Notices, scope.GetNotices()...)
-	return reply, nil
+	return s.engine.Query(ctx, req)
+}
+
+// Outline lists the definitions of a file.
+func (s *Service) Outline(ctx context.Context, req *graphv1.OutlineRequest) (*graphv1.OutlineResponse, error) {
+	return s.engine.Outline(ctx, req)
+}
+
+// Map sketches repositories within a token budget.
+func (s *Service) Map(ctx context.Context, req *graphv1.MapRequest) (*graphv1.MapResponse, error) {
+	return s.engine.Map(ctx, req)
+}
+
+// Coverage says how much of each language was resolved.
+func (s *Service) Coverage(ctx context.Context, req *graphv1.CoverageRequest) (*graphv1.CoverageResponse, error) {
+	return s.engine.Coverage(ctx, req)
 }
 
 // Describe gives the surroundings of many symbols or files.
 func (s *Service) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*graphv1.DescribeResponse, error) {
-	snap, err := snapshot.ResolveOne(ctx, s.catalog, req.GetScope())
-	if err != nil {
-		return nil, err
-	}
-	g, err := s.open(ctx, snap)
-	if err != nil {
-		return nil, err
-	}
-	defer g.Close() //nolint:errcheck // It was only read.
-	reply := &graphv1.DescribeResponse{Surroundings: make([]*graphv1.Surroundings, len(req.GetSubjects()))}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(subjectsAtOnce)
-	for i, subject := range req.GetSubjects() {
-		group.Go(func() (err error) {
-			// The server recovers only a handler's own goroutine.
-			defer fault.Recover(&err)
-			if reply.Surroundings[i], err = g.Describe(ctx, subject); err != nil {
-				return fmt.Errorf("describing %s: %w", subject.GetPath(), err)
-			}
-			return nil
-		})
-	}
-	return reply, group.Wait()
+	return s.engine.Describe(ctx, req)
 }
 
 // Link builds a snapshot's graph, unless it is there.
@@ -117,11 +96,7 @@ func (s *Service) Link(ctx context.Context, req *graphv1.LinkRequest) (*graphv1.
 			return nil, err
 		}
 	}
-	var summary store.Summary
-	err := s.whenBuilt(ctx, req.GetSnapshot(), func(key store.Key) (err error) {
-		summary, err = s.store.Summary(ctx, key)
-		return err
-	})
+	summary, err := built{s}.Summary(ctx, req.GetSnapshot())
 	if err != nil {
 		return nil, err
 	}

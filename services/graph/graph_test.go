@@ -1,7 +1,6 @@
 package graph_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -145,31 +144,4 @@ job.Job().run()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-}
-
-var (
-	source = flag.String("source", "../..", "the folder that the benchmark indexes")
-	target = flag.String("target", "fault.New", "the symbol whose callers the benchmark asks for")
-)
-
-func BenchmarkGraph(b *testing.B) {
-	f, ctx := apptest.Start(b), testenv.Context(b)
-	snap := f.Index(b, must(filepath.Abs(*source))(b))
-	link := func(b *testing.B) { must(f.Graph.Link(ctx, &graphv1.LinkRequest{Snapshot: snap}))(b) }
-	b.Run("Link", func(b *testing.B) {
-		for b.Loop() {
-			must(f.Graph.Prune(ctx, &graphv1.PruneRequest{RepoId: snap.GetRepoId()}))(b)
-			link(b)
-		}
-	})
-	b.Run("AlreadyLinked", func(b *testing.B) {
-		for b.Loop() {
-			link(b)
-		}
-	})
-	b.Run("CallersAtDepth3", func(b *testing.B) {
-		for b.Loop() {
-			must(f.Graph.Query(ctx, request("callers "+*target+" 3", snap)))(b)
-		}
-	})
 }

@@ -6,23 +6,38 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/testenv"
+	"github.com/fathom/fathom/internal/testenv/stack"
 )
 
-// answers lists every edge that starts below a folder.
-func answers(t testing.TB, f *apptest.Fathom, snap *catalogv1.Snapshot, folder string) (all []string) {
-	for _, relation := range []string{"callees", "deps", "parents", "impact"} {
-		req := request(relation+" "+folder+" 1", snap)
-		req.PageSize = 5000
-		all = append(all, edges(must(f.Graph.Query(testenv.Context(t), req))(t))...)
+// answers lists the edges at a target, and the hits of some searches with their scores.
+func answers(t testing.TB, f *apptest.Fathom, snap *catalogv1.Snapshot, target string, searches ...string) (all []string) {
+	ctx := testenv.Context(t)
+	for _, relation := range []string{"callees", "references", "unresolved"} {
+		req := request(relation+" "+target, snap)
+		for req.PageSize, req.WithinScope = 5000, true; ; {
+			reply := must(f.Graph.Query(ctx, req))(t)
+			for _, e := range reply.GetEdges() {
+				all = append(all, fmt.Sprint(edge(snap.GetRepo(), e), e.GetLine(), e.GetTo().GetStartLine()))
+			}
+			if req.PageToken = reply.GetNextPageToken(); req.GetPageToken() == "" {
+				break
+			}
+		}
+	}
+	for _, search := range searches {
+		for _, hit := range must(f.Retrieval.Search(ctx, &retrievalv1.SearchRequest{Scope: snapshot.Scope(snap), Query: search}))(t).GetHits() {
+			all = append(all, fmt.Sprint(search, hit.GetPath(), hit.GetStartLine(), hit.GetEndLine(), hit.GetScore()))
+		}
 	}
 	return all
 }
@@ -32,14 +47,19 @@ func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
 	var files []string
 	for i, path := range must(filepath.Glob("../../internal/lang/*/testdata/*.txtar"))(t) {
 		for _, file := range must(txtar.ParseFile(path))(t).Files {
-			files = append(files, filepath.Join("all", fmt.Sprint(i), file.Name))
+			files = append(files, filepath.Join(fmt.Sprint(i), file.Name))
 			testenv.WriteFile(t, dir, files[len(files)-1], string(file.Data))
 		}
 	}
+	searches := []string{"render a page", "GetOrder", "cart total", "open the store"}
 	f, random := apptest.Start(t), rand.New(rand.NewPCG(1, 2))
-	previous := answers(t, f, f.Index(t, dir), "all")
-	for round := range 4 {
-		for range 6 {
+	previous := answers(t, f, f.Index(t, dir), ".", searches...)
+	rounds := 8
+	if stack.Wanted(t) {
+		rounds = 2 // Each fresh index there needs stores of its own.
+	}
+	for round := range rounds {
+		for range 12 {
 			i := random.IntN(len(files))
 			content := must(os.ReadFile(filepath.Join(dir, files[i])))(t)
 			if err := os.Remove(filepath.Join(dir, files[i])); err != nil {
@@ -49,16 +69,16 @@ func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
 			case 0:
 				testenv.WriteFile(t, dir, files[i], string(content[:len(content)/2]))
 			case 1:
-				files[i] = strings.Replace(files[i], "all", "all/moved", 1)
+				files[i] = filepath.Join("moved", files[i])
 				testenv.WriteFile(t, dir, files[i], string(content))
 			default:
 				files = slices.Delete(files, i, i+1)
 			}
 		}
 		other := apptest.Start(t)
-		incremental := answers(t, f, f.Index(t, dir), "all")
-		if diff := cmp.Diff(answers(t, other, other.Index(t, dir), "all"), incremental); diff != "" || slices.Equal(incremental, previous) {
-			t.Fatalf("in round %d the graph did not change, or differs from a fresh one:\n%s", round, diff)
+		incremental := answers(t, f, f.Index(t, dir), ".", searches...)
+		if diff := cmp.Diff(answers(t, other, other.Index(t, dir), ".", searches...), incremental); diff != "" || slices.Equal(incremental, previous) {
+			t.Fatalf("in round %d the answers did not change, or differ from a fresh index's:\n%s", round, diff)
 		}
 		previous = incremental
 	}

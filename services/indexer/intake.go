@@ -255,7 +255,10 @@ func (in *intake) parse(ctx context.Context, p pending) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts.Chunks = chunk.File(language, p.entry.GetCollection() == catalogv1.Collection_COLLECTION_DOCS, content, facts.GetDefinitions())
+	docs := p.entry.GetCollection() == catalogv1.Collection_COLLECTION_DOCS
+	if facts.Chunks = chunk.File(language, docs, content, facts.GetDefinitions()); docs && facts.GetNames() == nil {
+		facts.Names = &catalogv1.Names{Mentions: lang.Mentions(content)}
+	}
 	in.parsed.Add(1)
 	return proto.MarshalOptions{Deterministic: true}.Marshal(facts)
 }

@@ -34,6 +34,8 @@ func (pl places) node(n *graphv1.Node) string {
 	switch {
 	case n.GetExternal():
 		return n.GetName() + " (external)"
+	case n.GetUnresolved():
+		return n.GetName() + " (unresolved)"
 	case n.GetName() == "":
 		return pl.path(n.GetRepo(), n.GetPath())
 	}
@@ -59,18 +61,6 @@ func (p *Printer) Hits(reply *retrievalv1.SearchResponse) {
 func (p *Printer) Matches(reply *retrievalv1.GrepResponse) {
 	for _, m := range reply.GetMatches() {
 		p.Printf("%s:%d:%s\n", places(reply.GetSnapshots()).path(m.GetRepo(), m.GetPath()), m.GetLine(), m.GetText())
-	}
-}
-
-// Edges lists a graph query's edges, deeper ones further in.
-func (p *Printer) Edges(reply *graphv1.QueryResponse) {
-	pl := places(reply.GetSnapshots())
-	for _, e := range reply.GetEdges() {
-		how := fmt.Sprintf("line %d", e.GetLine())
-		if e.GetResolution() != graphv1.Resolution_RESOLUTION_EXACT {
-			how += ", " + word(e.GetResolution(), "RESOLUTION_")
-		}
-		p.Printf("%s%s %s %s  (%s)\n", strings.Repeat("  ", max(int(e.GetDepth())-1, 0)), pl.node(e.GetFrom()), word(e.GetKind(), "EDGE_KIND_"), pl.node(e.GetTo()), how)
 	}
 }
 
@@ -115,7 +105,7 @@ func (p *Printer) Investigation(found *agentv1.Investigation) {
 		for _, group := range []struct {
 			label string
 			nodes []*graphv1.Node
-		}{{"extends", s.GetParents()}, {"uses", s.GetDependencies()}, {"called by", s.GetCallers()}} {
+		}{{"extends", s.GetParents()}, {"uses", s.GetDependencies()}, {"called by", s.GetCallers()}, {"tested by", s.GetTests()}} {
 			for _, n := range group.nodes {
 				related = append(related, "  "+group.label+" "+pl.node(n))
 			}

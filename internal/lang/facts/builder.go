@@ -35,6 +35,9 @@ const (
 	Extends    = catalogv1.ReferenceKind_REFERENCE_KIND_EXTENDS
 	Implements = catalogv1.ReferenceKind_REFERENCE_KIND_IMPLEMENTS
 	Use        = catalogv1.ReferenceKind_REFERENCE_KIND_USE
+	Route      = catalogv1.ReferenceKind_REFERENCE_KIND_ROUTE
+	Render     = catalogv1.ReferenceKind_REFERENCE_KIND_RENDER
+	String     = catalogv1.ReferenceKind_REFERENCE_KIND_STRING
 
 	InFile     = catalogv1.Visibility_VISIBILITY_FILE
 	Exported   = catalogv1.Visibility_VISIBILITY_EXPORT
@@ -49,6 +52,15 @@ const (
 	Whole = ""
 )
 
+const (
+	// CallMark ends the name of a function in a language that keeps functions apart from other names.
+	CallMark = "()"
+	// Variadic is the name of a function type whose last parameter takes all further arguments.
+	Variadic = "..."
+	// Null is the Primitive that any reference may be.
+	Null = "null"
+)
+
 // Def is a definition's position, counted from 1. Zero is the file.
 type Def int32
 
@@ -58,6 +70,18 @@ type Definition struct {
 	// Name is qualified by that of the enclosing definition.
 	Name, Signature, Doc        string
 	StartLine, EndLine, DocLine int
+	Test                        bool
+}
+
+// Parameters are what a function takes.
+type Parameters struct {
+	Values []Expr
+	// Optional counts those that a call may leave out.
+	Optional int
+	// Variadic is set if the last is a collection of all further arguments.
+	Variadic bool
+	// Extension is set if the function is called like a method of the first.
+	Extension bool
 }
 
 // Builder collects one file's facts.
@@ -79,6 +103,7 @@ type Builder struct {
 type use struct {
 	from   Def
 	target Expr
+	line   int
 }
 
 // NewBuilder starts a file.
@@ -113,6 +138,7 @@ func (b *Builder) Define(d Definition) Def {
 		EndLine:   int32(max(d.StartLine, d.EndLine)),
 		DocLine:   int32(d.DocLine),
 		Parent:    int32(b.current),
+		Test:      d.Test,
 	})
 	return Def(len(b.definitions))
 }
@@ -141,19 +167,36 @@ func (b *Builder) Dotted(name string, first func(string) Expr) Expr {
 // Refer records a reference from the current definition.
 func (b *Builder) Refer(kind catalogv1.ReferenceKind, target Expr, line int) {
 	if kind == Use {
-		if !b.mayBeDefinition(target) || b.used[use{b.current, target}] {
+		if !b.mayBeDefinition(target) || b.used[use{b.current, target, line}] {
 			return
 		}
-		b.used[use{b.current, target}] = true
+		b.used[use{b.current, target, line}] = true
 	}
 	b.names.References = append(b.names.References,
 		&catalogv1.Reference{Kind: kind, From: int32(b.current), Target: int32(target), Line: int32(line)})
+}
+
+// Inherit records a base of a type that is defined elsewhere.
+func (b *Builder) Inherit(kind catalogv1.ReferenceKind, subject, base Expr, line int) {
+	if subject != Unknown {
+		b.Refer(kind, base, line)
+		b.names.References[len(b.names.GetReferences())-1].Subject = int32(subject)
+	}
 }
 
 // Mention records a use of target and returns it.
 func (b *Builder) Mention(target Expr, line int) Expr {
 	b.Refer(Use, target, line)
 	return target
+}
+
+// MentionName is Mention for what a bare name means. A local variable is no use of what it holds, unless it is how a
+// definition or an import is named.
+func (b *Builder) MentionName(name string, target Expr, line int) Expr {
+	if _, local := b.Local(name); local && !b.isNamed(target) {
+		return target
+	}
+	return b.Mention(target, line)
 }
 
 // Bind gives a name a value at the top level.
@@ -188,6 +231,21 @@ func (b *Builder) SetShape(def Def, shape string) { b.typing(def).Shape = shape 
 
 // SetGetter records that naming a method calls it.
 func (b *Builder) SetGetter(def Def) { b.typing(def).Getter = true }
+
+// SetParameters records what a function takes.
+func (b *Builder) SetParameters(def Def, p Parameters) {
+	if def == 0 || len(p.Values) == 0 {
+		return
+	}
+	t := b.typing(def)
+	t.Parameters, t.Variadic, t.Extension = int32(b.list(p.Values)), p.Variadic, p.Extension
+	if t.Required = int32(min(len(p.Values)-p.Optional, maxList)); p.Variadic {
+		t.Required--
+	}
+}
+
+// SetPartial records that other declarations of the same name add to a type.
+func (b *Builder) SetPartial(def Def) { b.typing(def).Partial = true }
 
 func (b *Builder) typing(def Def) *catalogv1.Typing {
 	t := b.typings[def]

@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"strings"
+
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 )
 
@@ -140,6 +142,14 @@ func (b *Builder) Name(name string) Expr {
 	return b.later(name)
 }
 
+// Hoisted is Name for a local that may be declared further on. It is unknown if none is.
+func (b *Builder) Hoisted(name string) Expr { return b.Name(localOnly + name) }
+
+// DeclareHoisted is Declare for a name that Hoisted finds.
+func (b *Builder) DeclareHoisted(name string, value Expr) { b.Declare(localOnly+name, value) }
+
+const localOnly = " "
+
 // later returns a placeholder for a name, which is filled when the nearest scope that may yet declare it ends.
 func (b *Builder) later(name string) Expr {
 	for s := b.scope; s != nil; s = s.outer {
@@ -156,6 +166,9 @@ func (b *Builder) later(name string) Expr {
 			s.pending[name] = b.add(step{operator: catalogv1.Operator_OPERATOR_EITHER})
 		}
 		return s.pending[name]
+	}
+	if strings.HasPrefix(name, localOnly) {
+		return Unknown
 	}
 	return b.Global(name)
 }

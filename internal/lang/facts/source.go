@@ -34,9 +34,9 @@ func (l Lines) At(offset int) int {
 // Uncomment strips the markers and the margin from a block comment or a run of line comments.
 func Uncomment(comment string) string {
 	comment, block := strings.CutPrefix(strings.TrimSpace(comment), "/*")
-	markers := "/#"
+	markers := "/#!"
 	if block {
-		comment, markers = strings.TrimSuffix(comment, "*/"), "*"
+		comment, markers = strings.TrimSuffix(comment, "*/"), "*!"
 	}
 	var out strings.Builder
 	for line := range strings.Lines(comment) {
@@ -44,4 +44,24 @@ func Uncomment(comment string) string {
 		out.WriteByte('\n')
 	}
 	return strings.TrimSpace(out.String())
+}
+
+// Among reports whether a list of words, each with a space or a line end on both sides, has a word.
+func Among(list, word string) bool {
+	for at := 0; word != ""; {
+		i := strings.Index(list[at:], word)
+		if i < 0 {
+			break
+		}
+		if i += at; i > 0 && list[i-1] <= ' ' && i+len(word) < len(list) && list[i+len(word)] <= ' ' {
+			return true
+		}
+		at = i + 1
+	}
+	return false
+}
+
+// Title turns what a test says of itself into a definition's name, which has no dots.
+func Title(written string) string {
+	return strings.Join(strings.Fields(strings.NewReplacer(".", " ", `\`, " ", "::", " ").Replace(strings.Trim(written, "\"'`"))), " ")
 }

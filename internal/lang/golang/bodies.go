@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 
@@ -129,9 +130,7 @@ func (w *walker) value(e ast.Expr) facts.Expr {
 	case *ast.CompositeLit:
 		return w.literal(x, nil)
 	case *ast.FuncLit:
-		// What it calls is credited to the function around it, so calling it adds nothing.
-		w.body(x.Type, x.Body)
-		return w.Builtin()
+		return w.Closure(facts.Parameters{}, cmp.Or(w.body(x.Type, x.Body)...))
 	case *ast.ParenExpr:
 		return w.value(x.X)
 	case *ast.StarExpr:

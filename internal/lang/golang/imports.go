@@ -3,6 +3,7 @@ package golang
 import (
 	"go/token"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -22,6 +23,13 @@ func Rules() *layout.Rules {
 		IsPrivate:  func(name string) bool { return !token.IsExported(name) },
 		Packages:   true,
 		Structural: true,
+		IsTest: func(file, name string) bool {
+			name = name[strings.LastIndexByte(name, '.')+1:]
+			return strings.HasSuffix(file, "_test.go") && name != "TestMain" &&
+				slices.ContainsFunc([]string{"Test", "Benchmark", "Fuzz", "Example"}, func(start string) bool { return strings.HasPrefix(name, start) })
+		},
+		Ecosystem: "go",
+		Packaging: packaging,
 	}
 }
 

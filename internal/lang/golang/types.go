@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"strings"
@@ -69,7 +70,7 @@ func (w *walker) typed(t ast.Expr) facts.Expr {
 		}
 		return object
 	case *ast.FuncType:
-		w.body(x, nil)
+		return w.Function(facts.Parameters{}, cmp.Or(w.body(x, nil)...))
 	}
 	return w.Instance(w.Mention(w.named(t), w.line(t.Pos())))
 }

@@ -14,8 +14,9 @@ import (
 
 // manifest is a package.json.
 type manifest struct {
-	Name, Source, Module, Main, Types string
-	Exports, Imports, Workspaces      any
+	Name, Version, Source, Module, Main, Types      string
+	Exports, Imports, Workspaces                    any
+	Dependencies, DevDependencies, PeerDependencies map[string]string
 }
 
 func (m *manifest) hasWorkspace(dir string) bool {

@@ -14,14 +14,19 @@ type walker struct {
 	place
 	// constructors are the functions that are named like classes, and variables those of the top level.
 	constructors, variables map[string]facts.Def
+	// wanted is the type that the next function or object literal is given, if any.
+	wanted facts.Expr
 }
 
 // place is where in the file the walker is.
 type place struct {
 	// owner is the class or object that `this` is an instance of, and parent what it extends.
 	owner, parent facts.Expr
-	// function is the one whose result a return statement gives.
+	// function is the nearest one, if it is a definition.
 	function facts.Def
+	// result is what it is declared to return, and returned collects what it does.
+	result   facts.Expr
+	returned *facts.Expr
 }
 
 func (w *walker) at(p place, walk func()) {
@@ -147,8 +152,7 @@ func (w *walker) variable(n syntax.Node) {
 		value := w.annotation(n.Field("type"))
 		w.pattern(target, cmp.Or(value, w.value(initial)), func(name string, part facts.Expr) { w.declare(n, name, part) })
 	case isDefinition(initial) || isRequire(initial):
-		w.annotation(n.Field("type"))
-		w.declare(n, name, w.named(name, initial))
+		w.declare(n, name, w.namedAs(name, initial, w.annotation(n.Field("type"))))
 	case w.TopLevel() || statementOf(n).Kind() == "export_statement":
 		kind := facts.Variable
 		if n.Parent().Child("const").Exists() {
@@ -158,7 +162,7 @@ func (w *walker) variable(n syntax.Node) {
 		w.variables[name] = def
 		w.Within(def, func() {
 			declared := w.declared(n.Field("type"), facts.Tags(doc, "@type")[""], n)
-			value := w.named("", initial)
+			value := w.namedAs("", initial, declared)
 			if unwrap(initial).Kind() == "object" {
 				w.Yields(def, value) // Its own methods are the ones that run.
 			}
@@ -167,7 +171,7 @@ func (w *walker) variable(n syntax.Node) {
 		w.declare(n, name, w.Ref(def))
 	default:
 		declared := w.annotation(n.Field("type"))
-		if value := w.named(name, initial); n.Parent().Kind() == "variable_declaration" {
+		if value := w.namedAs(name, initial, declared); n.Parent().Kind() == "variable_declaration" {
 			w.DeclareInFunction(name, value)
 		} else {
 			w.Declare(name, value)
@@ -231,77 +235,8 @@ func (w *walker) named(name string, n syntax.Node) facts.Expr {
 	return w.value(n)
 }
 
-// namedFunction defines a function. owner is what it is a method of.
-func (w *walker) namedFunction(kind catalogv1.DefinitionKind, name string, n syntax.Node, owner facts.Expr) facts.Expr {
-	def, doc := w.define(kind, name, n, n.Field("body"))
-	inside := place{owner: owner, parent: w.parent, function: def}
-	switch {
-	case n.Kind() == "arrow_function":
-		inside.owner = w.owner
-	case kind == facts.Function && name != "" && name[0] >= 'A' && name[0] <= 'Z':
-		inside.owner, w.constructors[name] = w.Ref(def), def
-	}
-	if n.Child("get").Exists() {
-		w.SetGetter(def)
-	}
-	w.Within(def, func() {
-		for d := n.Previous(); d.Kind() == "decorator"; d = d.Previous() {
-			w.value(d)
-		}
-		w.decorators(n)
-		w.at(inside, func() { w.functionBody(n, doc, facts.Unknown) })
-	})
-	return w.Ref(def)
-}
-
-func (w *walker) decorators(n syntax.Node) {
-	for child := range n.Children() {
-		if child.Kind() == "decorator" {
-			w.value(child)
-		}
-	}
-}
-
-// functionBody walks a function's parameters and body. first is what its first parameter is, if nothing says otherwise.
-func (w *walker) functionBody(n syntax.Node, doc string, first facts.Expr) {
-	w.Scope(facts.Closure, func() {
-		if own := n.Field("name").Text(); own != "" && n.Kind() == "function_expression" {
-			w.Declare(own, w.Ref(w.function))
-		}
-		w.typeParameters(n)
-		if result := w.declared(n.Field("return_type"), cmp.Or(facts.Tags(doc, "@returns")[""], facts.Tags(doc, "@return")[""]), n); result != facts.Unknown {
-			w.Yields(w.function, result)
-			w.function = 0
-		}
-		w.pattern(n.Field("parameter"), first, w.Declare)
-		documented := facts.Tags(doc, "@param")
-		for p := range n.Field("parameters").Children() {
-			w.decorators(p)
-			target := cmp.Or(p.Field("pattern"), p)
-			declared := w.declared(p.Field("type"), documented[target.Text()], p)
-			value := cmp.Or(declared, w.Either(first, w.value(p.Field("value"))))
-			if declared == facts.Unknown {
-				w.pattern(target, value, w.Declare)
-			} else {
-				w.pattern(target, value, w.DeclareTyped)
-			}
-			if p.Child("accessibility_modifier").Exists() || p.Child("readonly").Exists() {
-				w.BindMember(w.owner, target.Text(), value)
-			}
-			first = facts.Unknown
-		}
-		if body := n.Field("body"); body.Kind() == "statement_block" {
-			w.children(body)
-		} else {
-			w.returns(body)
-		}
-	})
-}
-
-func (w *walker) returns(n syntax.Node) {
-	if bare := unwrap(n); bare.Kind() == "object" && w.function != 0 {
-		w.Yields(w.function, w.object(bare, w.Object(), "", true))
-	} else {
-		w.Yields(w.function, w.value(n))
-	}
+// namedAs is named for an expression whose type is given.
+func (w *walker) namedAs(name string, n syntax.Node, wanted facts.Expr) (value facts.Expr) {
+	w.expecting(contextOf(n, wanted), func() { value = w.named(name, n) })
+	return value
 }

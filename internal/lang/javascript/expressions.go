@@ -2,6 +2,7 @@ package javascript
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/syntax"
@@ -16,7 +17,9 @@ func (w *walker) children(n syntax.Node) {
 // value walks any node, and returns its value if it is an expression.
 func (w *walker) value(n syntax.Node) facts.Expr {
 	switch n.Kind() {
-	case "identifier", "type_identifier", "member_expression", "nested_type_identifier":
+	case "identifier":
+		return w.MentionName(n.Text(), w.callee(n), n.Line())
+	case "type_identifier", "member_expression", "nested_type_identifier":
 		return w.Mention(w.callee(n), n.EndLine())
 	case "this":
 		return w.Self(w.owner)
@@ -30,13 +33,15 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 			class = w.owner // In a static method.
 		}
 		w.Refer(facts.New, class, n.Line())
-		w.children(n.Field("type_arguments"))
-		w.children(n.Field("arguments"))
+		class = w.Applied(class, w.typeArguments(n)...)
+		for i, argument := range slices.Collect(n.Field("arguments").Children()) {
+			w.expected(argument, w.Parameter(class, i))
+		}
 		return w.Made(class)
 	case "assignment_expression":
 		return w.assignment(n)
-	case "arrow_function", "function_expression", "generator_function", "function_type":
-		return w.callback(n, facts.Unknown)
+	case "arrow_function", "function_expression", "generator_function":
+		return w.callback(n, nil)
 	case "class":
 		return w.class(cmp.Or(n.Field("name").Text(), "class"), n)
 	case "object":
@@ -58,6 +63,8 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 			w.value(item)
 		}
 		return w.Collection(element)
+	case "function_type":
+		return w.signature(n)
 	case "string", "template_string", "number", "regex", "true", "false":
 		w.children(n)
 		return w.Builtin()
@@ -148,13 +155,42 @@ func (w *walker) callee(n syntax.Node) facts.Expr {
 }
 
 // callback walks a function with no name, whose references are credited to the definition around it.
-func (w *walker) callback(n syntax.Node, first facts.Expr) facts.Expr {
+func (w *walker) callback(n syntax.Node, implied func(int) facts.Expr) (value facts.Expr) {
 	inside := place{}
 	if n.Kind() == "arrow_function" {
 		inside = place{owner: w.owner, parent: w.parent}
 	}
-	w.at(inside, func() { w.functionBody(n, "", first) })
-	return w.Builtin()
+	w.at(inside, func() { value = w.Closure(w.functionBody(0, n, "", implied)) })
+	return value
+}
+
+// arguments walks those of a call, and returns the callee as it is with them. item is what the language's own
+// methods pass to a callback.
+func (w *walker) arguments(callee facts.Expr, written []syntax.Node, item facts.Expr) (chosen facts.Expr, values []facts.Expr) {
+	// What takes its type from the callee comes last.
+	values = make([]facts.Expr, len(written))
+	for i, argument := range written {
+		if isFunction(argument) {
+			values[i] = w.Closure(facts.Parameters{Variadic: true}, facts.Unknown)
+		} else if !takesContext(argument) {
+			values[i] = w.value(argument)
+		}
+	}
+	chosen = w.Chosen(callee, values)
+	for i, argument := range written {
+		wanted := w.Parameter(chosen, i)
+		if isFunction(argument) && item != facts.Unknown {
+			values[i] = w.callback(unwrap(argument), func(j int) facts.Expr {
+				if j == 0 {
+					return w.First(w.Parameter(wanted, j), item)
+				}
+				return w.Parameter(wanted, j)
+			})
+		} else if takesContext(argument) {
+			values[i] = w.expected(argument, wanted)
+		}
+	}
+	return w.Chosen(callee, values), values
 }
 
 func (w *walker) call(n syntax.Node) facts.Expr {
@@ -168,29 +204,31 @@ func (w *walker) call(n syntax.Node) facts.Expr {
 	case "util.inherits", "inherits":
 		w.inherit(arguments.First(), arguments.Last())
 	}
+	if w.test(n) {
+		return facts.Unknown
+	}
 	callee, method := w.callee(function), function.Field("property").Text()
-	receiver := w.Owner(callee)
+	receiver, item := w.Owner(callee), facts.Unknown
 	switch {
 	case function.Kind() == "super":
 		callee = w.Member(callee, constructor)
 	case method == "call" || method == "apply":
 		callee = w.Either(callee, receiver)
+	case visitsElements(method):
+		item = w.Element(receiver)
 	}
 	w.Refer(facts.Call, callee, function.EndLine())
-	w.children(n.Field("type_arguments"))
-	for argument := range arguments.Children() {
-		if isFunction(argument) && visitsElements(method) {
-			w.callback(unwrap(argument), w.Element(receiver))
-		} else {
-			w.value(argument)
-		}
-	}
+	written := slices.Collect(arguments.Children())
+	callee, values := w.arguments(w.Applied(callee, w.typeArguments(n)...), written, item)
+	w.conventions(function, written, values)
 	result := w.Result(callee, 0)
 	switch method {
 	case "bind":
 		return w.Either(result, receiver)
 	case "get", "find", "at", "pop", "shift":
 		return w.Either(result, w.Element(receiver))
+	case "map":
+		return w.Either(result, w.Collection(w.Result(cmp.Or(values...), 0)))
 	case "filter", "slice", "sort", "values":
 		return w.Either(result, w.Collection(w.Element(receiver)))
 	}

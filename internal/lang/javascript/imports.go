@@ -7,7 +7,11 @@ import (
 	"github.com/fathom/fathom/internal/lang/layout"
 )
 
-const constructor = "constructor"
+const (
+	constructor = "constructor"
+	// callSignature is the member that says how a value is called.
+	callSignature = "()"
+)
 
 // Rules returns how JavaScript and TypeScript are linked.
 func Rules() *layout.Rules {
@@ -18,7 +22,7 @@ func Rules() *layout.Rules {
 			return name == "package.json" || path.Ext(name) == ".json" &&
 				(strings.Contains(file, "tsconfig") || strings.Contains(file, "typescript-config") || strings.HasPrefix(name, "jsconfig") || name == "base.json")
 		},
-		NewResolver: newResolver,
+		NewResolver: func(project *layout.Project) layout.Resolver { return newResolver(project).resolve },
 		Builtins: `AbortController Array ArrayBuffer BigInt Blob Boolean Buffer CustomEvent DataView Date Error Event
 			EventTarget File FormData Function HTMLElement Headers Intl JSON Map Math Number Object Promise Proxy RangeError
 			ReadableStream Reflect RegExp Request Response Set String Symbol SyntaxError TextDecoder TextEncoder TypeError URL
@@ -28,6 +32,9 @@ func Rules() *layout.Rules {
 			parseInt performance process queueMicrotask requestAnimationFrame sessionStorage setImmediate setInterval
 			setTimeout structuredClone test vi window`,
 		Constructor: constructor,
+		Invoke:      callSignature,
+		Ecosystem:   "npm",
+		Packaging:   packaging,
 		IsPrivate:   func(name string) bool { return name == defaultExport },
 	}
 }
@@ -40,7 +47,7 @@ type resolver struct {
 	configs   map[string]*compilerOptions
 }
 
-func newResolver(project *layout.Project) layout.Resolver {
+func newResolver(project *layout.Project) *resolver {
 	r := &resolver{project, map[string]*manifest{}, map[string][]string{}, map[string]*compilerOptions{}}
 	for dir := range project.Named("package.json") {
 		m := &manifest{}
@@ -48,12 +55,15 @@ func newResolver(project *layout.Project) layout.Resolver {
 		r.packages[dir] = m
 		r.published[m.Name] = append(r.published[m.Name], dir)
 	}
-	return r.resolve
+	return r
 }
 
 func (r *resolver) resolve(from, importPath string) layout.Module {
 	if importPath == thisFile {
 		return layout.File(from)
+	}
+	if name, ok := strings.CutPrefix(importPath, viewMark); ok {
+		return r.view(from, name)
 	}
 	importPath, _, _ = strings.Cut(importPath, "?")
 	var file string
@@ -162,6 +172,11 @@ func (r *resolver) inPackage(from, importPath string) string {
 	if !ok {
 		return ""
 	}
+	return r.entry(dir, rest)
+}
+
+// entry returns the file that a path within a package stands for. The path is empty or starts with a slash.
+func (r *resolver) entry(dir, rest string) string {
 	m := r.packages[dir]
 	entries := substitute(subpaths(m.Exports), "."+rest)
 	if rest == "" {

@@ -12,15 +12,16 @@ import (
 type Rules struct {
 	// Name tells the rules apart.
 	Name string
-	// IsConfig reports whether the resolver may want to read a file.
+	// IsConfig reports whether the resolver or Packaging may want to read a file. Nil means none.
 	IsConfig func(path string) bool
 	// NewResolver prepares the resolver of one snapshot.
 	NewResolver func(*Project) Resolver
-	// Builtins are the names that need no import, separated by white space.
+	// Builtins are the names that need no import, separated by white space. One that starts with a dot is a member
+	// that every value has.
 	Builtins string
 	// Constructor is the method that making an instance calls, and Invoke the one that calling an instance does.
 	Constructor, Invoke string
-	// IsPrivate reports whether a wildcard import leaves a name out.
+	// IsPrivate reports whether a wildcard import leaves a name out. Nil means none.
 	IsPrivate func(name string) bool
 	// FoldCase is set if names are the same in upper and lower case.
 	FoldCase bool
@@ -28,6 +29,23 @@ type Rules struct {
 	Packages bool
 	// Structural is set if a type implements an interface just by having its methods, and embedding overrides nothing.
 	Structural bool
+	// Closed is set if every name must be declared, so that one which the repository lacks is a library's.
+	Closed bool
+	// Static starts the names of a type's own members, where an instance's may be named the same.
+	Static string
+	// Overloads is set if functions of one name are told apart by their arguments, and constructors are not inherited.
+	Overloads bool
+	// Conversions has a line for each of the language's types that nothing extends: its name, and then what it can be
+	// passed as, the best first. The last line is the type that anything can be passed as. Without any, the types
+	// of arguments rank overloads and rule none out.
+	Conversions string
+	// IsTest reports whether a function is a test by its file's name and its own, which is qualified.
+	IsTest func(path, name string) bool
+	// Ecosystem names the registry whose packages the language imports, and Packaging reads a project's manifests.
+	Ecosystem string
+	Packaging func(*Project, Resolver) Packaging
+	// Limit says what the graph lacks of every file in the language.
+	Limit string
 }
 
 // Resolver finds what an import path means in a file. The answer must depend on nothing but the project.
@@ -50,13 +68,13 @@ const (
 // Module is what an import path stands for.
 type Module struct {
 	Origin Origin
-	// Name identifies the module. That of an external one is shown to users.
+	// Name identifies a module that has files. That of an external one is shown to users.
 	Name string
 	// Alias is the name under which an import that gives none binds the module.
 	Alias string
 	// Files export the module's names.
 	Files []string
-	// Member is set if the path stands for this one name of the files.
+	// Member is set if the path stands for this one name of the files. Of several that have it, any may be meant.
 	Member string
 	// Child finds a module below this one. It is nil where modules do not nest.
 	Child func(name string) Module
@@ -71,6 +89,8 @@ type Source struct {
 	Package string
 	// Exports are the names that other files can see.
 	Exports []string
+	// Imports are the paths that the file imports whole.
+	Imports []string
 }
 
 // Project is a snapshot as one language sees it.
@@ -83,6 +103,8 @@ type Project struct {
 	Configs map[string][]byte
 	// Unreadable are the configs that the resolver could not make sense of. Users are told.
 	Unreadable []string
+
+	byName map[string][]string
 }
 
 // Has reports whether there is a file at path.
@@ -133,4 +155,30 @@ func Nearest(from string, candidates []string) (nearest string, ok bool) {
 		}
 	}
 	return "", false
+}
+
+// Ending returns the files whose path is suffix or ends in a slash and it, sorted.
+func (p *Project) Ending(suffix string) (files []string) {
+	if p.byName == nil {
+		p.byName = map[string][]string{}
+		for _, file := range p.Paths {
+			p.byName[path.Base(file)] = append(p.byName[path.Base(file)], file)
+		}
+	}
+	for _, file := range p.byName[path.Base(suffix)] {
+		if file == suffix || strings.HasSuffix(file, "/"+suffix) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Template returns the file nearest to from that ends in the first of some suffixes that any does.
+func (p *Project) Template(from string, suffixes ...string) Module {
+	for _, suffix := range suffixes {
+		if files := Closest(from, p.Ending(suffix)); len(files) > 0 {
+			return Module{Origin: Internal, Name: strings.Join(files, "\x00"), Files: files}
+		}
+	}
+	return Module{}
 }

@@ -18,21 +18,12 @@ import (
 	"github.com/fathom/fathom/internal/lang/syntax"
 )
 
-const (
-	functionMark = "()"
-	constantMark = "::"
-)
+const constantMark = "::"
 
 var php = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(grammar.LanguagePHP()) })
 
 // Check lists the syntax errors of source.
-func Check(source string) ([]facts.SyntaxError, error) {
-	tree, err := php().Parse(source)
-	if err != nil {
-		return nil, err
-	}
-	return tree.Errors(), nil
-}
+func Check(source string) ([]facts.SyntaxError, error) { return php().Check(source) }
 
 // Extract returns the facts of source.
 func Extract(source string) (*catalogv1.FileFacts, error) {
@@ -75,7 +66,7 @@ func (w *walker) declaration(n syntax.Node) bool {
 	case "enum_declaration":
 		w.classLike(facts.Enum, n)
 	case "function_definition":
-		w.Bind(facts.Exported, w.namespace+n.Field("name").Text()+functionMark, w.namedFunction(facts.Function, n))
+		w.Bind(facts.Exported, w.namespace+n.Field("name").Text()+facts.CallMark, w.namedFunction(facts.Function, n))
 	case "method_declaration":
 		w.BindMember(w.class, n.Field("name").Text(), w.namedFunction(facts.Method, n))
 	case "property_declaration":
@@ -102,7 +93,7 @@ func (w *walker) use(n syntax.Node) {
 		full := strings.TrimPrefix(prefix+clause.First().Text(), `\`)
 		alias := cmp.Or(clause.Field("alias").Text(), full[strings.LastIndexByte(full, '\\')+1:])
 		if strings.EqualFold(cmp.Or(clause.Field("type").Text(), kind), "function") {
-			full, alias = full+functionMark, alias+functionMark
+			full, alias = full+facts.CallMark, alias+facts.CallMark
 		}
 		w.aliases[strings.ToLower(alias)] = full
 		w.Refer(facts.Import, w.Module(full), clause.Line())
@@ -146,6 +137,7 @@ func (w *walker) define(kind catalogv1.DefinitionKind, name string, n syntax.Nod
 	signature := strings.TrimPrefix(n.TextBefore(n.Field("body")), n.Field("attributes").Text())
 	d := facts.Definition{Kind: kind, Name: name, Signature: strings.TrimSuffix(signature, ";"), StartLine: n.Line(), EndLine: n.EndLine()}
 	d.Doc, d.DocLine = n.Comment()
+	d.Test = kind == facts.Method && (slices.Contains(strings.Fields(d.Doc), "@test") || strings.Contains(n.Field("attributes").Text(), "Test]"))
 	return w.Define(d), d.Doc
 }
 

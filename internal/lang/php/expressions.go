@@ -79,6 +79,12 @@ func (w *walker) statement(n syntax.Node) {
 		w.annotated(n, func() { w.Yields(w.function, w.value(n.First())) })
 	case "foreach_statement":
 		w.annotated(n, func() { w.foreach(n) })
+	case "string", "encapsed_string":
+		w.classString(n)
+		w.children(n)
+	case "array_element_initializer":
+		w.rule(n)
+		w.children(n)
 	case "catch_clause":
 		w.assign(n.Field("name"), w.typed(n.Field("type").Text(), n))
 		w.value(n.Field("body"))
@@ -188,7 +194,7 @@ func (w *walker) call(n syntax.Node) facts.Expr {
 	var callee facts.Expr
 	switch function := n.Field("function"); {
 	case isName(function):
-		callee = w.global(function.Text() + functionMark)
+		callee = w.global(function.Text() + facts.CallMark)
 	case function.Exists():
 		callee = w.value(function)
 	case n.Kind() == "scoped_call_expression":
@@ -202,6 +208,7 @@ func (w *walker) call(n syntax.Node) facts.Expr {
 	}
 	w.Refer(facts.Call, callee, arguments.Line())
 	w.children(arguments)
+	w.conventions(n)
 	return w.Result(callee, 0)
 }
 

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/layout"
+	"github.com/fathom/fathom/internal/pathspec"
 )
 
 // includeMark starts an import path that is a file's. Any other is the full name of a class, function or constant.
@@ -20,8 +22,12 @@ func Rules() *layout.Rules {
 		NewResolver: newResolver,
 		Constructor: "__construct",
 		Invoke:      "__invoke",
-		IsPrivate:   func(string) bool { return false },
 		FoldCase:    true,
+		IsTest: func(file, name string) bool {
+			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test")
+		},
+		Ecosystem: "composer",
+		Packaging: packaging,
 	}
 }
 
@@ -32,6 +38,8 @@ type resolver struct {
 	namespaces map[string]bool
 	// autoloads maps the folder of a composer.json to its PSR-4 prefixes and their folders.
 	autoloads map[string]map[string]folders
+	// classmaps maps such a folder to the files and folders that it lists.
+	classmaps map[string][]string
 }
 
 // folders is one folder or a list of them.
@@ -45,7 +53,7 @@ func (f *folders) UnmarshalJSON(data []byte) error {
 }
 
 func newResolver(project *layout.Project) layout.Resolver {
-	r := &resolver{project, map[string][]string{}, map[string]bool{}, map[string]map[string]folders{}}
+	r := &resolver{project, map[string][]string{}, map[string]bool{}, map[string]map[string]folders{}, map[string][]string{}}
 	for _, source := range project.Sources {
 		for _, name := range source.Exports {
 			name = strings.ToLower(name)
@@ -61,18 +69,20 @@ func newResolver(project *layout.Project) layout.Resolver {
 	}
 	for dir, content := range project.Named("composer.json") {
 		type autoload struct {
-			PSR4 map[string]folders `json:"psr-4"`
+			PSR4            map[string]folders `json:"psr-4"`
+			Classmap, Files []string
 		}
 		prefixes := map[string]folders{}
 		manifest := struct {
 			Autoload autoload `json:"autoload"`
 			Dev      autoload `json:"autoload-dev"`
-		}{autoload{prefixes}, autoload{prefixes}}
+		}{autoload{PSR4: prefixes}, autoload{PSR4: prefixes}}
 		if !json.Valid(content) {
 			project.Unreadable = append(project.Unreadable, path.Join(dir, "composer.json"))
 		}
 		_ = json.Unmarshal(content, &manifest) // PHP writes an empty map as [], and the rest is still read.
 		r.autoloads[dir] = prefixes
+		r.classmaps[dir] = slices.Concat(manifest.Autoload.Classmap, manifest.Autoload.Files, manifest.Dev.Classmap, manifest.Dev.Files)
 	}
 	return r.resolve
 }
@@ -81,9 +91,12 @@ func (r *resolver) resolve(from, name string) layout.Module {
 	if file, ok := strings.CutPrefix(name, includeMark); ok {
 		return r.include(from, file)
 	}
+	if mark, rest, ok := strings.Cut(name, ":"); ok {
+		return r.byConvention(from, mark+":", rest)
+	}
 	key := strings.ToLower(name)
 	candidates := r.declared[key]
-	function, isFunction := strings.CutSuffix(name, functionMark)
+	function, isFunction := strings.CutSuffix(name, facts.CallMark)
 	switch {
 	case len(candidates) > 0:
 		if file, ok := r.choose(from, name, candidates); ok {
@@ -108,6 +121,12 @@ func (r *resolver) choose(from, name string, candidates []string) (string, bool)
 				if file := path.Join(dir, folder, strings.ReplaceAll(name[cut:], `\`, "/")+".php"); slices.Contains(candidates, file) {
 					return file, true
 				}
+			}
+		}
+		for _, listed := range r.classmaps[dir] {
+			at := path.Join(dir, listed)
+			if i := slices.IndexFunc(candidates, func(file string) bool { return file == at || layout.Holds(at, file) }); i >= 0 {
+				return candidates[i], true
 			}
 		}
 	}

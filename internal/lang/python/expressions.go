@@ -1,6 +1,7 @@
 package python
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fathom/fathom/internal/lang/facts"
@@ -16,7 +17,9 @@ func (w *walker) children(n syntax.Node) {
 // value walks any node, and returns its value if it is an expression.
 func (w *walker) value(n syntax.Node) facts.Expr {
 	switch n.Kind() {
-	case "identifier", "attribute":
+	case "identifier":
+		return w.MentionName(n.Text(), w.callee(n), n.Line())
+	case "attribute":
 		return w.Mention(w.callee(n), n.EndLine())
 	case "call":
 		return w.call(n)
@@ -31,7 +34,7 @@ func (w *walker) value(n syntax.Node) facts.Expr {
 	case "keyword_argument":
 		w.value(n.Field("value"))
 	case "lambda":
-		w.functionBody(0, n, facts.Unknown)
+		w.functionBody(0, n, facts.Unknown, false)
 	case "await", "parenthesized_expression":
 		return w.value(n.First())
 	case "boolean_operator":
@@ -112,6 +115,7 @@ func (w *walker) call(n syntax.Node) facts.Expr {
 	var first facts.Expr
 	if arguments.Kind() == "argument_list" {
 		first = w.anyOf(arguments)
+		w.conventions(function, slices.Collect(arguments.Children()))
 	} else {
 		first = w.value(arguments)
 	}
@@ -137,7 +141,7 @@ func (w *walker) alias(n syntax.Node) {
 	if n.Parent().Kind() == "except_clause" {
 		value = w.Instance(value)
 	} else {
-		value = w.Either(w.Result(w.Member(value, "__enter__"), 0), value)
+		value = w.First(w.Result(w.Declared(value, "__enter__"), 0), w.Result(w.Declared(value, "__aenter__"), 0), w.Either(w.Element(value), value))
 	}
 	w.assign(n.Last(), value)
 }

@@ -13,12 +13,17 @@ import (
 func Rules() *layout.Rules {
 	return &layout.Rules{
 		Name:        "python",
-		IsConfig:    func(string) bool { return false },
+		IsConfig:    isManifest,
 		NewResolver: newResolver,
 		Builtins:    builtins,
 		Constructor: "__init__",
 		Invoke:      "__call__",
 		IsPrivate:   func(name string) bool { return strings.HasPrefix(name, "_") },
+		IsTest: func(file, name string) bool {
+			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test")
+		},
+		Ecosystem: "python",
+		Packaging: packaging,
 	}
 }
 
@@ -31,10 +36,12 @@ type resolver struct {
 	// installed maps a top-level name to the folders from which a project could install it.
 	installed map[string][]string
 	standard  map[string]bool
+	// fixtures maps a name to the files that define a pytest fixture of it.
+	fixtures *layout.Namespaces
 }
 
 func newResolver(project *layout.Project) layout.Resolver {
-	r := &resolver{project, map[string]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}}
+	r := &resolver{project, map[string]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}, layout.NewNamespaces(project)}
 	for name := range strings.FieldsSeq(standardModules) {
 		r.standard[name] = true
 	}
@@ -88,6 +95,9 @@ func (r *resolver) isRoot(dir string) bool {
 }
 
 func (r *resolver) resolve(from, importPath string) layout.Module {
+	if mark, name, ok := strings.Cut(importPath, ":"); ok {
+		return r.byConvention(from, mark+":", name)
+	}
 	dotted := strings.TrimLeft(importPath, ".")
 	relative := strings.ReplaceAll(dotted, ".", "/")
 	if dots := len(importPath) - len(dotted); dots > 0 {

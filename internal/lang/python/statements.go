@@ -2,6 +2,7 @@
 package python
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 
@@ -39,6 +40,8 @@ type place struct {
 	body map[string]facts.Expr
 	// class is the nearest class, and function the nearest function.
 	class, function facts.Def
+	// tested is set in a test or a fixture, whose value is what it yields.
+	tested bool
 }
 
 func (w *walker) at(p place, walk func()) {
@@ -86,6 +89,12 @@ func (w *walker) statement(n syntax.Node) bool {
 		w.Maybe(func() { w.children(n) })
 	case "return_statement":
 		w.Yields(w.function, w.value(n.First()))
+	case "yield":
+		value := w.value(n.First())
+		if !w.tested && !n.Child("from").Exists() {
+			value = w.Collection(value)
+		}
+		w.Yields(w.function, value)
 	case "for_statement", "for_in_clause":
 		w.assign(n.Field("left"), w.Element(w.value(n.Field("right"))))
 		w.children(n.Field("body"))
@@ -98,6 +107,7 @@ func (w *walker) statement(n syntax.Node) bool {
 		}
 	case "augmented_assignment":
 		w.wildcardNames(n)
+		w.setting(n.Field("left").Text(), n.Field("right"))
 		w.children(n)
 	default:
 		return false
@@ -164,11 +174,14 @@ func (w *walker) definition(whole, n syntax.Node) {
 		if kind == facts.Class {
 			w.classBody(def, n)
 		} else {
-			w.functionBody(def, n, w.receiver(kind, name, decorators))
+			w.functionBody(def, n, w.receiver(kind, name, decorators), decorators["fixture"] || strings.HasPrefix(name, "test"))
 		}
 	})
 	if decorators["property"] || decorators["cached_property"] || decorators["classproperty"] {
 		w.SetGetter(def)
+	}
+	if decorators["fixture"] && w.body != nil {
+		w.bind(fixtureMark+name, w.Ref(def))
 	}
 	if !decorators["overload"] && !decorators["setter"] && !decorators["deleter"] {
 		w.bind(name, w.Ref(def))
@@ -179,7 +192,7 @@ func (w *walker) definition(whole, n syntax.Node) {
 func (w *walker) decorator(n syntax.Node) string {
 	if n.Kind() == "call" {
 		w.value(n)
-		return ""
+		return cmp.Or(n.Field("function").Field("attribute"), n.Field("function")).Text()
 	}
 	name := n.Text()[strings.LastIndexByte(n.Text(), '.')+1:]
 	if name != "setter" && name != "deleter" {
@@ -219,8 +232,8 @@ func (w *walker) classBody(def facts.Def, n syntax.Node) {
 	w.at(place{body: map[string]facts.Expr{}, class: def}, func() { w.children(n.Field("body")) })
 }
 
-// functionBody walks a function or, with no def, a lambda.
-func (w *walker) functionBody(def facts.Def, n syntax.Node, receiver facts.Expr) {
+// functionBody walks a function or, with no def, a lambda. pytest gives fixtures to one that is tested.
+func (w *walker) functionBody(def facts.Def, n syntax.Node, receiver facts.Expr, tested bool) {
 	type parameter struct {
 		name            string
 		declared, usual facts.Expr
@@ -236,12 +249,14 @@ func (w *walker) functionBody(def facts.Def, n syntax.Node, receiver facts.Expr)
 			declared = w.Collection(declared)
 		} else if parameters == nil && receiver != facts.Unknown {
 			declared = receiver
+		} else if tested && !p.Field("value").Exists() {
+			declared = cmp.Or(declared, w.fixture(name.Text(), p))
 		}
 		parameters = append(parameters, parameter{name.Text(), declared, w.value(p.Field("value"))})
 	}
 	result := w.annotation(n.Field("return_type"))
 	w.Yields(def, result)
-	inside := place{class: w.class}
+	inside := place{class: w.class, tested: tested}
 	if result == facts.Unknown {
 		inside.function = def
 	}
@@ -262,6 +277,7 @@ func (w *walker) assignment(n syntax.Node) (value facts.Expr) {
 	left, right := n.Field("left"), n.Field("right")
 	name, declared := left.Text(), facts.Unknown
 	walk := func() {
+		w.setting(name, right)
 		declared = w.annotation(n.Field("type"))
 		if value = w.value(right); declared != facts.Unknown {
 			value = declared

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strings"
 
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
 )
 
@@ -78,8 +79,8 @@ func (n Node) Parent() Node {
 	return Node{n.tree, uint32(n.raw().parent)}
 }
 
-// all yields every child, tokens and comments included.
-func (n Node) all(yield func(Node) bool) {
+// Tokens yields every child, keywords, operators and comments included.
+func (n Node) Tokens(yield func(Node) bool) {
 	for i, end := n.index+1, uint32(n.raw().after); i < end; i = uint32(n.tree.nodes[i].after) {
 		if !yield(Node{n.tree, i}) {
 			return
@@ -90,7 +91,7 @@ func (n Node) all(yield func(Node) bool) {
 // Children yields the children that are neither keywords, operators nor comments.
 func (n Node) Children() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for child := range n.all {
+		for child := range n.Tokens {
 			if child.listed() && !yield(child) {
 				return
 			}
@@ -124,7 +125,7 @@ func (n Node) Role() string {
 
 // Field returns the first child that fills the named field.
 func (n Node) Field(name string) Node {
-	for child := range n.all {
+	for child := range n.Tokens {
 		if child.Role() == name {
 			return child
 		}
@@ -132,9 +133,20 @@ func (n Node) Field(name string) Node {
 	return Node{}
 }
 
+// Fields yields the children that fill the named field.
+func (n Node) Fields(name string) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for child := range n.Children() {
+			if child.Role() == name && !yield(child) {
+				return
+			}
+		}
+	}
+}
+
 // Child returns the first child of a kind, which may be a keyword.
 func (n Node) Child(kind string) Node {
-	for child := range n.all {
+	for child := range n.Tokens {
 		if child.Kind() == kind {
 			return child
 		}
@@ -147,10 +159,15 @@ func (n Node) Comment() (comment string, line int) {
 	top := n
 	for i := n.index; i > 0; i-- {
 		above := Node{n.tree, i - 1}
+		for whole := above; whole.Exists() && whole.raw().after <= C.uint32_t(n.index); whole = whole.Parent() {
+			if isComment(whole) { // Some grammars give a comment parts.
+				above, i = whole, whole.index+1
+			}
+		}
 		if above.raw().start == n.raw().start {
 			continue // A parent that starts with the node.
 		}
-		if above.Kind() != "comment" || above.EndLine() < top.Line()-1 || !above.startsLine() {
+		if !isComment(above) || above.EndLine() < top.Line()-1 || !above.startsLine() {
 			break
 		}
 		block := strings.HasPrefix(above.Text(), "/*")
@@ -166,6 +183,8 @@ func (n Node) Comment() (comment string, line int) {
 	}
 	return facts.Uncomment(top.TextBefore(n)), top.Line()
 }
+
+func isComment(n Node) bool { return strings.HasSuffix(n.Kind(), "comment") }
 
 func (n Node) startsLine() bool {
 	before := strings.TrimRight(n.tree.source[:n.raw().start], " \t")
@@ -199,4 +218,16 @@ func (n Node) Previous() Node {
 func (n Node) listed() bool {
 	flags := n.raw().flags
 	return flags&flagNamed != 0 && (flags&flagExtra == 0 || n.Kind() == errorKind)
+}
+
+// Definition describes the node as one, with the comment above it. Its signature ends where body starts, and starts
+// after the last of some parts, such as attributes.
+func (n Node) Definition(kind catalogv1.DefinitionKind, name string, body Node, after ...Node) facts.Definition {
+	signature := n.TextBefore(body)
+	if len(after) > 0 && after[len(after)-1].Exists() {
+		signature = signature[min(int(after[len(after)-1].raw().end-n.raw().start), len(signature)):]
+	}
+	d := facts.Definition{Kind: kind, Name: name, Signature: strings.TrimRight(signature, ";=, \t\r\n"), StartLine: n.Line(), EndLine: n.EndLine()}
+	d.Doc, d.DocLine = n.Comment()
+	return d
 }

@@ -71,6 +71,15 @@ func (g *Grammar) Parse(source string) (*Tree, error) {
 	}, nil
 }
 
+// Check lists the syntax errors of source.
+func (g *Grammar) Check(source string) ([]facts.SyntaxError, error) {
+	tree, err := g.Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Errors(), nil
+}
+
 // Root returns the node of the whole file.
 func (t *Tree) Root() Node { return Node{t, 0} }
 
@@ -92,4 +101,14 @@ func (t *Tree) Errors() []facts.SyntaxError {
 		return []facts.SyntaxError{{Line: 1, Message: "invalid syntax: a statement somewhere in the file is not ended"}}
 	}
 	return found
+}
+
+// Damage counts the syntax errors, and the lines that they cover.
+func (t *Tree) Damage() (lines int) {
+	for i := uint32(0); t.HasError && int(i) < len(t.nodes); i++ {
+		if n := (Node{t, i}); n.Kind() == errorKind || n.raw().flags&flagMissing != 0 {
+			lines += 1 + n.EndLine() - n.Line()
+		}
+	}
+	return lines
 }

@@ -195,7 +195,9 @@ type Definition struct {
 	// The first line of a doc comment that stands above the definition. Zero without one.
 	DocLine int32 `protobuf:"varint,7,opt,name=doc_line,json=docLine,proto3" json:"doc_line,omitempty"`
 	// The position of the enclosing definition in `definitions`, counted from 1. Zero at the top level.
-	Parent        int32 `protobuf:"varint,8,opt,name=parent,proto3" json:"parent,omitempty"`
+	Parent int32 `protobuf:"varint,8,opt,name=parent,proto3" json:"parent,omitempty"`
+	// The source marks it as a test. Others are tests by their name and their file's.
+	Test          bool `protobuf:"varint,9,opt,name=test,proto3" json:"test,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -286,6 +288,13 @@ func (x *Definition) GetParent() int32 {
 	return 0
 }
 
+func (x *Definition) GetTest() bool {
+	if x != nil {
+		return x.Test
+	}
+	return false
+}
+
 // Chunk is the unit that search returns.
 type Chunk struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -367,7 +376,7 @@ const file_fathom_catalog_v1_facts_proto_rawDesc = "" +
 	"\x06chunks\x18\x02 \x03(\v2\x18.fathom.catalog.v1.ChunkR\x06chunks\x12.\n" +
 	"\x05names\x18\x03 \x01(\v2\x18.fathom.catalog.v1.NamesR\x05names\x12#\n" +
 	"\rsyntax_errors\x18\x04 \x01(\bR\fsyntaxErrors\x12'\n" +
-	"\x0ffallback_reason\x18\x05 \x01(\tR\x0efallbackReason\"\xf4\x01\n" +
+	"\x0ffallback_reason\x18\x05 \x01(\tR\x0efallbackReason\"\x88\x02\n" +
 	"\n" +
 	"Definition\x125\n" +
 	"\x04kind\x18\x01 \x01(\x0e2!.fathom.catalog.v1.DefinitionKindR\x04kind\x12\x12\n" +
@@ -378,7 +387,8 @@ const file_fathom_catalog_v1_facts_proto_rawDesc = "" +
 	"start_line\x18\x05 \x01(\x05R\tstartLine\x12\x19\n" +
 	"\bend_line\x18\x06 \x01(\x05R\aendLine\x12\x19\n" +
 	"\bdoc_line\x18\a \x01(\x05R\adocLine\x12\x16\n" +
-	"\x06parent\x18\b \x01(\x05R\x06parent\"m\n" +
+	"\x06parent\x18\b \x01(\x05R\x06parent\x12\x12\n" +
+	"\x04test\x18\t \x01(\bR\x04test\"m\n" +
 	"\x05Chunk\x12\x1d\n" +
 	"\n" +
 	"start_line\x18\x01 \x01(\x05R\tstartLine\x12\x19\n" +

@@ -25,7 +25,8 @@ type Operator int32
 
 const (
 	Operator_OPERATOR_UNSPECIFIED Operator = 0
-	// `name`, looked up at the top level of the file and then in its package.
+	// `name`, looked up at the top level of the file and then in its package. If `number` is 1, a name that is not
+	// found is never taken for a library's.
 	Operator_OPERATOR_NAME Operator = 1
 	// The definition `number` of this file.
 	Operator_OPERATOR_DEFINITION Operator = 2
@@ -49,8 +50,30 @@ const (
 	Operator_OPERATOR_OBJECT Operator = 11
 	// The operand if that leads into the repository, and else the expression `number`. Of two instances, either.
 	Operator_OPERATOR_EITHER Operator = 12
-	// A value of a type that the language provides, such as a string.
+	// A value of a type that the language provides, such as a string. `name` may say which.
 	Operator_OPERATOR_BUILTIN Operator = 13
+	// The operand if anything is known of it, and else the expression `number`: an inner scope, then an outer one.
+	Operator_OPERATOR_FIRST Operator = 14
+	// As OPERATOR_MEMBER, but unknown unless the repository declares the member.
+	Operator_OPERATOR_DECLARED Operator = 15
+	// A list: the operand, and then the list `number`. The empty list is 0.
+	Operator_OPERATOR_LIST Operator = 16
+	// The operand with the list `number` as its type arguments.
+	Operator_OPERATOR_APPLIED Operator = 17
+	// A value whose type is a type parameter of the definition `number`. `name` is its position, from 0, and the
+	// operand a value of its bound.
+	Operator_OPERATOR_VARIABLE Operator = 18
+	// The overload of the operand that takes the list `number` as its arguments.
+	Operator_OPERATOR_CHOSEN Operator = 19
+	// A value of a function type, which returns the operand and takes the list `number`. If `name` is "...", the
+	// last parameter is a collection of all further arguments.
+	Operator_OPERATOR_FUNCTION Operator = 20
+	// As OPERATOR_FUNCTION, for a function literal. What it calls is credited to the definition around it.
+	Operator_OPERATOR_CLOSURE Operator = 21
+	// What the operand takes as its parameter `number`, from 0.
+	Operator_OPERATOR_PARAMETER Operator = 22
+	// The operand, unless it is a function.
+	Operator_OPERATOR_HOLDER Operator = 23
 )
 
 // Enum value maps for Operator.
@@ -70,6 +93,16 @@ var (
 		11: "OPERATOR_OBJECT",
 		12: "OPERATOR_EITHER",
 		13: "OPERATOR_BUILTIN",
+		14: "OPERATOR_FIRST",
+		15: "OPERATOR_DECLARED",
+		16: "OPERATOR_LIST",
+		17: "OPERATOR_APPLIED",
+		18: "OPERATOR_VARIABLE",
+		19: "OPERATOR_CHOSEN",
+		20: "OPERATOR_FUNCTION",
+		21: "OPERATOR_CLOSURE",
+		22: "OPERATOR_PARAMETER",
+		23: "OPERATOR_HOLDER",
 	}
 	Operator_value = map[string]int32{
 		"OPERATOR_UNSPECIFIED": 0,
@@ -86,6 +119,16 @@ var (
 		"OPERATOR_OBJECT":      11,
 		"OPERATOR_EITHER":      12,
 		"OPERATOR_BUILTIN":     13,
+		"OPERATOR_FIRST":       14,
+		"OPERATOR_DECLARED":    15,
+		"OPERATOR_LIST":        16,
+		"OPERATOR_APPLIED":     17,
+		"OPERATOR_VARIABLE":    18,
+		"OPERATOR_CHOSEN":      19,
+		"OPERATOR_FUNCTION":    20,
+		"OPERATOR_CLOSURE":     21,
+		"OPERATOR_PARAMETER":   22,
+		"OPERATOR_HOLDER":      23,
 	}
 )
 
@@ -183,6 +226,12 @@ const (
 	ReferenceKind_REFERENCE_KIND_IMPLEMENTS ReferenceKind = 5
 	// Any other mention. Only the first in each definition is kept.
 	ReferenceKind_REFERENCE_KIND_USE ReferenceKind = 6
+	// A route's handler.
+	ReferenceKind_REFERENCE_KIND_ROUTE ReferenceKind = 7
+	// A template.
+	ReferenceKind_REFERENCE_KIND_RENDER ReferenceKind = 8
+	// What a string names, if it names anything in the repository.
+	ReferenceKind_REFERENCE_KIND_STRING ReferenceKind = 9
 )
 
 // Enum value maps for ReferenceKind.
@@ -195,6 +244,9 @@ var (
 		4: "REFERENCE_KIND_EXTENDS",
 		5: "REFERENCE_KIND_IMPLEMENTS",
 		6: "REFERENCE_KIND_USE",
+		7: "REFERENCE_KIND_ROUTE",
+		8: "REFERENCE_KIND_RENDER",
+		9: "REFERENCE_KIND_STRING",
 	}
 	ReferenceKind_value = map[string]int32{
 		"REFERENCE_KIND_UNSPECIFIED": 0,
@@ -204,6 +256,9 @@ var (
 		"REFERENCE_KIND_EXTENDS":     4,
 		"REFERENCE_KIND_IMPLEMENTS":  5,
 		"REFERENCE_KIND_USE":         6,
+		"REFERENCE_KIND_ROUTE":       7,
+		"REFERENCE_KIND_RENDER":      8,
+		"REFERENCE_KIND_STRING":      9,
 	}
 )
 
@@ -248,6 +303,8 @@ type Names struct {
 	Typings     []*Typing     `protobuf:"bytes,5,rep,name=typings,proto3" json:"typings,omitempty"`
 	// The names that a wildcard import of this file takes. Empty means the language's default.
 	WildcardNames []string `protobuf:"bytes,6,rep,name=wildcard_names,json=wildcardNames,proto3" json:"wildcard_names,omitempty"`
+	// Of a document: what it writes like a name in code.
+	Mentions      []*Mention `protobuf:"bytes,7,rep,name=mentions,proto3" json:"mentions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -324,6 +381,67 @@ func (x *Names) GetWildcardNames() []string {
 	return nil
 }
 
+func (x *Names) GetMentions() []*Mention {
+	if x != nil {
+		return x.Mentions
+	}
+	return nil
+}
+
+// Mention is the first place where a document has a name.
+type Mention struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its parts are joined by dots.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Line          int32  `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mention) Reset() {
+	*x = Mention{}
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mention) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mention) ProtoMessage() {}
+
+func (x *Mention) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mention.ProtoReflect.Descriptor instead.
+func (*Mention) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Mention) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Mention) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
 // Expression is one step of a chain such as `self.store.open().read`.
 type Expression struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -339,7 +457,7 @@ type Expression struct {
 
 func (x *Expression) Reset() {
 	*x = Expression{}
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -351,7 +469,7 @@ func (x *Expression) String() string {
 func (*Expression) ProtoMessage() {}
 
 func (x *Expression) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[1]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -364,7 +482,7 @@ func (x *Expression) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expression.ProtoReflect.Descriptor instead.
 func (*Expression) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{1}
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Expression) GetOperator() Operator {
@@ -412,7 +530,7 @@ type Binding struct {
 
 func (x *Binding) Reset() {
 	*x = Binding{}
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +542,7 @@ func (x *Binding) String() string {
 func (*Binding) ProtoMessage() {}
 
 func (x *Binding) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[2]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +555,7 @@ func (x *Binding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binding.ProtoReflect.Descriptor instead.
 func (*Binding) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{2}
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Binding) GetOwner() int32 {
@@ -475,15 +593,17 @@ type Reference struct {
 	// The definition that holds the reference. Zero at the top level.
 	From int32 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
 	// An expression.
-	Target        int32 `protobuf:"varint,3,opt,name=target,proto3" json:"target,omitempty"`
-	Line          int32 `protobuf:"varint,4,opt,name=line,proto3" json:"line,omitempty"`
+	Target int32 `protobuf:"varint,3,opt,name=target,proto3" json:"target,omitempty"`
+	Line   int32 `protobuf:"varint,4,opt,name=line,proto3" json:"line,omitempty"`
+	// The type whose base this is, where that is not `from`: an expression.
+	Subject       int32 `protobuf:"varint,5,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +615,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[3]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +628,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{3}
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Reference) GetKind() ReferenceKind {
@@ -539,6 +659,13 @@ func (x *Reference) GetLine() int32 {
 	return 0
 }
 
+func (x *Reference) GetSubject() int32 {
+	if x != nil {
+		return x.Subject
+	}
+	return 0
+}
+
 // Typing says what a function returns, a variable holds, or a type is made of.
 type Typing struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -549,14 +676,24 @@ type Typing struct {
 	// interfaces without saying so. The types are left out of a generic method's.
 	Shape string `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
 	// The method is a property: naming it calls it.
-	Getter        bool `protobuf:"varint,4,opt,name=getter,proto3" json:"getter,omitempty"`
+	Getter bool `protobuf:"varint,4,opt,name=getter,proto3" json:"getter,omitempty"`
+	// A function's parameters: a list.
+	Parameters int32 `protobuf:"varint,5,opt,name=parameters,proto3" json:"parameters,omitempty"`
+	// How many arguments a call must give.
+	Required int32 `protobuf:"varint,6,opt,name=required,proto3" json:"required,omitempty"`
+	// The last parameter is a collection of all further arguments.
+	Variadic bool `protobuf:"varint,7,opt,name=variadic,proto3" json:"variadic,omitempty"`
+	// The function is called like a method of its first parameter.
+	Extension bool `protobuf:"varint,8,opt,name=extension,proto3" json:"extension,omitempty"`
+	// Every partial type that is exported under one name is the same type.
+	Partial       bool `protobuf:"varint,9,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Typing) Reset() {
 	*x = Typing{}
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +705,7 @@ func (x *Typing) String() string {
 func (*Typing) ProtoMessage() {}
 
 func (x *Typing) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_names_proto_msgTypes[4]
+	mi := &file_fathom_catalog_v1_names_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +718,7 @@ func (x *Typing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Typing.ProtoReflect.Descriptor instead.
 func (*Typing) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{4}
+	return file_fathom_catalog_v1_names_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Typing) GetDefinition() int32 {
@@ -612,11 +749,46 @@ func (x *Typing) GetGetter() bool {
 	return false
 }
 
+func (x *Typing) GetParameters() int32 {
+	if x != nil {
+		return x.Parameters
+	}
+	return 0
+}
+
+func (x *Typing) GetRequired() int32 {
+	if x != nil {
+		return x.Required
+	}
+	return 0
+}
+
+func (x *Typing) GetVariadic() bool {
+	if x != nil {
+		return x.Variadic
+	}
+	return false
+}
+
+func (x *Typing) GetExtension() bool {
+	if x != nil {
+		return x.Extension
+	}
+	return false
+}
+
+func (x *Typing) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
 var File_fathom_catalog_v1_names_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\n" +
-	"\x1dfathom/catalog/v1/names.proto\x12\x11fathom.catalog.v1\"\xb4\x02\n" +
+	"\x1dfathom/catalog/v1/names.proto\x12\x11fathom.catalog.v1\"\xec\x02\n" +
 	"\x05Names\x12\x18\n" +
 	"\apackage\x18\x01 \x01(\tR\apackage\x12?\n" +
 	"\vexpressions\x18\x02 \x03(\v2\x1d.fathom.catalog.v1.ExpressionR\vexpressions\x126\n" +
@@ -625,7 +797,11 @@ const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"references\x18\x04 \x03(\v2\x1c.fathom.catalog.v1.ReferenceR\n" +
 	"references\x123\n" +
 	"\atypings\x18\x05 \x03(\v2\x19.fathom.catalog.v1.TypingR\atypings\x12%\n" +
-	"\x0ewildcard_names\x18\x06 \x03(\tR\rwildcardNames\"\x8b\x01\n" +
+	"\x0ewildcard_names\x18\x06 \x03(\tR\rwildcardNames\x126\n" +
+	"\bmentions\x18\a \x03(\v2\x1a.fathom.catalog.v1.MentionR\bmentions\"1\n" +
+	"\aMention\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\x05R\x04line\"\x8b\x01\n" +
 	"\n" +
 	"Expression\x127\n" +
 	"\boperator\x18\x01 \x01(\x0e2\x1b.fathom.catalog.v1.OperatorR\boperator\x12\x12\n" +
@@ -638,19 +814,27 @@ const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\x05value\x18\x03 \x01(\x05R\x05value\x12=\n" +
 	"\n" +
 	"visibility\x18\x04 \x01(\x0e2\x1d.fathom.catalog.v1.VisibilityR\n" +
-	"visibility\"\x81\x01\n" +
+	"visibility\"\x9b\x01\n" +
 	"\tReference\x124\n" +
 	"\x04kind\x18\x01 \x01(\x0e2 .fathom.catalog.v1.ReferenceKindR\x04kind\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x05R\x04from\x12\x16\n" +
 	"\x06target\x18\x03 \x01(\x05R\x06target\x12\x12\n" +
-	"\x04line\x18\x04 \x01(\x05R\x04line\"n\n" +
+	"\x04line\x18\x04 \x01(\x05R\x04line\x12\x18\n" +
+	"\asubject\x18\x05 \x01(\x05R\asubject\"\xfe\x01\n" +
 	"\x06Typing\x12\x1e\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\x05R\n" +
 	"definition\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x05R\x06values\x12\x14\n" +
 	"\x05shape\x18\x03 \x01(\tR\x05shape\x12\x16\n" +
-	"\x06getter\x18\x04 \x01(\bR\x06getter*\xbc\x02\n" +
+	"\x06getter\x18\x04 \x01(\bR\x06getter\x12\x1e\n" +
+	"\n" +
+	"parameters\x18\x05 \x01(\x05R\n" +
+	"parameters\x12\x1a\n" +
+	"\brequired\x18\x06 \x01(\x05R\brequired\x12\x1a\n" +
+	"\bvariadic\x18\a \x01(\bR\bvariadic\x12\x1c\n" +
+	"\textension\x18\b \x01(\bR\textension\x12\x18\n" +
+	"\apartial\x18\t \x01(\bR\apartial*\x96\x04\n" +
 	"\bOperator\x12\x18\n" +
 	"\x14OPERATOR_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rOPERATOR_NAME\x10\x01\x12\x17\n" +
@@ -666,13 +850,23 @@ const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\x12\x13\n" +
 	"\x0fOPERATOR_OBJECT\x10\v\x12\x13\n" +
 	"\x0fOPERATOR_EITHER\x10\f\x12\x14\n" +
-	"\x10OPERATOR_BUILTIN\x10\r*o\n" +
+	"\x10OPERATOR_BUILTIN\x10\r\x12\x12\n" +
+	"\x0eOPERATOR_FIRST\x10\x0e\x12\x15\n" +
+	"\x11OPERATOR_DECLARED\x10\x0f\x12\x11\n" +
+	"\rOPERATOR_LIST\x10\x10\x12\x14\n" +
+	"\x10OPERATOR_APPLIED\x10\x11\x12\x15\n" +
+	"\x11OPERATOR_VARIABLE\x10\x12\x12\x13\n" +
+	"\x0fOPERATOR_CHOSEN\x10\x13\x12\x15\n" +
+	"\x11OPERATOR_FUNCTION\x10\x14\x12\x14\n" +
+	"\x10OPERATOR_CLOSURE\x10\x15\x12\x16\n" +
+	"\x12OPERATOR_PARAMETER\x10\x16\x12\x13\n" +
+	"\x0fOPERATOR_HOLDER\x10\x17*o\n" +
 	"\n" +
 	"Visibility\x12\x1a\n" +
 	"\x16VISIBILITY_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fVISIBILITY_FILE\x10\x01\x12\x15\n" +
 	"\x11VISIBILITY_EXPORT\x10\x02\x12\x19\n" +
-	"\x15VISIBILITY_EVERYWHERE\x10\x03*\xce\x01\n" +
+	"\x15VISIBILITY_EVERYWHERE\x10\x03*\x9e\x02\n" +
 	"\rReferenceKind\x12\x1e\n" +
 	"\x1aREFERENCE_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13REFERENCE_KIND_CALL\x10\x01\x12\x16\n" +
@@ -680,7 +874,10 @@ const file_fathom_catalog_v1_names_proto_rawDesc = "" +
 	"\x15REFERENCE_KIND_IMPORT\x10\x03\x12\x1a\n" +
 	"\x16REFERENCE_KIND_EXTENDS\x10\x04\x12\x1d\n" +
 	"\x19REFERENCE_KIND_IMPLEMENTS\x10\x05\x12\x16\n" +
-	"\x12REFERENCE_KIND_USE\x10\x06B\xca\x01\n" +
+	"\x12REFERENCE_KIND_USE\x10\x06\x12\x18\n" +
+	"\x14REFERENCE_KIND_ROUTE\x10\a\x12\x19\n" +
+	"\x15REFERENCE_KIND_RENDER\x10\b\x12\x19\n" +
+	"\x15REFERENCE_KIND_STRING\x10\tB\xca\x01\n" +
 	"\x15com.fathom.catalog.v1B\n" +
 	"NamesProtoP\x01Z?github.com/fathom/fathom/gen/fathom/catalog/v1;catalogv1\xa2\x02\x03FCX\xaa\x02\x11Fathom.Catalog.V1\xca\x02\x11Fathom\\Catalog\\V1\xe2\x02\x1dFathom\\Catalog\\V1\\GPBMetadata\xea\x02\x13Fathom::Catalog::V1b\x06proto3"
 
@@ -697,30 +894,32 @@ func file_fathom_catalog_v1_names_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_catalog_v1_names_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_catalog_v1_names_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_fathom_catalog_v1_names_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_fathom_catalog_v1_names_proto_goTypes = []any{
 	(Operator)(0),      // 0: fathom.catalog.v1.Operator
 	(Visibility)(0),    // 1: fathom.catalog.v1.Visibility
 	(ReferenceKind)(0), // 2: fathom.catalog.v1.ReferenceKind
 	(*Names)(nil),      // 3: fathom.catalog.v1.Names
-	(*Expression)(nil), // 4: fathom.catalog.v1.Expression
-	(*Binding)(nil),    // 5: fathom.catalog.v1.Binding
-	(*Reference)(nil),  // 6: fathom.catalog.v1.Reference
-	(*Typing)(nil),     // 7: fathom.catalog.v1.Typing
+	(*Mention)(nil),    // 4: fathom.catalog.v1.Mention
+	(*Expression)(nil), // 5: fathom.catalog.v1.Expression
+	(*Binding)(nil),    // 6: fathom.catalog.v1.Binding
+	(*Reference)(nil),  // 7: fathom.catalog.v1.Reference
+	(*Typing)(nil),     // 8: fathom.catalog.v1.Typing
 }
 var file_fathom_catalog_v1_names_proto_depIdxs = []int32{
-	4, // 0: fathom.catalog.v1.Names.expressions:type_name -> fathom.catalog.v1.Expression
-	5, // 1: fathom.catalog.v1.Names.bindings:type_name -> fathom.catalog.v1.Binding
-	6, // 2: fathom.catalog.v1.Names.references:type_name -> fathom.catalog.v1.Reference
-	7, // 3: fathom.catalog.v1.Names.typings:type_name -> fathom.catalog.v1.Typing
-	0, // 4: fathom.catalog.v1.Expression.operator:type_name -> fathom.catalog.v1.Operator
-	1, // 5: fathom.catalog.v1.Binding.visibility:type_name -> fathom.catalog.v1.Visibility
-	2, // 6: fathom.catalog.v1.Reference.kind:type_name -> fathom.catalog.v1.ReferenceKind
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	5, // 0: fathom.catalog.v1.Names.expressions:type_name -> fathom.catalog.v1.Expression
+	6, // 1: fathom.catalog.v1.Names.bindings:type_name -> fathom.catalog.v1.Binding
+	7, // 2: fathom.catalog.v1.Names.references:type_name -> fathom.catalog.v1.Reference
+	8, // 3: fathom.catalog.v1.Names.typings:type_name -> fathom.catalog.v1.Typing
+	4, // 4: fathom.catalog.v1.Names.mentions:type_name -> fathom.catalog.v1.Mention
+	0, // 5: fathom.catalog.v1.Expression.operator:type_name -> fathom.catalog.v1.Operator
+	1, // 6: fathom.catalog.v1.Binding.visibility:type_name -> fathom.catalog.v1.Visibility
+	2, // 7: fathom.catalog.v1.Reference.kind:type_name -> fathom.catalog.v1.ReferenceKind
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_names_proto_init() }
@@ -734,7 +933,7 @@ func file_fathom_catalog_v1_names_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_catalog_v1_names_proto_rawDesc), len(file_fathom_catalog_v1_names_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,19 +36,28 @@ const (
 	EdgeKind_EDGE_KIND_USES EdgeKind = 6
 	// From a method to the one that it overrides or implements.
 	EdgeKind_EDGE_KIND_OVERRIDES EdgeKind = 7
+	// From where a route is declared, or from a gRPC method, to its handler.
+	EdgeKind_EDGE_KIND_ROUTES EdgeKind = 8
+	// From a view to its template.
+	EdgeKind_EDGE_KIND_RENDERS EdgeKind = 9
+	// From a document to a definition that it names.
+	EdgeKind_EDGE_KIND_MENTIONS EdgeKind = 10
 )
 
 // Enum value maps for EdgeKind.
 var (
 	EdgeKind_name = map[int32]string{
-		0: "EDGE_KIND_UNSPECIFIED",
-		1: "EDGE_KIND_CALLS",
-		2: "EDGE_KIND_IMPORTS",
-		3: "EDGE_KIND_EXTENDS",
-		4: "EDGE_KIND_IMPLEMENTS",
-		5: "EDGE_KIND_INSTANTIATES",
-		6: "EDGE_KIND_USES",
-		7: "EDGE_KIND_OVERRIDES",
+		0:  "EDGE_KIND_UNSPECIFIED",
+		1:  "EDGE_KIND_CALLS",
+		2:  "EDGE_KIND_IMPORTS",
+		3:  "EDGE_KIND_EXTENDS",
+		4:  "EDGE_KIND_IMPLEMENTS",
+		5:  "EDGE_KIND_INSTANTIATES",
+		6:  "EDGE_KIND_USES",
+		7:  "EDGE_KIND_OVERRIDES",
+		8:  "EDGE_KIND_ROUTES",
+		9:  "EDGE_KIND_RENDERS",
+		10: "EDGE_KIND_MENTIONS",
 	}
 	EdgeKind_value = map[string]int32{
 		"EDGE_KIND_UNSPECIFIED":  0,
@@ -59,6 +68,9 @@ var (
 		"EDGE_KIND_INSTANTIATES": 5,
 		"EDGE_KIND_USES":         6,
 		"EDGE_KIND_OVERRIDES":    7,
+		"EDGE_KIND_ROUTES":       8,
+		"EDGE_KIND_RENDERS":      9,
+		"EDGE_KIND_MENTIONS":     10,
 	}
 )
 
@@ -96,9 +108,9 @@ const (
 	Resolution_RESOLUTION_UNSPECIFIED Resolution = 0
 	// By scope and import.
 	Resolution_RESOLUTION_EXACT Resolution = 1
-	// Through a type that was worked out from declarations or assignments.
+	// Through a type that was worked out from declarations or assignments, or by a string or a convention.
 	Resolution_RESOLUTION_INFERRED Resolution = 2
-	// One of the implementations that a call may reach at run time.
+	// One of several: the implementations that a call may reach at run time, or overloads that fit equally well.
 	Resolution_RESOLUTION_POSSIBLE Resolution = 3
 )
 
@@ -161,19 +173,31 @@ const (
 	Relation_RELATION_CHILDREN Relation = 6
 	// What a change to the target can reach: callers, users, subtypes and importers, transitively.
 	Relation_RELATION_IMPACT Relation = 7
+	// Where the target is defined: `targets`, and no edges.
+	Relation_RELATION_DEFINITION Relation = 8
+	// Every place that names the target, documents included.
+	Relation_RELATION_REFERENCES Relation = 9
+	// A shortest chain of edges from the target to `destination`. One of calls alone is preferred.
+	Relation_RELATION_PATH Relation = 10
+	// The references within the target that lead nowhere.
+	Relation_RELATION_UNRESOLVED Relation = 11
 )
 
 // Enum value maps for Relation.
 var (
 	Relation_name = map[int32]string{
-		0: "RELATION_UNSPECIFIED",
-		1: "RELATION_CALLERS",
-		2: "RELATION_CALLEES",
-		3: "RELATION_DEPS",
-		4: "RELATION_DEPENDENTS",
-		5: "RELATION_PARENTS",
-		6: "RELATION_CHILDREN",
-		7: "RELATION_IMPACT",
+		0:  "RELATION_UNSPECIFIED",
+		1:  "RELATION_CALLERS",
+		2:  "RELATION_CALLEES",
+		3:  "RELATION_DEPS",
+		4:  "RELATION_DEPENDENTS",
+		5:  "RELATION_PARENTS",
+		6:  "RELATION_CHILDREN",
+		7:  "RELATION_IMPACT",
+		8:  "RELATION_DEFINITION",
+		9:  "RELATION_REFERENCES",
+		10: "RELATION_PATH",
+		11: "RELATION_UNRESOLVED",
 	}
 	Relation_value = map[string]int32{
 		"RELATION_UNSPECIFIED": 0,
@@ -184,6 +208,10 @@ var (
 		"RELATION_PARENTS":     5,
 		"RELATION_CHILDREN":    6,
 		"RELATION_IMPACT":      7,
+		"RELATION_DEFINITION":  8,
+		"RELATION_REFERENCES":  9,
+		"RELATION_PATH":        10,
+		"RELATION_UNRESOLVED":  11,
 	}
 )
 
@@ -221,13 +249,17 @@ type Node struct {
 	// Empty for an external node.
 	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	// Qualified within the file. Empty for a file.
-	Name          string            `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	Kind          v1.DefinitionKind `protobuf:"varint,4,opt,name=kind,proto3,enum=fathom.catalog.v1.DefinitionKind" json:"kind,omitempty"`
-	StartLine     int32             `protobuf:"varint,5,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
-	EndLine       int32             `protobuf:"varint,6,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
-	Signature     string            `protobuf:"bytes,7,opt,name=signature,proto3" json:"signature,omitempty"`
-	Doc           string            `protobuf:"bytes,8,opt,name=doc,proto3" json:"doc,omitempty"`
-	External      bool              `protobuf:"varint,9,opt,name=external,proto3" json:"external,omitempty"`
+	Name      string            `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Kind      v1.DefinitionKind `protobuf:"varint,4,opt,name=kind,proto3,enum=fathom.catalog.v1.DefinitionKind" json:"kind,omitempty"`
+	StartLine int32             `protobuf:"varint,5,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
+	EndLine   int32             `protobuf:"varint,6,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
+	Signature string            `protobuf:"bytes,7,opt,name=signature,proto3" json:"signature,omitempty"`
+	Doc       string            `protobuf:"bytes,8,opt,name=doc,proto3" json:"doc,omitempty"`
+	External  bool              `protobuf:"varint,9,opt,name=external,proto3" json:"external,omitempty"`
+	// A test, or a file of tests.
+	Test bool `protobuf:"varint,10,opt,name=test,proto3" json:"test,omitempty"`
+	// A name that leads nowhere. Only RELATION_UNRESOLVED gives one.
+	Unresolved    bool `protobuf:"varint,11,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +357,20 @@ func (x *Node) GetExternal() bool {
 	return false
 }
 
+func (x *Node) GetTest() bool {
+	if x != nil {
+		return x.Test
+	}
+	return false
+}
+
+func (x *Node) GetUnresolved() bool {
+	if x != nil {
+		return x.Unresolved
+	}
+	return false
+}
+
 type Edge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	From  *Node                  `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
@@ -415,13 +461,19 @@ type QueryRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Scope    *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
 	Relation Relation               `protobuf:"varint,2,opt,name=relation,proto3,enum=fathom.graph.v1.Relation" json:"relation,omitempty"`
-	// "Name", "Type.Name", "path" or "path::Type.Name".
+	// "Name", "Type.Name", "path" or "path::Type.Name", looked for in the scope. Required unless `diff` is set.
 	Target string `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
-	// Zero means 1, or 3 for impact.
+	// Zero means 1, or 3 for impact and 10 for a path.
 	Depth int32 `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"`
 	// Edges a page. Zero means 200.
-	PageSize      int32  `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// For a path: where it ends, written like `target`. It may be in a repository that the scope depends on.
+	Destination string `protobuf:"bytes,7,opt,name=destination,proto3" json:"destination,omitempty"`
+	// For impact, in place of `target`: a unified diff of the one repository in scope, applied to it or not.
+	Diff []byte `protobuf:"bytes,8,opt,name=diff,proto3" json:"diff,omitempty"`
+	// Follow no edge to a repository outside the scope. Otherwise edges lead to all that the caller may read.
+	WithinScope   bool `protobuf:"varint,9,opt,name=within_scope,json=withinScope,proto3" json:"within_scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,15 +550,39 @@ func (x *QueryRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *QueryRequest) GetDestination() string {
+	if x != nil {
+		return x.Destination
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetDiff() []byte {
+	if x != nil {
+		return x.Diff
+	}
+	return nil
+}
+
+func (x *QueryRequest) GetWithinScope() bool {
+	if x != nil {
+		return x.WithinScope
+	}
+	return false
+}
+
 type QueryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What the target matched. With several, `edges` covers them all and a notice says so.
 	Targets []*Node `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
 	Edges   []*Edge `protobuf:"bytes,2,rep,name=edges,proto3" json:"edges,omitempty"`
 	// Empty on the last page.
-	NextPageToken string         `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	Snapshots     []*v1.Snapshot `protobuf:"bytes,4,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
-	Notices       []*v1.Notice   `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Those of the scope, and then the others that edges lead to.
+	Snapshots []*v1.Snapshot `protobuf:"bytes,4,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices   []*v1.Notice   `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	// For impact, on the first page: what the edges of all pages reach.
+	Impact        *Impact `protobuf:"bytes,6,opt,name=impact,proto3" json:"impact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -576,6 +652,646 @@ func (x *QueryResponse) GetNotices() []*v1.Notice {
 	return nil
 }
 
+func (x *QueryResponse) GetImpact() *Impact {
+	if x != nil {
+		return x.Impact
+	}
+	return nil
+}
+
+// Impact lists what a change can reach, the nearest first. A notice says when a list is cut.
+type Impact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Definitions, and files whose top level is reached. Tests are not among them.
+	Symbols []*Node `protobuf:"bytes,1,rep,name=symbols,proto3" json:"symbols,omitempty"`
+	// The repositories of the targets, the symbols and the tests.
+	Repos []string `protobuf:"bytes,2,rep,name=repos,proto3" json:"repos,omitempty"`
+	// Tests, and files of tests of which only another part is reached.
+	Tests []*Node `protobuf:"bytes,3,rep,name=tests,proto3" json:"tests,omitempty"`
+	// Where documents name a target or what leads straight to one.
+	Docs          []*Edge `protobuf:"bytes,4,rep,name=docs,proto3" json:"docs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Impact) Reset() {
+	*x = Impact{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Impact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Impact) ProtoMessage() {}
+
+func (x *Impact) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Impact.ProtoReflect.Descriptor instead.
+func (*Impact) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Impact) GetSymbols() []*Node {
+	if x != nil {
+		return x.Symbols
+	}
+	return nil
+}
+
+func (x *Impact) GetRepos() []string {
+	if x != nil {
+		return x.Repos
+	}
+	return nil
+}
+
+func (x *Impact) GetTests() []*Node {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+func (x *Impact) GetDocs() []*Edge {
+	if x != nil {
+		return x.Docs
+	}
+	return nil
+}
+
+type OutlineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// A file, a folder or a type, written like a query's target.
+	Target string `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// Definitions a page. Zero means 1,000.
+	PageSize      int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutlineRequest) Reset() {
+	*x = OutlineRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutlineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutlineRequest) ProtoMessage() {}
+
+func (x *OutlineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutlineRequest.ProtoReflect.Descriptor instead.
+func (*OutlineRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *OutlineRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *OutlineRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *OutlineRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *OutlineRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type OutlineResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By repository and path, and then in source order.
+	Definitions []*Node `protobuf:"bytes,1,rep,name=definitions,proto3" json:"definitions,omitempty"`
+	// Empty on the last page.
+	NextPageToken string         `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	Snapshots     []*v1.Snapshot `protobuf:"bytes,3,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices       []*v1.Notice   `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutlineResponse) Reset() {
+	*x = OutlineResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutlineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutlineResponse) ProtoMessage() {}
+
+func (x *OutlineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutlineResponse.ProtoReflect.Descriptor instead.
+func (*OutlineResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *OutlineResponse) GetDefinitions() []*Node {
+	if x != nil {
+		return x.Definitions
+	}
+	return nil
+}
+
+func (x *OutlineResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *OutlineResponse) GetSnapshots() []*v1.Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *OutlineResponse) GetNotices() []*v1.Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+type MapRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Words or names. Empty ranks by the graph alone.
+	Query string `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
+	// Zero means 2,000.
+	TokenBudget   int32 `protobuf:"varint,3,opt,name=token_budget,json=tokenBudget,proto3" json:"token_budget,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MapRequest) Reset() {
+	*x = MapRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MapRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MapRequest) ProtoMessage() {}
+
+func (x *MapRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MapRequest.ProtoReflect.Descriptor instead.
+func (*MapRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *MapRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *MapRequest) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
+func (x *MapRequest) GetTokenBudget() int32 {
+	if x != nil {
+		return x.TokenBudget
+	}
+	return 0
+}
+
+type MapResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each file's path, and below it the signatures of its definitions.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// An estimate, at most the budget.
+	Tokens int32 `protobuf:"varint,2,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// What `text` shows, in its order.
+	Definitions   []*Node        `protobuf:"bytes,3,rep,name=definitions,proto3" json:"definitions,omitempty"`
+	Snapshots     []*v1.Snapshot `protobuf:"bytes,4,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices       []*v1.Notice   `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MapResponse) Reset() {
+	*x = MapResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MapResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MapResponse) ProtoMessage() {}
+
+func (x *MapResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MapResponse.ProtoReflect.Descriptor instead.
+func (*MapResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *MapResponse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *MapResponse) GetTokens() int32 {
+	if x != nil {
+		return x.Tokens
+	}
+	return 0
+}
+
+func (x *MapResponse) GetDefinitions() []*Node {
+	if x != nil {
+		return x.Definitions
+	}
+	return nil
+}
+
+func (x *MapResponse) GetSnapshots() []*v1.Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *MapResponse) GetNotices() []*v1.Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+type CoverageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CoverageRequest) Reset() {
+	*x = CoverageRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CoverageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CoverageRequest) ProtoMessage() {}
+
+func (x *CoverageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CoverageRequest.ProtoReflect.Descriptor instead.
+func (*CoverageRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CoverageRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+type CoverageResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By repository and language.
+	Languages     []*LanguageCoverage `protobuf:"bytes,1,rep,name=languages,proto3" json:"languages,omitempty"`
+	Packages      []*Package          `protobuf:"bytes,2,rep,name=packages,proto3" json:"packages,omitempty"`
+	Snapshots     []*v1.Snapshot      `protobuf:"bytes,3,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices       []*v1.Notice        `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CoverageResponse) Reset() {
+	*x = CoverageResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CoverageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CoverageResponse) ProtoMessage() {}
+
+func (x *CoverageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CoverageResponse.ProtoReflect.Descriptor instead.
+func (*CoverageResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *CoverageResponse) GetLanguages() []*LanguageCoverage {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+func (x *CoverageResponse) GetPackages() []*Package {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
+func (x *CoverageResponse) GetSnapshots() []*v1.Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *CoverageResponse) GetNotices() []*v1.Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+// LanguageCoverage counts a language's calls, instantiations and base types by where they lead.
+type LanguageCoverage struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Repo        string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
+	Language    string                 `protobuf:"bytes,2,opt,name=language,proto3" json:"language,omitempty"`
+	Files       int64                  `protobuf:"varint,3,opt,name=files,proto3" json:"files,omitempty"`
+	Definitions int64                  `protobuf:"varint,4,opt,name=definitions,proto3" json:"definitions,omitempty"`
+	// To a definition in the repository, if only as one of several.
+	Resolved int64 `protobuf:"varint,5,opt,name=resolved,proto3" json:"resolved,omitempty"`
+	// To a library or the language itself.
+	External      int64 `protobuf:"varint,6,opt,name=external,proto3" json:"external,omitempty"`
+	Unresolved    int64 `protobuf:"varint,7,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LanguageCoverage) Reset() {
+	*x = LanguageCoverage{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LanguageCoverage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LanguageCoverage) ProtoMessage() {}
+
+func (x *LanguageCoverage) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LanguageCoverage.ProtoReflect.Descriptor instead.
+func (*LanguageCoverage) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *LanguageCoverage) GetRepo() string {
+	if x != nil {
+		return x.Repo
+	}
+	return ""
+}
+
+func (x *LanguageCoverage) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
+func (x *LanguageCoverage) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *LanguageCoverage) GetDefinitions() int64 {
+	if x != nil {
+		return x.Definitions
+	}
+	return 0
+}
+
+func (x *LanguageCoverage) GetResolved() int64 {
+	if x != nil {
+		return x.Resolved
+	}
+	return 0
+}
+
+func (x *LanguageCoverage) GetExternal() int64 {
+	if x != nil {
+		return x.External
+	}
+	return 0
+}
+
+func (x *LanguageCoverage) GetUnresolved() int64 {
+	if x != nil {
+		return x.Unresolved
+	}
+	return 0
+}
+
+// Package is something that a repository publishes.
+type Package struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Repo  string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
+	// "go", "python", "npm", "composer", "maven", "cargo" or "grpc".
+	Ecosystem string `protobuf:"bytes,2,opt,name=ecosystem,proto3" json:"ecosystem,omitempty"`
+	Name      string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Empty where the files do not say.
+	Version       string `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Package) Reset() {
+	*x = Package{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Package) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Package) ProtoMessage() {}
+
+func (x *Package) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Package.ProtoReflect.Descriptor instead.
+func (*Package) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Package) GetRepo() string {
+	if x != nil {
+		return x.Repo
+	}
+	return ""
+}
+
+func (x *Package) GetEcosystem() string {
+	if x != nil {
+		return x.Ecosystem
+	}
+	return ""
+}
+
+func (x *Package) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Package) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 type DescribeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Must resolve to one snapshot.
@@ -587,7 +1303,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[4]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +1315,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[4]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +1328,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{4}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DescribeRequest) GetScope() *v1.Scope {
@@ -640,7 +1356,7 @@ type Subject struct {
 
 func (x *Subject) Reset() {
 	*x = Subject{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[5]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +1368,7 @@ func (x *Subject) String() string {
 func (*Subject) ProtoMessage() {}
 
 func (x *Subject) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[5]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +1381,7 @@ func (x *Subject) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subject.ProtoReflect.Descriptor instead.
 func (*Subject) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{5}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Subject) GetPath() string {
@@ -692,7 +1408,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[6]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +1420,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[6]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +1433,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{6}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DescribeResponse) GetSurroundings() []*Surroundings {
@@ -741,14 +1457,20 @@ type Surroundings struct {
 	Dependencies []*Node `protobuf:"bytes,5,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
 	Callers      []*Node `protobuf:"bytes,6,rep,name=callers,proto3" json:"callers,omitempty"`
 	// Files that the symbol's file imports or is imported by.
-	RelatedFiles  []string `protobuf:"bytes,7,rep,name=related_files,json=relatedFiles,proto3" json:"related_files,omitempty"`
+	RelatedFiles []string `protobuf:"bytes,7,rep,name=related_files,json=relatedFiles,proto3" json:"related_files,omitempty"`
+	// The tests that use the symbol themselves.
+	Tests []*Node `protobuf:"bytes,8,rep,name=tests,proto3" json:"tests,omitempty"`
+	// Definitions in other repositories that the symbol uses.
+	ForeignDependencies []*Node `protobuf:"bytes,9,rep,name=foreign_dependencies,json=foreignDependencies,proto3" json:"foreign_dependencies,omitempty"`
+	// Definitions in other repositories that use the symbol.
+	ForeignUsers  []*Node `protobuf:"bytes,10,rep,name=foreign_users,json=foreignUsers,proto3" json:"foreign_users,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Surroundings) Reset() {
 	*x = Surroundings{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[7]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +1482,7 @@ func (x *Surroundings) String() string {
 func (*Surroundings) ProtoMessage() {}
 
 func (x *Surroundings) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[7]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +1495,7 @@ func (x *Surroundings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surroundings.ProtoReflect.Descriptor instead.
 func (*Surroundings) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{7}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Surroundings) GetNode() *Node {
@@ -825,6 +1547,27 @@ func (x *Surroundings) GetRelatedFiles() []string {
 	return nil
 }
 
+func (x *Surroundings) GetTests() []*Node {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+func (x *Surroundings) GetForeignDependencies() []*Node {
+	if x != nil {
+		return x.ForeignDependencies
+	}
+	return nil
+}
+
+func (x *Surroundings) GetForeignUsers() []*Node {
+	if x != nil {
+		return x.ForeignUsers
+	}
+	return nil
+}
+
 type LinkRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
@@ -836,7 +1579,7 @@ type LinkRequest struct {
 
 func (x *LinkRequest) Reset() {
 	*x = LinkRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[8]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +1591,7 @@ func (x *LinkRequest) String() string {
 func (*LinkRequest) ProtoMessage() {}
 
 func (x *LinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[8]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +1604,7 @@ func (x *LinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkRequest.ProtoReflect.Descriptor instead.
 func (*LinkRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{8}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LinkRequest) GetSnapshot() *v1.Snapshot {
@@ -890,7 +1633,7 @@ type LinkResponse struct {
 
 func (x *LinkResponse) Reset() {
 	*x = LinkResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[9]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1645,7 @@ func (x *LinkResponse) String() string {
 func (*LinkResponse) ProtoMessage() {}
 
 func (x *LinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[9]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1658,7 @@ func (x *LinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkResponse.ProtoReflect.Descriptor instead.
 func (*LinkResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{9}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LinkResponse) GetNodes() int64 {
@@ -950,7 +1693,7 @@ type PruneRequest struct {
 
 func (x *PruneRequest) Reset() {
 	*x = PruneRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[10]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1705,7 @@ func (x *PruneRequest) String() string {
 func (*PruneRequest) ProtoMessage() {}
 
 func (x *PruneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[10]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1718,7 @@ func (x *PruneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneRequest.ProtoReflect.Descriptor instead.
 func (*PruneRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{10}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PruneRequest) GetRepoId() string {
@@ -1000,7 +1743,7 @@ type PruneResponse struct {
 
 func (x *PruneResponse) Reset() {
 	*x = PruneResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[11]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1755,7 @@ func (x *PruneResponse) String() string {
 func (*PruneResponse) ProtoMessage() {}
 
 func (x *PruneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[11]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1768,7 @@ func (x *PruneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneResponse.ProtoReflect.Descriptor instead.
 func (*PruneResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{11}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{20}
 }
 
 type DiagnoseRequest struct {
@@ -1036,7 +1779,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1791,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[12]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1804,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{12}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{21}
 }
 
 type DiagnoseResponse struct {
@@ -1073,7 +1816,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1828,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1841,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{13}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v11.Check {
@@ -1112,7 +1855,7 @@ var File_fathom_graph_v1_graph_proto protoreflect.FileDescriptor
 
 const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\n" +
-	"\x1bfathom/graph/v1/graph.proto\x12\x0ffathom.graph.v1\x1a\x1dfathom/catalog/v1/facts.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xff\x01\n" +
+	"\x1bfathom/graph/v1/graph.proto\x12\x0ffathom.graph.v1\x1a\x1dfathom/catalog/v1/facts.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xb3\x02\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1123,7 +1866,12 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\bend_line\x18\x06 \x01(\x05R\aendLine\x12\x1c\n" +
 	"\tsignature\x18\a \x01(\tR\tsignature\x12\x10\n" +
 	"\x03doc\x18\b \x01(\tR\x03doc\x12\x1a\n" +
-	"\bexternal\x18\t \x01(\bR\bexternal\"\xee\x01\n" +
+	"\bexternal\x18\t \x01(\bR\bexternal\x12\x12\n" +
+	"\x04test\x18\n" +
+	" \x01(\bR\x04test\x12\x1e\n" +
+	"\n" +
+	"unresolved\x18\v \x01(\bR\n" +
+	"unresolved\"\xee\x01\n" +
 	"\x04Edge\x12)\n" +
 	"\x04from\x18\x01 \x01(\v2\x15.fathom.graph.v1.NodeR\x04from\x12%\n" +
 	"\x02to\x18\x02 \x01(\v2\x15.fathom.graph.v1.NodeR\x02to\x12-\n" +
@@ -1132,21 +1880,74 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\n" +
 	"resolution\x18\x05 \x01(\x0e2\x1b.fathom.graph.v1.ResolutionR\n" +
 	"resolution\x12\x14\n" +
-	"\x05depth\x18\x06 \x01(\x05R\x05depth\"\xa2\x02\n" +
+	"\x05depth\x18\x06 \x01(\x05R\x05depth\"\x8d\x03\n" +
 	"\fQueryRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12=\n" +
-	"\brelation\x18\x02 \x01(\x0e2\x19.fathom.graph.v1.RelationB\x06\x82\x80\x19\x02\b\x01R\brelation\x12!\n" +
-	"\x06target\x18\x03 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x06target\x12#\n" +
+	"\brelation\x18\x02 \x01(\x0e2\x19.fathom.graph.v1.RelationB\x06\x82\x80\x19\x02\b\x01R\brelation\x12\x1f\n" +
+	"\x06target\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x06target\x12#\n" +
 	"\x05depth\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x00$@R\x05depth\x12*\n" +
 	"\tpage_size\x18\x05 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x88\xb3@R\bpageSize\x12'\n" +
 	"\n" +
-	"page_token\x18\x06 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\"\x85\x02\n" +
+	"page_token\x18\x06 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\x12)\n" +
+	"\vdestination\x18\a \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\vdestination\x12\x1d\n" +
+	"\x04diff\x18\b \x01(\fB\t\x82\x80\x19\x05\x10\x80\x80\x80\x04R\x04diff\x12!\n" +
+	"\fwithin_scope\x18\t \x01(\bR\vwithinScope\"\xb6\x02\n" +
 	"\rQueryResponse\x12/\n" +
 	"\atargets\x18\x01 \x03(\v2\x15.fathom.graph.v1.NodeR\atargets\x12+\n" +
 	"\x05edges\x18\x02 \x03(\v2\x15.fathom.graph.v1.EdgeR\x05edges\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x129\n" +
 	"\tsnapshots\x18\x04 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x88\x01\n" +
+	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x12/\n" +
+	"\x06impact\x18\x06 \x01(\v2\x17.fathom.graph.v1.ImpactR\x06impact\"\xa7\x01\n" +
+	"\x06Impact\x12/\n" +
+	"\asymbols\x18\x01 \x03(\v2\x15.fathom.graph.v1.NodeR\asymbols\x12\x14\n" +
+	"\x05repos\x18\x02 \x03(\tR\x05repos\x12+\n" +
+	"\x05tests\x18\x03 \x03(\v2\x15.fathom.graph.v1.NodeR\x05tests\x12)\n" +
+	"\x04docs\x18\x04 \x03(\v2\x15.fathom.graph.v1.EdgeR\x04docs\"\xc0\x01\n" +
+	"\x0eOutlineRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12!\n" +
+	"\x06target\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x06target\x12*\n" +
+	"\tpage_size\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x88\xb3@R\bpageSize\x12'\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\"\xe2\x01\n" +
+	"\x0fOutlineResponse\x127\n" +
+	"\vdefinitions\x18\x01 \x03(\v2\x15.fathom.graph.v1.NodeR\vdefinitions\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x129\n" +
+	"\tsnapshots\x18\x03 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
+	"\anotices\x18\x04 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x96\x01\n" +
+	"\n" +
+	"MapRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12\x1e\n" +
+	"\x05query\x18\x02 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\x05query\x120\n" +
+	"\ftoken_budget\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00j\xf8@R\vtokenBudget\"\xe2\x01\n" +
+	"\vMapResponse\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
+	"\x06tokens\x18\x02 \x01(\x05R\x06tokens\x127\n" +
+	"\vdefinitions\x18\x03 \x03(\v2\x15.fathom.graph.v1.NodeR\vdefinitions\x129\n" +
+	"\tsnapshots\x18\x04 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
+	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"I\n" +
+	"\x0fCoverageRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\"\xf9\x01\n" +
+	"\x10CoverageResponse\x12?\n" +
+	"\tlanguages\x18\x01 \x03(\v2!.fathom.graph.v1.LanguageCoverageR\tlanguages\x124\n" +
+	"\bpackages\x18\x02 \x03(\v2\x18.fathom.graph.v1.PackageR\bpackages\x129\n" +
+	"\tsnapshots\x18\x03 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
+	"\anotices\x18\x04 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xd2\x01\n" +
+	"\x10LanguageCoverage\x12\x12\n" +
+	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x1a\n" +
+	"\blanguage\x18\x02 \x01(\tR\blanguage\x12\x14\n" +
+	"\x05files\x18\x03 \x01(\x03R\x05files\x12 \n" +
+	"\vdefinitions\x18\x04 \x01(\x03R\vdefinitions\x12\x1a\n" +
+	"\bresolved\x18\x05 \x01(\x03R\bresolved\x12\x1a\n" +
+	"\bexternal\x18\x06 \x01(\x03R\bexternal\x12\x1e\n" +
+	"\n" +
+	"unresolved\x18\a \x01(\x03R\n" +
+	"unresolved\"i\n" +
+	"\aPackage\x12\x12\n" +
+	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x1c\n" +
+	"\tecosystem\x18\x02 \x01(\tR\tecosystem\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\tR\aversion\"\x88\x01\n" +
 	"\x0fDescribeRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12=\n" +
 	"\bsubjects\x18\x02 \x03(\v2\x18.fathom.graph.v1.SubjectB\a\x82\x80\x19\x03\x18\xc8\x01R\bsubjects\"1\n" +
@@ -1154,7 +1955,7 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"U\n" +
 	"\x10DescribeResponse\x12A\n" +
-	"\fsurroundings\x18\x01 \x03(\v2\x1d.fathom.graph.v1.SurroundingsR\fsurroundings\"\xd9\x02\n" +
+	"\fsurroundings\x18\x01 \x03(\v2\x1d.fathom.graph.v1.SurroundingsR\fsurroundings\"\x8c\x04\n" +
 	"\fSurroundings\x12)\n" +
 	"\x04node\x18\x01 \x01(\v2\x15.fathom.graph.v1.NodeR\x04node\x12+\n" +
 	"\x05owner\x18\x02 \x01(\v2\x15.fathom.graph.v1.NodeR\x05owner\x12/\n" +
@@ -1162,7 +1963,11 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\amethods\x18\x04 \x03(\v2\x15.fathom.graph.v1.NodeR\amethods\x129\n" +
 	"\fdependencies\x18\x05 \x03(\v2\x15.fathom.graph.v1.NodeR\fdependencies\x12/\n" +
 	"\acallers\x18\x06 \x03(\v2\x15.fathom.graph.v1.NodeR\acallers\x12#\n" +
-	"\rrelated_files\x18\a \x03(\tR\frelatedFiles\"h\n" +
+	"\rrelated_files\x18\a \x03(\tR\frelatedFiles\x12+\n" +
+	"\x05tests\x18\b \x03(\v2\x15.fathom.graph.v1.NodeR\x05tests\x12H\n" +
+	"\x14foreign_dependencies\x18\t \x03(\v2\x15.fathom.graph.v1.NodeR\x13foreignDependencies\x12:\n" +
+	"\rforeign_users\x18\n" +
+	" \x03(\v2\x15.fathom.graph.v1.NodeR\fforeignUsers\"h\n" +
 	"\vLinkRequest\x12?\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12\x18\n" +
 	"\arebuild\x18\x02 \x01(\bR\arebuild\"Z\n" +
@@ -1178,7 +1983,7 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\rPruneResponse\"\x11\n" +
 	"\x0fDiagnoseRequest\"@\n" +
 	"\x10DiagnoseResponse\x12,\n" +
-	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks*\xcb\x01\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks*\x90\x02\n" +
 	"\bEdgeKind\x12\x19\n" +
 	"\x15EDGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEDGE_KIND_CALLS\x10\x01\x12\x15\n" +
@@ -1187,13 +1992,17 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x14EDGE_KIND_IMPLEMENTS\x10\x04\x12\x1a\n" +
 	"\x16EDGE_KIND_INSTANTIATES\x10\x05\x12\x12\n" +
 	"\x0eEDGE_KIND_USES\x10\x06\x12\x17\n" +
-	"\x13EDGE_KIND_OVERRIDES\x10\a*p\n" +
+	"\x13EDGE_KIND_OVERRIDES\x10\a\x12\x14\n" +
+	"\x10EDGE_KIND_ROUTES\x10\b\x12\x15\n" +
+	"\x11EDGE_KIND_RENDERS\x10\t\x12\x16\n" +
+	"\x12EDGE_KIND_MENTIONS\x10\n" +
+	"*p\n" +
 	"\n" +
 	"Resolution\x12\x1a\n" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_EXACT\x10\x01\x12\x17\n" +
 	"\x13RESOLUTION_INFERRED\x10\x02\x12\x17\n" +
-	"\x13RESOLUTION_POSSIBLE\x10\x03*\xbe\x01\n" +
+	"\x13RESOLUTION_POSSIBLE\x10\x03*\x9c\x02\n" +
 	"\bRelation\x12\x18\n" +
 	"\x14RELATION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RELATION_CALLERS\x10\x01\x12\x14\n" +
@@ -1202,9 +2011,17 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x13RELATION_DEPENDENTS\x10\x04\x12\x14\n" +
 	"\x10RELATION_PARENTS\x10\x05\x12\x15\n" +
 	"\x11RELATION_CHILDREN\x10\x06\x12\x13\n" +
-	"\x0fRELATION_IMPACT\x10\a2\x9e\x03\n" +
+	"\x0fRELATION_IMPACT\x10\a\x12\x17\n" +
+	"\x13RELATION_DEFINITION\x10\b\x12\x17\n" +
+	"\x13RELATION_REFERENCES\x10\t\x12\x11\n" +
+	"\rRELATION_PATH\x10\n" +
+	"\x12\x17\n" +
+	"\x13RELATION_UNRESOLVED\x10\v2\x8e\x05\n" +
 	"\fGraphService\x12K\n" +
-	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\"\x03\x90\x02\x01\x12Q\n" +
+	"\aOutline\x12\x1f.fathom.graph.v1.OutlineRequest\x1a .fathom.graph.v1.OutlineResponse\"\x03\x90\x02\x01\x12E\n" +
+	"\x03Map\x12\x1b.fathom.graph.v1.MapRequest\x1a\x1c.fathom.graph.v1.MapResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\bCoverage\x12 .fathom.graph.v1.CoverageRequest\x1a!.fathom.graph.v1.CoverageResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\"\x03\x90\x02\x01\x12H\n" +
 	"\x04Link\x12\x1c.fathom.graph.v1.LinkRequest\x1a\x1d.fathom.graph.v1.LinkResponse\"\x03\x90\x02\x02\x12K\n" +
 	"\x05Prune\x12\x1d.fathom.graph.v1.PruneRequest\x1a\x1e.fathom.graph.v1.PruneResponse\"\x03\x90\x02\x02\x12T\n" +
@@ -1225,7 +2042,7 @@ func file_fathom_graph_v1_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_graph_v1_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_fathom_graph_v1_graph_proto_goTypes = []any{
 	(EdgeKind)(0),            // 0: fathom.graph.v1.EdgeKind
 	(Resolution)(0),          // 1: fathom.graph.v1.Resolution
@@ -1234,60 +2051,95 @@ var file_fathom_graph_v1_graph_proto_goTypes = []any{
 	(*Edge)(nil),             // 4: fathom.graph.v1.Edge
 	(*QueryRequest)(nil),     // 5: fathom.graph.v1.QueryRequest
 	(*QueryResponse)(nil),    // 6: fathom.graph.v1.QueryResponse
-	(*DescribeRequest)(nil),  // 7: fathom.graph.v1.DescribeRequest
-	(*Subject)(nil),          // 8: fathom.graph.v1.Subject
-	(*DescribeResponse)(nil), // 9: fathom.graph.v1.DescribeResponse
-	(*Surroundings)(nil),     // 10: fathom.graph.v1.Surroundings
-	(*LinkRequest)(nil),      // 11: fathom.graph.v1.LinkRequest
-	(*LinkResponse)(nil),     // 12: fathom.graph.v1.LinkResponse
-	(*PruneRequest)(nil),     // 13: fathom.graph.v1.PruneRequest
-	(*PruneResponse)(nil),    // 14: fathom.graph.v1.PruneResponse
-	(*DiagnoseRequest)(nil),  // 15: fathom.graph.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil), // 16: fathom.graph.v1.DiagnoseResponse
-	(v1.DefinitionKind)(0),   // 17: fathom.catalog.v1.DefinitionKind
-	(*v1.Scope)(nil),         // 18: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),      // 19: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),        // 20: fathom.catalog.v1.Notice
-	(*v11.Check)(nil),        // 21: fathom.rpc.v1.Check
+	(*Impact)(nil),           // 7: fathom.graph.v1.Impact
+	(*OutlineRequest)(nil),   // 8: fathom.graph.v1.OutlineRequest
+	(*OutlineResponse)(nil),  // 9: fathom.graph.v1.OutlineResponse
+	(*MapRequest)(nil),       // 10: fathom.graph.v1.MapRequest
+	(*MapResponse)(nil),      // 11: fathom.graph.v1.MapResponse
+	(*CoverageRequest)(nil),  // 12: fathom.graph.v1.CoverageRequest
+	(*CoverageResponse)(nil), // 13: fathom.graph.v1.CoverageResponse
+	(*LanguageCoverage)(nil), // 14: fathom.graph.v1.LanguageCoverage
+	(*Package)(nil),          // 15: fathom.graph.v1.Package
+	(*DescribeRequest)(nil),  // 16: fathom.graph.v1.DescribeRequest
+	(*Subject)(nil),          // 17: fathom.graph.v1.Subject
+	(*DescribeResponse)(nil), // 18: fathom.graph.v1.DescribeResponse
+	(*Surroundings)(nil),     // 19: fathom.graph.v1.Surroundings
+	(*LinkRequest)(nil),      // 20: fathom.graph.v1.LinkRequest
+	(*LinkResponse)(nil),     // 21: fathom.graph.v1.LinkResponse
+	(*PruneRequest)(nil),     // 22: fathom.graph.v1.PruneRequest
+	(*PruneResponse)(nil),    // 23: fathom.graph.v1.PruneResponse
+	(*DiagnoseRequest)(nil),  // 24: fathom.graph.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil), // 25: fathom.graph.v1.DiagnoseResponse
+	(v1.DefinitionKind)(0),   // 26: fathom.catalog.v1.DefinitionKind
+	(*v1.Scope)(nil),         // 27: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),      // 28: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),        // 29: fathom.catalog.v1.Notice
+	(*v11.Check)(nil),        // 30: fathom.rpc.v1.Check
 }
 var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
-	17, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
+	26, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
 	3,  // 1: fathom.graph.v1.Edge.from:type_name -> fathom.graph.v1.Node
 	3,  // 2: fathom.graph.v1.Edge.to:type_name -> fathom.graph.v1.Node
 	0,  // 3: fathom.graph.v1.Edge.kind:type_name -> fathom.graph.v1.EdgeKind
 	1,  // 4: fathom.graph.v1.Edge.resolution:type_name -> fathom.graph.v1.Resolution
-	18, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
+	27, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
 	2,  // 6: fathom.graph.v1.QueryRequest.relation:type_name -> fathom.graph.v1.Relation
 	3,  // 7: fathom.graph.v1.QueryResponse.targets:type_name -> fathom.graph.v1.Node
 	4,  // 8: fathom.graph.v1.QueryResponse.edges:type_name -> fathom.graph.v1.Edge
-	19, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	20, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
-	18, // 11: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
-	8,  // 12: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
-	10, // 13: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
-	3,  // 14: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
-	3,  // 15: fathom.graph.v1.Surroundings.owner:type_name -> fathom.graph.v1.Node
-	3,  // 16: fathom.graph.v1.Surroundings.parents:type_name -> fathom.graph.v1.Node
-	3,  // 17: fathom.graph.v1.Surroundings.methods:type_name -> fathom.graph.v1.Node
-	3,  // 18: fathom.graph.v1.Surroundings.dependencies:type_name -> fathom.graph.v1.Node
-	3,  // 19: fathom.graph.v1.Surroundings.callers:type_name -> fathom.graph.v1.Node
-	19, // 20: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	21, // 21: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	5,  // 22: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
-	7,  // 23: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
-	11, // 24: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
-	13, // 25: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
-	15, // 26: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
-	6,  // 27: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
-	9,  // 28: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
-	12, // 29: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
-	14, // 30: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
-	16, // 31: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
-	27, // [27:32] is the sub-list for method output_type
-	22, // [22:27] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	28, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
+	7,  // 11: fathom.graph.v1.QueryResponse.impact:type_name -> fathom.graph.v1.Impact
+	3,  // 12: fathom.graph.v1.Impact.symbols:type_name -> fathom.graph.v1.Node
+	3,  // 13: fathom.graph.v1.Impact.tests:type_name -> fathom.graph.v1.Node
+	4,  // 14: fathom.graph.v1.Impact.docs:type_name -> fathom.graph.v1.Edge
+	27, // 15: fathom.graph.v1.OutlineRequest.scope:type_name -> fathom.catalog.v1.Scope
+	3,  // 16: fathom.graph.v1.OutlineResponse.definitions:type_name -> fathom.graph.v1.Node
+	28, // 17: fathom.graph.v1.OutlineResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 18: fathom.graph.v1.OutlineResponse.notices:type_name -> fathom.catalog.v1.Notice
+	27, // 19: fathom.graph.v1.MapRequest.scope:type_name -> fathom.catalog.v1.Scope
+	3,  // 20: fathom.graph.v1.MapResponse.definitions:type_name -> fathom.graph.v1.Node
+	28, // 21: fathom.graph.v1.MapResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 22: fathom.graph.v1.MapResponse.notices:type_name -> fathom.catalog.v1.Notice
+	27, // 23: fathom.graph.v1.CoverageRequest.scope:type_name -> fathom.catalog.v1.Scope
+	14, // 24: fathom.graph.v1.CoverageResponse.languages:type_name -> fathom.graph.v1.LanguageCoverage
+	15, // 25: fathom.graph.v1.CoverageResponse.packages:type_name -> fathom.graph.v1.Package
+	28, // 26: fathom.graph.v1.CoverageResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 27: fathom.graph.v1.CoverageResponse.notices:type_name -> fathom.catalog.v1.Notice
+	27, // 28: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
+	17, // 29: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
+	19, // 30: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
+	3,  // 31: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
+	3,  // 32: fathom.graph.v1.Surroundings.owner:type_name -> fathom.graph.v1.Node
+	3,  // 33: fathom.graph.v1.Surroundings.parents:type_name -> fathom.graph.v1.Node
+	3,  // 34: fathom.graph.v1.Surroundings.methods:type_name -> fathom.graph.v1.Node
+	3,  // 35: fathom.graph.v1.Surroundings.dependencies:type_name -> fathom.graph.v1.Node
+	3,  // 36: fathom.graph.v1.Surroundings.callers:type_name -> fathom.graph.v1.Node
+	3,  // 37: fathom.graph.v1.Surroundings.tests:type_name -> fathom.graph.v1.Node
+	3,  // 38: fathom.graph.v1.Surroundings.foreign_dependencies:type_name -> fathom.graph.v1.Node
+	3,  // 39: fathom.graph.v1.Surroundings.foreign_users:type_name -> fathom.graph.v1.Node
+	28, // 40: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	30, // 41: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	5,  // 42: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
+	8,  // 43: fathom.graph.v1.GraphService.Outline:input_type -> fathom.graph.v1.OutlineRequest
+	10, // 44: fathom.graph.v1.GraphService.Map:input_type -> fathom.graph.v1.MapRequest
+	12, // 45: fathom.graph.v1.GraphService.Coverage:input_type -> fathom.graph.v1.CoverageRequest
+	16, // 46: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
+	20, // 47: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
+	22, // 48: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
+	24, // 49: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
+	6,  // 50: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
+	9,  // 51: fathom.graph.v1.GraphService.Outline:output_type -> fathom.graph.v1.OutlineResponse
+	11, // 52: fathom.graph.v1.GraphService.Map:output_type -> fathom.graph.v1.MapResponse
+	13, // 53: fathom.graph.v1.GraphService.Coverage:output_type -> fathom.graph.v1.CoverageResponse
+	18, // 54: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
+	21, // 55: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
+	23, // 56: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
+	25, // 57: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
+	50, // [50:58] is the sub-list for method output_type
+	42, // [42:50] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_fathom_graph_v1_graph_proto_init() }
@@ -1301,7 +2153,7 @@ func file_fathom_graph_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_graph_v1_graph_proto_rawDesc), len(file_fathom_graph_v1_graph_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   14,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

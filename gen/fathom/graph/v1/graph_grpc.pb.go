@@ -20,6 +20,9 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	GraphService_Query_FullMethodName    = "/fathom.graph.v1.GraphService/Query"
+	GraphService_Outline_FullMethodName  = "/fathom.graph.v1.GraphService/Outline"
+	GraphService_Map_FullMethodName      = "/fathom.graph.v1.GraphService/Map"
+	GraphService_Coverage_FullMethodName = "/fathom.graph.v1.GraphService/Coverage"
 	GraphService_Describe_FullMethodName = "/fathom.graph.v1.GraphService/Describe"
 	GraphService_Link_FullMethodName     = "/fathom.graph.v1.GraphService/Link"
 	GraphService_Prune_FullMethodName    = "/fathom.graph.v1.GraphService/Prune"
@@ -34,6 +37,12 @@ const (
 type GraphServiceClient interface {
 	// Follows one relation from a symbol or file. An unknown target is NOT_FOUND and suggests near names.
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (*QueryResponse, error)
+	// Lists the definitions of a file.
+	Outline(ctx context.Context, in *OutlineRequest, opts ...grpc.CallOption) (*OutlineResponse, error)
+	// Sketches repositories within a token budget: the definitions that matter most to a query, by file.
+	Map(ctx context.Context, in *MapRequest, opts ...grpc.CallOption) (*MapResponse, error)
+	// Says how much of each language was resolved, and which packages the repositories publish.
+	Coverage(ctx context.Context, in *CoverageRequest, opts ...grpc.CallOption) (*CoverageResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// For the indexer: builds a stored snapshot's graph from the catalog. Cheap when it is already built.
@@ -56,6 +65,36 @@ func (c *graphServiceClient) Query(ctx context.Context, in *QueryRequest, opts .
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(QueryResponse)
 	err := c.cc.Invoke(ctx, GraphService_Query_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *graphServiceClient) Outline(ctx context.Context, in *OutlineRequest, opts ...grpc.CallOption) (*OutlineResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OutlineResponse)
+	err := c.cc.Invoke(ctx, GraphService_Outline_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *graphServiceClient) Map(ctx context.Context, in *MapRequest, opts ...grpc.CallOption) (*MapResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MapResponse)
+	err := c.cc.Invoke(ctx, GraphService_Map_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *graphServiceClient) Coverage(ctx context.Context, in *CoverageRequest, opts ...grpc.CallOption) (*CoverageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CoverageResponse)
+	err := c.cc.Invoke(ctx, GraphService_Coverage_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +149,12 @@ func (c *graphServiceClient) Diagnose(ctx context.Context, in *DiagnoseRequest, 
 type GraphServiceServer interface {
 	// Follows one relation from a symbol or file. An unknown target is NOT_FOUND and suggests near names.
 	Query(context.Context, *QueryRequest) (*QueryResponse, error)
+	// Lists the definitions of a file.
+	Outline(context.Context, *OutlineRequest) (*OutlineResponse, error)
+	// Sketches repositories within a token budget: the definitions that matter most to a query, by file.
+	Map(context.Context, *MapRequest) (*MapResponse, error)
+	// Says how much of each language was resolved, and which packages the repositories publish.
+	Coverage(context.Context, *CoverageRequest) (*CoverageResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// For the indexer: builds a stored snapshot's graph from the catalog. Cheap when it is already built.
@@ -130,6 +175,15 @@ type UnimplementedGraphServiceServer struct{}
 
 func (UnimplementedGraphServiceServer) Query(context.Context, *QueryRequest) (*QueryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Query not implemented")
+}
+func (UnimplementedGraphServiceServer) Outline(context.Context, *OutlineRequest) (*OutlineResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Outline not implemented")
+}
+func (UnimplementedGraphServiceServer) Map(context.Context, *MapRequest) (*MapResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Map not implemented")
+}
+func (UnimplementedGraphServiceServer) Coverage(context.Context, *CoverageRequest) (*CoverageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Coverage not implemented")
 }
 func (UnimplementedGraphServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
@@ -178,6 +232,60 @@ func _GraphService_Query_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(GraphServiceServer).Query(ctx, req.(*QueryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GraphService_Outline_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(OutlineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Outline(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Outline_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Outline(ctx, req.(*OutlineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GraphService_Map_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MapRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Map(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Map_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Map(ctx, req.(*MapRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GraphService_Coverage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CoverageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Coverage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Coverage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Coverage(ctx, req.(*CoverageRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -264,6 +372,18 @@ var GraphService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Query",
 			Handler:    _GraphService_Query_Handler,
+		},
+		{
+			MethodName: "Outline",
+			Handler:    _GraphService_Outline_Handler,
+		},
+		{
+			MethodName: "Map",
+			Handler:    _GraphService_Map_Handler,
+		},
+		{
+			MethodName: "Coverage",
+			Handler:    _GraphService_Coverage_Handler,
 		},
 		{
 			MethodName: "Describe",

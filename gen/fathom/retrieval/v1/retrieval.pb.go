@@ -1126,10 +1126,13 @@ type Snippet struct {
 	ParentClass string `protobuf:"bytes,2,opt,name=parent_class,json=parentClass,proto3" json:"parent_class,omitempty"`
 	// What that class extends or implements.
 	BaseClasses []string `protobuf:"bytes,3,rep,name=base_classes,json=baseClasses,proto3" json:"base_classes,omitempty"`
-	// As "path::Name", the rarest first.
-	Dependencies  []string `protobuf:"bytes,4,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
-	Methods       []string `protobuf:"bytes,5,rep,name=methods,proto3" json:"methods,omitempty"`
-	RelatedFiles  []string `protobuf:"bytes,6,rep,name=related_files,json=relatedFiles,proto3" json:"related_files,omitempty"`
+	// As "path::Name", the rarest first. Here and in `callers`, one in another repository starts with "repository:".
+	Dependencies []string `protobuf:"bytes,4,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
+	Methods      []string `protobuf:"bytes,5,rep,name=methods,proto3" json:"methods,omitempty"`
+	RelatedFiles []string `protobuf:"bytes,6,rep,name=related_files,json=relatedFiles,proto3" json:"related_files,omitempty"`
+	// What calls the hit, tests apart, and the tests that use it. Each as "path::Name".
+	Callers       []string `protobuf:"bytes,7,rep,name=callers,proto3" json:"callers,omitempty"`
+	Tests         []string `protobuf:"bytes,8,rep,name=tests,proto3" json:"tests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1202,6 +1205,20 @@ func (x *Snippet) GetMethods() []string {
 func (x *Snippet) GetRelatedFiles() []string {
 	if x != nil {
 		return x.RelatedFiles
+	}
+	return nil
+}
+
+func (x *Snippet) GetCallers() []string {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
+}
+
+func (x *Snippet) GetTests() []string {
+	if x != nil {
+		return x.Tests
 	}
 	return nil
 }
@@ -1670,14 +1687,16 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x16\n" +
 	"\x06tokens\x18\x03 \x01(\x05R\x06tokens\x129\n" +
 	"\tsnapshots\x18\x04 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xde\x01\n" +
+	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x8e\x02\n" +
 	"\aSnippet\x12*\n" +
 	"\x03hit\x18\x01 \x01(\v2\x18.fathom.retrieval.v1.HitR\x03hit\x12!\n" +
 	"\fparent_class\x18\x02 \x01(\tR\vparentClass\x12!\n" +
 	"\fbase_classes\x18\x03 \x03(\tR\vbaseClasses\x12\"\n" +
 	"\fdependencies\x18\x04 \x03(\tR\fdependencies\x12\x18\n" +
 	"\amethods\x18\x05 \x03(\tR\amethods\x12#\n" +
-	"\rrelated_files\x18\x06 \x03(\tR\frelatedFiles\"k\n" +
+	"\rrelated_files\x18\x06 \x03(\tR\frelatedFiles\x12\x18\n" +
+	"\acallers\x18\a \x03(\tR\acallers\x12\x14\n" +
+	"\x05tests\x18\b \x03(\tR\x05tests\"k\n" +
 	"\x0ePrepareRequest\x12?\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12\x18\n" +
 	"\arebuild\x18\x02 \x01(\bR\arebuild\"\x93\x01\n" +

@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
-	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/internal/tokens"
 )
@@ -49,24 +47,6 @@ func (b Box) grep(ctx context.Context, args arguments) (string, error) {
 	var rows []string
 	for _, m := range reply.GetMatches() {
 		rows = append(rows, fmt.Sprintf("%s:%d: %s\n", m.GetPath(), m.GetLine(), m.GetText()))
-	}
-	return listing(rows, reply.GetNextPageToken() != "", reply.GetNotices()), err
-}
-
-func (b Box) graph(ctx context.Context, args arguments) (string, error) {
-	relation := graphv1.Relation(graphv1.Relation_value["RELATION_"+strings.ToUpper(args.Relation)])
-	if relation == graphv1.Relation_RELATION_UNSPECIFIED {
-		return "", fault.Invalid("%q is not one of the declared relations", args.Relation)
-	}
-	reply, err := b.Graph.Query(ctx, &graphv1.QueryRequest{Scope: b.Scope, Relation: relation, Target: args.Target, PageSize: rowsPerCall})
-	name := func(n *graphv1.Node) string { return strings.Trim(n.GetPath()+"::"+n.GetName(), ":") }
-	var rows []string
-	for _, e := range reply.GetEdges() {
-		verb := strings.ToLower(strings.TrimPrefix(e.GetKind().String(), "EDGE_KIND_"))
-		if e.GetResolution() == graphv1.Resolution_RESOLUTION_POSSIBLE {
-			verb = "possibly " + verb
-		}
-		rows = append(rows, fmt.Sprintf("%s (line %d) %s %s\n", name(e.GetFrom()), e.GetLine(), verb, name(e.GetTo())))
 	}
 	return listing(rows, reply.GetNextPageToken() != "", reply.GetNotices()), err
 }

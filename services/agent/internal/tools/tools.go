@@ -37,7 +37,7 @@ type Box struct {
 
 // arguments is the union of the tools' arguments.
 type arguments struct {
-	Query, Pattern, Path, Relation, Target string
+	Query, Pattern, Path, Relation, Target, To string
 	// Models write numbers with and without quotes.
 	StartLine json.Number `json:"start_line"`
 	EndLine   json.Number `json:"end_line"`
@@ -62,8 +62,9 @@ func all() []tool {
 			`"path": {"type": "string"}, "start_line": {"type": "integer"}, "end_line": {"type": "integer"}`, `"path"`, Box.read,
 		},
 		{
-			"graph", "Follow calls, imports or inheritance from a symbol or a file.",
-			`"relation": {"type": "string", "enum": ["callers", "callees", "deps", "dependents", "parents", "children", "impact"]},
+			"graph", "Follow calls, imports or inheritance from a symbol or a file. map sketches the code around some words.",
+			`"relation": {"type": "string", "enum": ["definition", "references", "callers", "callees", "deps", "dependents", "parents", "children", "impact", "path", "outline", "map"]},
+			"to": {"type": "string", "description": "Where a path ends."},
 			"target": {"type": "string", "description": "Name, Type.Name, path or path::Type.Name"}`, `"relation", "target"`, Box.graph,
 		},
 	}

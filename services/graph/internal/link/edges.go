@@ -9,6 +9,7 @@ import (
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/graph/internal/boundary"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
@@ -33,6 +34,9 @@ func (l *Linker) outsider(role store.Role, name string) store.ID {
 }
 
 func (v value) resolution() resolution {
+	if v.uncertain {
+		return store.Possible
+	}
 	if v.inferred {
 		return store.Inferred
 	}
@@ -45,6 +49,8 @@ type fileLinker struct {
 	file *file
 	// at is the reference that is being linked.
 	at reference
+	// subject is the type that its edges start at, if that is not the definition around it.
+	subject *symbol
 	// imports holds the edge to each file or library that this file depends on.
 	imports map[store.ID]store.Edge
 	// packages are the imports that stand for several files, with their lines, and used the files that edges reach.
@@ -66,6 +72,12 @@ func (l *Linker) linkFile(f *file) {
 			fl.inherits(store.Implements)
 		case facts.Use:
 			fl.use(v)
+		case facts.Route:
+			fl.named(v, store.Routes)
+		case facts.Render:
+			fl.named(v, store.Renders)
+		case facts.String:
+			fl.named(v, store.Uses)
 		}
 	}
 	fl.importPackages()
@@ -75,8 +87,10 @@ func (l *Linker) linkFile(f *file) {
 	f.references = nil
 }
 
+func (fl *fileLinker) from() store.ID { return cmp.Or(fl.subject, fl.file.symbol(fl.at.from)).node }
+
 func (fl *fileLinker) edge(to store.ID, kind store.Kind, how resolution) {
-	if from := fl.file.symbol(fl.at.from).node; from != to || kind != store.Uses {
+	if from := fl.from(); from != to || kind != store.Uses {
 		fl.addEdge(from, to, kind, fl.at.line, how)
 	}
 }
@@ -85,7 +99,7 @@ func (fl *fileLinker) edge(to store.ID, kind store.Kind, how resolution) {
 func (fl *fileLinker) reach(v value, kind store.Kind) {
 	fl.edge(v.symbol.node, kind, v.resolution())
 	fl.used[v.symbol.file] = true
-	if !v.inferred && v.receiver == nil {
+	if !v.inferred && !v.uncertain && v.receiver == nil {
 		fl.dependsOn(v.symbol.file.node, fl.at.line, store.Inferred)
 	}
 }
@@ -96,22 +110,86 @@ func (fl *fileLinker) dependsOn(to store.ID, line int32, how resolution) {
 	}
 }
 
-// unresolved records that the reference leads nowhere, under the last name that it has.
-func (fl *fileLinker) unresolved(kind store.Kind) {
+// lastName returns the name that the reference ends in, as it is written.
+func (fl *fileLinker) lastName() string {
 	e := fl.file.expression(fl.at.target)
-	for i := 0; e.operator == catalogv1.Operator_OPERATOR_EITHER && i < maxLineage; i++ {
-		e = fl.file.expression(e.operand)
+	for range maxLineage {
+		switch e.operator {
+		case catalogv1.Operator_OPERATOR_FIRST:
+			e = fl.file.expression(e.number)
+		case catalogv1.Operator_OPERATOR_EITHER, catalogv1.Operator_OPERATOR_CHOSEN, catalogv1.Operator_OPERATOR_APPLIED:
+			e = fl.file.expression(e.operand)
+		default:
+			return strings.TrimSuffix(e.name, facts.CallMark)
+		}
 	}
-	fl.edge(fl.outsider(store.Unresolved, cmp.Or(strings.TrimSuffix(e.name, "()"), "(a computed value)")), kind, store.Dangling)
+	return ""
+}
+
+// unresolved records that the reference leads nowhere.
+func (fl *fileLinker) unresolved(v value, kind store.Kind) {
+	name := cmp.Or(fl.lastName(), "(a computed value)")
+	if v.fromLibrary() && !strings.ContainsAny(v.name[len(v.name)-1:], ")]") {
+		name = v.name
+	}
+	to := fl.outsider(store.Unresolved, name)
+	fl.edge(to, kind, store.Dangling)
+	fl.leave(v, kind, to)
+	fl.file.tally.Unresolved++
+}
+
+// external adds an edge to a library's name.
+func (fl *fileLinker) external(v value, kind store.Kind) {
+	to := fl.outsider(store.External, v.name)
+	fl.edge(to, kind, v.resolution())
+	fl.leave(v, kind, to)
+	fl.file.tally.External++
+}
+
+// leave records a reference that another repository may answer. via is the node that stands in for it here, if any.
+func (fl *fileLinker) leave(v value, kind store.Kind, via store.ID) {
+	if ecosystem := fl.file.language.Ecosystem; v.fromLibrary() && ecosystem != "" && fl.from() != noNode {
+		r := boundary.Reference{From: fl.from(), File: fl.file.node, Via: via, Line: fl.at.line, Kind: kind, Resolution: v.resolution(), Arguments: boundary.Any}
+		if v.detail().called {
+			r.Arguments = len(v.detail().given)
+		}
+		imported := v.name[:v.origin]
+		if fl.at.kind == facts.Import {
+			imported = v.name
+		}
+		fl.outgoing.Add(ecosystem, imported, v.name, r)
+	}
 }
 
 func (fl *fileLinker) use(v value) {
 	switch {
 	case v.kind != isSymbol:
+		fl.leave(v, store.Uses, noNode)
 	case v.symbol.getter:
 		fl.reach(v, store.Calls)
 	default:
 		fl.reach(v, store.Uses)
+	}
+}
+
+// named links what a framework finds by a string or a convention. Much that looks so is not, and is left alone.
+func (fl *fileLinker) named(v value, kind store.Kind) {
+	v.inferred = true
+	if held := fl.contents(v); held.kind == isSymbol {
+		v = held
+	}
+	switch v.kind {
+	case isSymbol:
+		fl.reach(v, kind)
+		fl.dependsOn(v.symbol.file.node, fl.at.line, store.Inferred)
+	case isModule:
+		v.uncertain = len(v.module.Files) > 1
+		for _, path := range v.module.Files[:min(len(v.module.Files), maxBranches)] {
+			fl.edge(fl.fileNodes[path], kind, v.resolution())
+			fl.dependsOn(fl.fileNodes[path], fl.at.line, v.resolution())
+		}
+	case isExternal:
+		fl.leave(v, kind, noNode)
 	}
 }
 
@@ -120,50 +198,63 @@ func (fl *fileLinker) call(named value) {
 	if fl.at.kind == facts.New {
 		kind = store.Instantiates
 	}
+	fl.remote(named)
 	callee := fl.contents(named)
 	if named.kind == isSymbol && named.symbol.holdsValue() {
 		// A variable that only renames a definition is looked through. Any other is what the reader sees being called.
 		if callee.kind != isSymbol || callee.inferred && !named.inferred || named.symbol.getter {
 			fl.reach(named, kind)
+			fl.file.tally.Resolved++
 			return
 		}
 		fl.reach(named, store.Uses)
 	}
-	if invoke := fl.file.language.Invoke; callee.kind == isInstance && invoke != "" && kind == store.Calls {
-		callee = fl.member(fl.file.language, callee, invoke)
+	if callee.kind == isInstance && kind == store.Calls {
+		callee = fl.invoked(fl.file.language, callee)
 	}
 	others := fl.dispatch(callee)
 	for _, branch := range callee.others {
-		if branch.kind == isSymbol && branch.symbol.is(facts.Function, facts.Method) {
+		if branch.isCallable() {
 			others = append(slices.Clip(others), branch.symbol)
 		}
 	}
-	switch {
-	case callee.kind == isSymbol:
-		fl.callSymbol(callee, kind)
-	case callee.kind == isExternal:
-		fl.edge(fl.outsider(store.External, callee.name), kind, callee.resolution())
-	case callee.kind != isBuiltin && len(others) == 0:
-		fl.unresolved(kind)
-	}
 	if len(others) > maxOverrides {
-		fl.unresolved(kind)
-		return
+		others = nil
+		fl.edge(fl.outsider(store.Unresolved, fl.lastName()), kind, store.Dangling)
 	}
 	for _, other := range others {
 		fl.edge(other.node, store.Calls, store.Possible)
+	}
+	fl.arrive(callee, kind, len(others) > 0)
+}
+
+func (fl *fileLinker) arrive(callee value, kind store.Kind, dispatched bool) {
+	switch {
+	case callee.kind == isSymbol:
+		fl.callSymbol(callee, kind)
+		fl.file.tally.Resolved++
+	case callee.kind == isExternal:
+		fl.external(callee, kind)
+	case callee.kind == isBuiltin:
+		fl.file.tally.External++
+	case callee.kind == isClosure || dispatched:
+		fl.file.tally.Resolved++
+	default:
+		fl.unresolved(callee, kind)
 	}
 }
 
 func (fl *fileLinker) callSymbol(callee value, kind store.Kind) {
 	s, language := callee.symbol, fl.file.language
 	switch {
-	case kind == store.Instantiates || s.is(facts.Class):
+	case kind == store.Instantiates || s.is(facts.Class) || s.is(facts.Struct) && !language.Structural:
 		fl.reach(callee, store.Instantiates)
-		if constructor := firstMethod(fl.lineage(s), language.Constructor); constructor != nil {
-			fl.edge(constructor.node, store.Calls, callee.resolution())
+		if constructor := fl.constructor(language, callee); constructor.kind == isSymbol {
+			for _, v := range append([]value{constructor}, constructor.others...) {
+				fl.edge(v.symbol.node, store.Calls, constructor.resolution())
+			}
 		}
-	case s.is(facts.Function, facts.Method):
+	case callee.isCallable():
 		fl.reach(callee, store.Calls)
 		for _, variant := range s.variants(store.LastName(fl.graph.Nodes[s.node].Name)) {
 			if s.file != fl.file {
@@ -176,26 +267,64 @@ func (fl *fileLinker) callSymbol(callee value, kind store.Kind) {
 }
 
 func (fl *fileLinker) inherits(kind store.Kind) {
-	switch base, named := fl.base(fl.file, fl.at), fl.eval(fl.file, fl.at.target); {
+	base, named := fl.base(clause{fl.file, fl.at}), fl.eval(fl.file, fl.at.target)
+	heir := fl.file.symbol(fl.at.from).whole()
+	if subject := fl.eval(fl.file, fl.at.subject); subject.kind == isSymbol {
+		// The edge starts at the type, so its line must be one of the type's file.
+		if heir, fl.subject = subject.symbol, subject.symbol; heir.file != fl.file {
+			fl.at.line = fl.graph.Nodes[heir.node].StartLine
+		}
+		defer func() { fl.subject = nil }()
+	}
+	if base.kind == isSymbol && base.symbol.is(facts.Interface) && !heir.is(facts.Interface) && fl.file.language.Overloads {
+		kind = store.Implements // Not every language writes which of the two it is.
+	}
+	fl.serves(heir, base)
+	switch {
 	case base.kind == isSymbol:
 		fl.reach(base, kind)
+		fl.file.tally.Resolved++
 	case base.name != "" && base.rank() == 1:
-		fl.edge(fl.outsider(store.External, base.name), kind, base.resolution())
+		fl.external(base, kind)
+		fl.mayOverride(heir, base)
 	case named.kind == isSymbol:
 		fl.reach(named, kind) // A variable that holds a class which is made at run time.
+		fl.file.tally.Resolved++
 	default:
-		fl.unresolved(kind)
+		fl.unresolved(base, kind)
+	}
+}
+
+// mayOverride leaves it to the repository of a library's type to say which of its methods an heir overrides.
+func (fl *fileLinker) mayOverride(heir *symbol, base value) {
+	language := fl.file.language
+	if language.Ecosystem == "" || !base.fromLibrary() || language.Structural {
+		return
+	}
+	for _, m := range heir.methods {
+		if m.key != language.Constructor {
+			r := boundary.Reference{
+				From: m.node, File: m.file.node, Via: noNode, Line: fl.graph.Nodes[m.node].StartLine, Kind: store.Overrides,
+				Resolution: store.Exact, Arguments: boundary.Any,
+			}
+			if language.Overloads {
+				r.Arguments = len(fl.list(m.file, m.parameters))
+			}
+			fl.outgoing.Add(language.Ecosystem, base.name[:base.origin], fl.member(language, base, m.key).name, r)
+		}
 	}
 }
 
 func (fl *fileLinker) imported(v value) {
-	whole := fl.file.expression(fl.at.target).operator == catalogv1.Operator_OPERATOR_MODULE
+	operator := fl.file.expression(fl.at.target).operator
+	whole := operator == catalogv1.Operator_OPERATOR_MODULE || operator == catalogv1.Operator_OPERATOR_FIRST
 	switch {
 	case v.kind == isModule && fl.file.language.Packages:
 		fl.packages[v.module] = cmp.Or(fl.packages[v.module], fl.at.line)
 	case v.kind == isModule:
+		v.uncertain = len(v.module.Files) > 1
 		for _, path := range v.module.Files {
-			fl.dependsOn(fl.fileNodes[path], fl.at.line, store.Exact)
+			fl.dependsOn(fl.fileNodes[path], fl.at.line, v.resolution())
 		}
 	case v.kind == isSymbol:
 		if fl.reach(v, store.Uses); whole {
@@ -203,8 +332,11 @@ func (fl *fileLinker) imported(v value) {
 		}
 	case v.kind == isExternal && whole:
 		fl.dependsOn(fl.outsider(store.External, v.name), fl.at.line, store.Exact)
+		fl.leave(v, store.Imports, fl.outsider(store.External, v.name))
+	case v.kind == isExternal:
+		fl.leave(v, store.Uses, noNode)
 	case v.kind == isUnknown && whole:
-		fl.dependsOn(fl.outsider(store.Unresolved, fl.file.expression(fl.at.target).name), fl.at.line, store.Dangling)
+		fl.dependsOn(fl.outsider(store.Unresolved, fl.lastName()), fl.at.line, store.Dangling)
 	}
 }
 

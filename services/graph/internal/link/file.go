@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"unique"
@@ -13,7 +14,7 @@ import (
 
 // file is a source file's facts, in a form that is smaller than their message. Position 0 of each list is unused.
 type file struct {
-	path        string
+	path, pkg   string
 	node        store.ID
 	language    *language
 	symbols     []*symbol
@@ -27,6 +28,8 @@ type file struct {
 	shared *module
 	// pending are the members whose owner has to be looked up.
 	pending []*catalogv1.Binding
+	// tally counts the references of the file's dialect.
+	tally *store.Coverage
 }
 
 type expression struct {
@@ -41,6 +44,7 @@ type expression struct {
 type reference struct {
 	kind               catalogv1.ReferenceKind
 	from, target, line int32
+	subject            int32
 }
 
 // binding is an expression of some file.
@@ -75,16 +79,24 @@ type symbol struct {
 	kind    catalogv1.DefinitionKind
 	owner   *symbol
 	members table
-	// values, shape and getter are those of its Typing.
-	values []int32
-	shape  string
-	getter bool
+	// methods are the members that are defined as such, in order. A method's key is the name that it has among them.
+	methods []*symbol
+	key     string
+	// These are those of its Typing.
+	values                               []int32
+	shape                                string
+	parameters, required                 int32
+	getter, variadic, extension, partial bool
+	// first is the earliest declaration of a partial type, which stands for all.
+	first *symbol
 
-	bases []reference
+	bases []clause
 	// lineage is the symbol and what it inherits from, in the order that members are looked up. It is nil until known.
 	lineage []*symbol
 	// foreign is the first base outside the repository.
-	foreign  *value
+	foreign *value
+	// outside are the short names of its own bases that are outside the repository.
+	outside  []string
 	subtypes []*symbol
 }
 
@@ -92,17 +104,37 @@ const noNode = -1
 
 func (s *symbol) is(kinds ...catalogv1.DefinitionKind) bool { return slices.Contains(kinds, s.kind) }
 
+// whole returns the symbol that stands for all the parts of a type.
+func (s *symbol) whole() *symbol { return cmp.Or(s.first, s) }
+
+// holder returns the type that a member belongs to, or nil.
+func (s *symbol) holder() *symbol {
+	if s.owner == nil {
+		return nil
+	}
+	return s.owner.whole()
+}
+
+func (s *symbol) addMember(key string, b binding) {
+	s.members.add(key, b, false)
+	if m := b.file.literal(b.value); m != nil && m.is(facts.Method) && m.key == "" {
+		m.key, s.methods = key, append(s.methods, m)
+	}
+}
+
 // holdsValue reports whether naming the symbol gives a value other than the symbol itself.
 func (s *symbol) holdsValue() bool { return s.getter || s.is(facts.Variable, facts.Constant) }
 
-func (l *Linker) addFile(filePath string, language *language, found *catalogv1.FileFacts) {
-	f := &file{path: filePath, node: l.fileNodes[filePath], language: language}
+func (l *Linker) addFile(filePath string, language *language, tally *store.Coverage, found *catalogv1.FileFacts) {
+	f := &file{path: filePath, pkg: found.GetNames().GetPackage(), node: l.fileNodes[filePath], language: language, tally: tally}
+	tally.Files++
+	tally.Definitions += int64(len(found.GetDefinitions()))
 	l.files, l.byPath[filePath] = append(l.files, f), f
 	f.symbols = append(make([]*symbol, 0, len(found.GetDefinitions())+1), &symbol{file: f, node: f.node})
 	for _, d := range found.GetDefinitions() {
 		s := &symbol{file: f, kind: d.GetKind(), node: l.addNode(store.Node{
 			Kind: d.GetKind(), Path: filePath, Name: d.GetName(), Signature: d.GetSignature(), Doc: d.GetDoc(),
-			StartLine: d.GetStartLine(), EndLine: d.GetEndLine(),
+			StartLine: d.GetStartLine(), EndLine: d.GetEndLine(), Test: language.isTest(filePath, d),
 		})}
 		if d.GetParent() != 0 {
 			l.adopt(f.symbol(d.GetParent()), s)
@@ -120,20 +152,25 @@ func (l *Linker) addFile(filePath string, language *language, found *catalogv1.F
 		f.expressions = append(f.expressions, added)
 	}
 	f.references = make([]reference, 0, len(names.GetReferences()))
+	source := layout.Source{Path: filePath, Package: names.GetPackage()}
 	for _, r := range names.GetReferences() {
-		added := reference{r.GetKind(), r.GetFrom(), r.GetTarget(), r.GetLine()}
-		if f.references = append(f.references, added); added.kind == facts.Extends || added.kind == facts.Implements {
-			f.symbol(added.from).bases = append(f.symbol(added.from).bases, added)
+		added := reference{r.GetKind(), r.GetFrom(), r.GetTarget(), r.GetLine(), r.GetSubject()}
+		switch f.references = append(f.references, added); {
+		case added.kind == facts.Import && f.expression(added.target).operator == catalogv1.Operator_OPERATOR_MODULE:
+			source.Imports = append(source.Imports, f.expression(added.target).name)
+		case (added.kind == facts.Extends || added.kind == facts.Implements) && added.subject == 0:
+			f.symbol(added.from).bases = append(f.symbol(added.from).bases, clause{f, added})
 		}
 	}
 	for _, t := range names.GetTypings() {
 		s := f.symbol(t.GetDefinition())
 		s.values, s.shape, s.getter = t.GetValues(), t.GetShape(), t.GetGetter()
+		s.parameters, s.required, s.variadic, s.extension, s.partial = t.GetParameters(), t.GetRequired(), t.GetVariadic(), t.GetExtension(), t.GetPartial()
 	}
 	if !slices.Contains(names.GetWildcardNames(), facts.Wildcard) {
 		f.offered = names.GetWildcardNames()
 	}
-	source := layout.Source{Path: filePath, Package: names.GetPackage(), Exports: f.bind(names.GetBindings())}
+	source.Exports = f.bind(names.GetBindings())
 	language.project.Sources = append(language.project.Sources, source)
 	if language.Packages {
 		key := [2]string{path.Dir(filePath), names.GetPackage()}
@@ -174,7 +211,7 @@ func (f *file) bind(bindings []*catalogv1.Binding) (exported []string) {
 	for _, b := range bindings {
 		name, bound := f.language.key(b.GetName()), binding{f, b.GetValue()}
 		if owner := f.literal(b.GetOwner()); owner != nil {
-			owner.members.add(name, bound, false)
+			owner.addMember(name, bound)
 		} else if b.GetOwner() != 0 {
 			f.pending = append(f.pending, b)
 		}
@@ -184,13 +221,16 @@ func (f *file) bind(bindings []*catalogv1.Binding) (exported []string) {
 		if b.GetVisibility() == facts.Exported || b.GetVisibility() == facts.Everywhere {
 			f.exports.add(name, bound, true)
 			exported = append(exported, b.GetName())
+			if part := f.literal(b.GetValue()); part != nil && part.partial {
+				f.language.parts[name] = append(f.language.parts[name], part)
+			}
 		}
 	}
 	return exported
 }
 
 // bindImports gives each import that has no name that of its package.
-func (l *Linker) bindImports(f *file) {
+func (*Linker) bindImports(f *file) {
 	for _, b := range f.locals[facts.Whole] {
 		f.locals.add(f.language.resolve(f.path, f.expression(b.value).name).Alias, b, false)
 	}
@@ -207,12 +247,37 @@ func (l *Linker) attachMembers(f *file) {
 		if owner.kind != isSymbol && owner.kind != isInstance || owner.inferred {
 			continue
 		}
-		owner.symbol.members.add(f.language.key(b.GetName()), binding{f, b.GetValue()}, false)
+		owner.symbol.addMember(f.language.key(b.GetName()), binding{f, b.GetValue()})
 		if member := f.literal(b.GetValue()); member != nil && member.owner == nil {
 			l.adopt(named.symbol, member)
 		}
 	}
 	f.pending = nil
+	for _, r := range f.references {
+		if subject := l.start(f, r.subject); subject.kind == isSymbol {
+			subject.symbol.bases = append(subject.symbol.bases, clause{f, r})
+		}
+	}
+}
+
+// joinParts makes one type of the declarations that say they are parts of it. The first with a base, or else with the
+// most members, stands for it.
+func (l *Linker) joinParts(parts []*symbol) {
+	first := slices.MaxFunc(parts, func(a, b *symbol) int {
+		return cmp.Or(min(len(a.bases), 1)-min(len(b.bases), 1), len(a.members)-len(b.members))
+	})
+	for _, part := range parts {
+		if part == first || part.first != nil {
+			continue
+		}
+		for key, bindings := range part.members {
+			for _, b := range bindings {
+				first.members.add(key, b, false)
+			}
+		}
+		first.methods, first.bases = append(first.methods, part.methods...), append(first.bases, part.bases...)
+		part.first, part.members, part.methods, part.bases = first, nil, nil, nil
+	}
 }
 
 func (l *Linker) adopt(owner, member *symbol) {
@@ -228,6 +293,6 @@ func (f *file) forget() {
 		f.expressions[i].started, f.expressions[i].value = false, nil
 	}
 	for _, s := range f.symbols {
-		s.lineage, s.foreign = nil, nil
+		s.lineage, s.foreign, s.outside = nil, nil, nil
 	}
 }

@@ -6,17 +6,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/layout"
+	"github.com/fathom/fathom/internal/pathspec"
+	"github.com/fathom/fathom/services/graph/internal/boundary"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "2"
+const Version = "3"
 
 // Linker builds one snapshot's graph.
 type Linker struct {
@@ -38,7 +42,13 @@ type Linker struct {
 	fuel int
 	// searching holds the wildcard lookups that are under way.
 	searching map[search]bool
-	overrides map[search][]*symbol
+	overrides map[override][]*symbol
+
+	// documents are the files that mention names, and rpcs the gRPC methods by their boundary.Method.
+	documents []document
+	rpcs      map[string][]*symbol
+	outgoing  boundary.Collector
+	tallies   map[string]*store.Coverage
 }
 
 type outsider struct {
@@ -54,7 +64,19 @@ type language struct {
 	modules  map[string]*module
 	// packages maps a folder and a package's name to what its files share.
 	packages map[[2]string]*module
+	// parts maps the name of a partial type to its declarations.
+	parts map[string][]*symbol
+	// conversions and top are read from Rules.Conversions.
+	conversions map[string][]string
+	top         string
 }
+
+func (l *language) isTest(path string, d *catalogv1.Definition) bool {
+	function := d.GetKind() == facts.Function || d.GetKind() == facts.Method
+	return d.GetTest() || function && l.IsTest != nil && l.IsTest(path, d.GetName())
+}
+
+func (l *language) wants(path string) bool { return l.IsConfig != nil && l.IsConfig(path) }
 
 // key returns a name as tables hold it.
 func (l *language) key(name string) string {
@@ -68,8 +90,10 @@ func (l *language) key(name string) string {
 func New(entries []*catalogv1.Entry) *Linker {
 	l := &Linker{
 		dialects: map[string]*language{}, fileNodes: map[string]store.ID{}, byPath: map[string]*file{},
-		outside: map[outsider]store.ID{}, searching: map[search]bool{}, overrides: map[search][]*symbol{},
+		outside: map[outsider]store.ID{}, searching: map[search]bool{}, overrides: map[override][]*symbol{},
+		rpcs: map[string][]*symbol{}, tallies: map[string]*store.Coverage{},
 	}
+	l.graph.Parts = map[store.Part][]byte{}
 	for _, entry := range entries {
 		l.paths = append(l.paths, entry.GetPath())
 		if _, ok := l.dialects[entry.GetLanguage()]; !ok {
@@ -87,7 +111,12 @@ func (l *Linker) language(rules *layout.Rules) *language {
 		return l.languages[i]
 	}
 	added := &language{Rules: rules, builtins: map[string]bool{}, modules: map[string]*module{}, packages: map[[2]string]*module{}}
-	added.project.Configs = map[string][]byte{}
+	added.project.Configs, added.parts, added.conversions = map[string][]byte{}, map[string][]*symbol{}, map[string][]string{}
+	for line := range strings.Lines(strings.TrimSpace(rules.Conversions)) {
+		names := strings.Fields(line)
+		added.top, added.conversions[names[0]] = names[0], names[1:]
+	}
+	delete(added.conversions, added.top)
 	for name := range strings.FieldsSeq(rules.Builtins) {
 		added.builtins[name] = true
 	}
@@ -97,40 +126,49 @@ func (l *Linker) language(rules *layout.Rules) *language {
 
 // WantsFacts reports whether Add needs a file's facts.
 func (l *Linker) WantsFacts(entry *catalogv1.Entry) bool {
-	return l.dialects[entry.GetLanguage()] != nil && len(entry.GetFacts()) > 0
+	return (l.dialects[entry.GetLanguage()] != nil || entry.GetCollection() == catalogv1.Collection_COLLECTION_DOCS) && len(entry.GetFacts()) > 0
 }
 
 // WantsConfig reports whether a file may say how imports are resolved.
 func (l *Linker) WantsConfig(path string) bool {
-	return slices.ContainsFunc(l.languages, func(known *language) bool { return known.IsConfig(path) })
+	return slices.ContainsFunc(l.languages, func(known *language) bool { return known.wants(path) })
 }
 
 // AddConfig gives the linker a file that it wants.
 func (l *Linker) AddConfig(path string, content []byte) {
 	for _, known := range l.languages {
-		if known.IsConfig(path) {
+		if known.wants(path) {
 			known.project.Configs[path] = content
 		}
 	}
 }
 
-// Add takes each of the snapshot's files, in order. facts is nil unless the linker wants them.
-func (l *Linker) Add(entry *catalogv1.Entry, facts *catalogv1.FileFacts) {
-	node := store.Node{Role: store.File, Path: entry.GetPath()}
+// Add takes each of the snapshot's files, in order. found is nil unless the linker wants them.
+func (l *Linker) Add(entry *catalogv1.Entry, found *catalogv1.FileFacts) {
+	node := store.Node{Role: store.File, Path: entry.GetPath(), Test: pathspec.IsTest(entry.GetPath())}
+	dialect := l.dialects[entry.GetLanguage()]
 	switch {
 	case entry.GetSkipReason() != "":
 		node.Caveat = "it was skipped (" + entry.GetSkipReason() + ")"
-	case facts == nil:
-		node.Caveat = "the graph does not cover its language"
-	case facts.GetFallbackReason() != "":
-		node.Caveat = "it was not parsed (" + facts.GetFallbackReason() + ")"
+	case found == nil || dialect == nil:
+		node.Caveat = store.NotCovered
+	case found.GetFallbackReason() != "":
+		node.Caveat = "it was not parsed (" + found.GetFallbackReason() + ")"
 		l.unparsed = append(l.unparsed, entry.GetPath())
-	case facts.GetSyntaxErrors():
+	case found.GetSyntaxErrors():
 		node.Caveat = "it has syntax errors"
+	default:
+		node.Caveat = dialect.Limit
 	}
 	l.fileNodes[entry.GetPath()] = l.addNode(node)
-	if facts != nil {
-		l.addFile(entry.GetPath(), l.dialects[entry.GetLanguage()], facts)
+	if mentions := found.GetNames().GetMentions(); mentions != nil {
+		l.documents = append(l.documents, document{l.fileNodes[entry.GetPath()], mentions})
+	}
+	if family := lang.Family(entry.GetLanguage()); found != nil && dialect != nil {
+		if l.tallies[family] == nil {
+			l.tallies[family] = &store.Coverage{Language: family}
+		}
+		l.addFile(entry.GetPath(), dialect, l.tallies[family], found)
 	}
 }
 
@@ -145,6 +183,9 @@ func (l *Linker) Link(ctx context.Context) (*store.Graph, error) {
 	for _, known := range l.languages {
 		known.project.Paths = l.paths
 		known.resolve = known.NewResolver(&known.project)
+		for _, name := range slices.Sorted(maps.Keys(known.parts)) {
+			l.joinParts(known.parts[name])
+		}
 	}
 	for _, pass := range []func(*file){l.bindImports, l.attachMembers, (*file).forget, l.inherit} {
 		for _, f := range l.files {
@@ -152,14 +193,17 @@ func (l *Linker) Link(ctx context.Context) (*store.Graph, error) {
 		}
 	}
 	l.matchInterfaces()
+	l.findServices()
 	for _, f := range l.files {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		l.linkFile(f)
 	}
+	l.linkDocuments()
+	exports := l.publish()
 	l.finish()
-	return &l.graph, nil
+	return &l.graph, boundary.Attach(&l.graph, exports, &l.outgoing)
 }
 
 func (l *Linker) finish() {
@@ -185,10 +229,16 @@ func (l *Linker) finish() {
 			g.Summary.Nodes++
 		}
 	}
+	for _, family := range slices.Sorted(maps.Keys(l.tallies)) {
+		g.Summary.Languages = append(g.Summary.Languages, *l.tallies[family])
+	}
+	g.Parts[store.Ranks] = rank(g)
 	var unreadable []string
 	for _, known := range l.languages {
 		unreadable = append(unreadable, known.project.Unreadable...)
 	}
+	slices.Sort(unreadable)
+	unreadable = slices.Compact(unreadable)
 	l.warn("Imports may be unresolved, because a config file is not valid", unreadable)
 	l.warn("Edges are missing for code that could not be parsed", l.unparsed)
 }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/layout"
@@ -37,26 +38,53 @@ func (l *Linker) module(language *language, found layout.Module) value {
 	case layout.Builtin:
 		return value{kind: isBuiltin, name: found.Name}
 	case layout.External:
-		return value{kind: isExternal, name: found.Name}
+		return external(found.Name)
+	}
+	if found.Member != "" {
+		return l.oneOf(language, found.Files, language.key(found.Member))
 	}
 	m := language.modules[found.Name]
 	if m == nil {
 		m = &module{Module: found}
-		language.modules[found.Name] = m
+		if found.Name != "" {
+			language.modules[found.Name] = m
+		}
 		for _, path := range found.Files {
 			if f := l.byPath[path]; f != nil && f.language == language {
 				m.include(f)
 			}
 		}
 	}
-	if found.Member != "" {
-		return l.pick(m.exports[language.key(found.Member)])
-	}
 	return value{kind: isModule, module: m}
 }
 
-// global looks up a name at the top level of a file.
-func (l *Linker) global(f *file, name string) value {
+func external(name string) value {
+	return value{kind: isExternal, name: name, origin: uint16(min(len(name), maxChainBytes))}
+}
+
+// oneOf returns what some files export under one name. If they differ it is uncertain, until arguments decide.
+func (l *Linker) oneOf(language *language, paths []string, key string) value {
+	var bindings []binding
+	var others []value
+	for _, path := range paths[:min(len(paths), maxOverrides)] {
+		if f := l.byPath[path]; f != nil && f.language == language {
+			bindings = append(bindings, f.exports[key]...)
+			others = append(others, l.pick(f.exports[key]))
+		}
+	}
+	v := l.pick(bindings)
+	others = slices.DeleteFunc(others, func(other value) bool { return other.symbol == v.symbol || other.kind != isSymbol })
+	if len(others) > 0 {
+		if !v.isCallable() {
+			return value{}
+		}
+		v.uncertain, v.others = true, others
+	}
+	return v
+}
+
+// global looks up a name at the top level of a file. If closed is set, one that is not found is a library's.
+func (l *Linker) global(f *file, name string, closed bool) value {
 	key := f.language.key(name)
 	if bindings, ok := f.locals[key]; ok {
 		return l.pick(bindings)
@@ -70,7 +98,24 @@ func (l *Linker) global(f *file, name string) value {
 	if f.language.builtins[name] {
 		return value{kind: isBuiltin, name: name}
 	}
+	if closed {
+		return l.undeclared(f, strings.TrimSuffix(name, facts.CallMark))
+	}
 	return value{}
+}
+
+// undeclared names what must be a library's: after the file's wildcard import of one, if there is just one.
+func (l *Linker) undeclared(f *file, name string) value {
+	var libraries []value
+	for _, b := range f.locals[facts.Wildcard] {
+		if source := l.eval(b.file, b.value); source.kind == isExternal {
+			libraries = append(libraries, source)
+		}
+	}
+	if len(libraries) == 1 && f.language.Ecosystem != "" {
+		return l.member(f.language, libraries[0], name).via(value{inferred: true})
+	}
+	return external(name)
 }
 
 // wildcards looks for a name in all that a table takes every name of.
@@ -87,7 +132,7 @@ func (l *Linker) wildcards(language *language, s search, t table) value {
 		if source.rank() < 2 || source.kind == isModule && !source.module.offers(language, s.name) {
 			continue
 		}
-		if v := l.member(language, source, s.name); v.kind != isUnknown {
+		if v := l.member(language, source, s.name); v.kind != isUnknown && (v.kind != isExternal || source.kind == isModule) {
 			return v
 		}
 	}
@@ -99,7 +144,7 @@ func (m *module) offers(language *language, name string) bool {
 	if len(m.files) == 1 && m.files[0].offered != nil {
 		return slices.Contains(m.files[0].offered, name)
 	}
-	return !language.IsPrivate(name)
+	return language.IsPrivate == nil || !language.IsPrivate(name)
 }
 
 func (l *Linker) member(language *language, of value, name string) value {
@@ -107,10 +152,12 @@ func (l *Linker) member(language *language, of value, name string) value {
 		return value{}
 	}
 	switch of.kind {
-	case isBuiltin, isCollection:
+	case isBuiltin, isCollection, isFunction, isClosure:
 		return value{kind: isBuiltin}
 	case isExternal:
-		return value{kind: isExternal, name: of.name + "." + name, inferred: of.inferred}
+		return value{kind: isExternal, name: of.name + "." + strings.TrimSuffix(name, facts.CallMark), origin: of.origin, inferred: of.inferred}
+	case isUnknown:
+		return of.then("." + strings.TrimSuffix(name, facts.CallMark))
 	case isModule:
 		return l.exported(language, of, name).via(of)
 	case isSymbol, isInstance, isSuper:
@@ -125,6 +172,17 @@ func (l *Linker) member(language *language, of value, name string) value {
 	return value{}
 }
 
+// declared is member for what the repository declares.
+func (l *Linker) declared(language *language, of value, name string) value {
+	if of = l.unaliased(of); of.kind == isModule {
+		return l.member(language, of, name)
+	}
+	if of.symbol != nil && l.declaring(language, of, name) != nil {
+		return l.member(language, of, name)
+	}
+	return value{}
+}
+
 func (l *Linker) exported(language *language, of value, name string) value {
 	m := of.module
 	v := l.pick(m.exports[language.key(name)])
@@ -134,38 +192,81 @@ func (l *Linker) exported(language *language, of value, name string) value {
 	if v.kind == isUnknown && m.Child != nil {
 		v = l.module(language, m.Child(name))
 	}
-	if v.kind == isUnknown {
+	if v.kind == isUnknown && m.exports[facts.Whole] != nil {
 		v = l.member(language, l.pick(m.exports[facts.Whole]), name)
 	}
 	return v
 }
 
-// inherited looks up a member of a symbol: its own, one that it inherits, or one of what it holds.
-func (l *Linker) inherited(language *language, of value, name string) value {
-	s, key := of.symbol, language.key(name)
-	lineage := l.lineage(s)
+// declaring returns the bindings of a member in the nearest of a symbol and its ancestors that has any.
+func (l *Linker) declaring(language *language, of value, name string) []binding {
+	lineage, key := l.lineage(of.symbol), language.key(name)
 	if of.kind == isSuper {
 		lineage = lineage[1:]
 	}
+	if of.kind == isSymbol {
+		key = language.Static + key
+	}
+	for _, t := range lineage {
+		if bindings := t.members[key]; bindings != nil {
+			return bindings
+		}
+	}
+	return nil
+}
+
+// inherited looks up a member of a symbol: its own, one that it inherits, or one of what it holds.
+func (l *Linker) inherited(language *language, of value, name string) value {
+	s := of.symbol
 	var v value
-	switch i := slices.IndexFunc(lineage, func(t *symbol) bool { return t.members[key] != nil }); {
-	case i >= 0:
-		v = l.pick(lineage[i].members[key])
+	switch bindings := l.declaring(language, of, name); {
+	case bindings != nil:
+		v = l.taken(l.pick(bindings), of)
 	case s.holdsValue():
 		of.kind, of.others = isSymbol, nil
 		return l.member(language, l.contents(of), name)
 	case s.is(facts.Type):
-		return l.member(language, l.yield(s, 0), name)
-	case s.foreign != nil:
-		v = l.member(language, *s.foreign, name)
-		v.inferred = true
-		return v
+		return l.member(language, l.substitute(l.yield(s, 0), of), name)
 	default:
-		v = l.wildcards(language, search{symbol: s, name: name}, s.members)
+		v = l.adopted(language, of, name)
 	}
 	// Even a member that is not there may be in the subtypes, as a mixin's often is.
 	if v.receiver == nil && (v.kind == isUnknown && of.virtual || v.kind == isSymbol && v.symbol.is(facts.Method)) {
-		v.receiver, v.name, v.self, v.virtual = s, key, of.self, of.virtual
+		v.receiver, v.name, v.self, v.virtual, v.origin = s, language.key(name), of.self, of.virtual, 0
 	}
 	return v
+}
+
+// taken returns a member as it is in an instance with type arguments.
+func (l *Linker) taken(member, of value) value {
+	if of.more == nil && of.symbol.bases == nil {
+		return member
+	}
+	if member.kind != isSymbol {
+		return l.substitute(member, of)
+	}
+	if !member.isCallable() || !l.yield(member.symbol, 0).generic() && member.symbol.parameters == 0 && of.more == nil {
+		return member
+	}
+	on := of
+	return member.with(func(d *detail) { d.on = &on })
+}
+
+// adopted looks for a member that no type in a symbol's lineage declares: in what they take all the members of, and
+// then in a library's base class.
+func (l *Linker) adopted(language *language, of value, name string) value {
+	if of.kind == isSymbol || language.Static == "" {
+		for _, t := range l.lineage(of.symbol) {
+			if v := l.wildcards(language, search{symbol: t, name: name}, t.members); v.kind != isUnknown {
+				return v
+			}
+		}
+	}
+	if language.builtins["."+name] {
+		return value{kind: isBuiltin}
+	}
+	if of.symbol.foreign == nil {
+		return value{}
+	}
+	return l.member(language, *of.symbol.foreign, name).via(value{inferred: true})
 }

@@ -16,15 +16,21 @@ const (
 	maxOverrides = 100
 )
 
-// base returns the type that a base clause names, looking through aliases.
-func (l *Linker) base(f *file, r reference) value {
-	v := l.contents(l.eval(f, r.target))
+// clause names a base of a type. Its file need not be the type's.
+type clause struct {
+	file *file
+	reference
+}
+
+// base returns the type that a clause names, looking through aliases.
+func (l *Linker) base(c clause) value {
+	v := l.contents(l.eval(c.file, c.target).asType())
 	for v.kind == isSymbol && v.symbol.is(facts.Type) && v.symbol.members == nil && l.spend() {
-		aliased := l.yield(v.symbol, 0)
+		aliased := l.substitute(l.yield(v.symbol, 0), v)
 		if aliased.kind != isInstance {
 			break
 		}
-		v.symbol = aliased.symbol
+		v.symbol, v.more = aliased.symbol, aliased.more
 	}
 	return v
 }
@@ -38,16 +44,19 @@ func (l *Linker) lineage(s *symbol) []*symbol {
 	s.lineage = []*symbol{s} // This is what a cycle sees.
 	var ancestors []*symbol
 	for _, r := range s.bases {
-		switch base := l.base(s.file, r); {
+		switch base := l.base(r); {
 		case base.kind == isSymbol:
 			inherited := l.lineage(base.symbol)
 			ancestors = slices.DeleteFunc(ancestors, func(t *symbol) bool { return slices.Contains(inherited, t) })
 			ancestors = append(ancestors, inherited...)
-			if s.foreign == nil {
-				s.foreign = base.symbol.foreign
+			if s.foreign == nil && base.symbol.foreign != nil {
+				foreign := l.substitute(*base.symbol.foreign, base)
+				s.foreign = &foreign
 			}
-		case base.rank() == 1 && r.kind == facts.Extends && s.foreign == nil:
-			s.foreign = &base
+		case base.rank() == 1:
+			if s.outside = append(s.outside, store.LastName(base.name)); r.kind == facts.Extends && s.foreign == nil {
+				s.foreign = &base
+			}
 		}
 	}
 	ancestors = slices.DeleteFunc(ancestors, func(t *symbol) bool { return t == s })
@@ -75,6 +84,18 @@ func firstMethod(types []*symbol, key string) *symbol {
 	return nil
 }
 
+// overriding returns the method of the first of some types that has one which overrides another, or is overridden by it.
+func (l *Linker) overriding(types []*symbol, key string, matches func(*symbol) bool) *symbol {
+	for _, t := range types {
+		for _, b := range t.members[key] {
+			if m := b.file.literal(b.value); m != nil && m.is(facts.Method) && (!t.file.language.Overloads || matches(m)) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
 // inherit records each type of a file as a subtype of its ancestors, and what its methods override.
 func (l *Linker) inherit(f *file) {
 	for _, s := range f.symbols[1:] {
@@ -90,9 +111,10 @@ func (l *Linker) inherit(f *file) {
 		for _, ancestor := range ancestors {
 			ancestor.subtypes = append(ancestor.subtypes, s)
 		}
-		for key := range s.members {
-			if key != f.language.Constructor {
-				l.override(s.method(key), firstMethod(ancestors, key), store.Exact)
+		for _, m := range s.methods {
+			if m.key != f.language.Constructor {
+				l.fuel = maxSteps
+				l.override(m, l.overriding(ancestors, m.key, func(other *symbol) bool { return l.sameParameters(m, other) }), store.Exact)
 			}
 		}
 	}
@@ -169,6 +191,12 @@ func satisfies(methods, wanted map[string]*symbol) bool {
 	return true
 }
 
+// override is a method as it is called on a type.
+type override struct {
+	receiver, method *symbol
+	name             string
+}
+
 // dispatch returns the other methods that a call of a member may reach at run time.
 func (l *Linker) dispatch(member value) []*symbol {
 	if !member.virtual || member.receiver == nil {
@@ -178,11 +206,12 @@ func (l *Linker) dispatch(member value) []*symbol {
 	if member.symbol != nil && member.symbol.owner != nil && receiver.file.language.Structural && !receiver.is(facts.Interface) {
 		receiver = member.symbol.owner // A struct passes the call on to the interface that it embeds.
 	}
-	key := search{symbol: receiver, name: member.name}
+	key := override{receiver, member.symbol, member.name}
 	found, ok := l.overrides[key]
 	if !ok {
 		for _, t := range receiver.subtypes {
-			m := firstMethod(t.lineage, member.name)
+			l.fuel = maxSteps
+			m := l.overriding(t.lineage, member.name, func(m *symbol) bool { return l.sameParameters(m, member.symbol) })
 			if m != nil && m != member.symbol && len(found) <= maxOverrides && !slices.Contains(found, m) {
 				found = append(found, m)
 			}

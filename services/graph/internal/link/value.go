@@ -2,23 +2,21 @@ package link
 
 import (
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
-	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
-	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-// maxSteps bounds the work on one reference, whatever cycles and chains the code has.
-const maxSteps = 20000
-
-// maxBranches bounds the other types that one value may have.
-const maxBranches = 16
+const (
+	// maxBranches bounds the other types that one value may have.
+	maxBranches = 16
+	// maxChainBytes bounds the name of what a library's functions return.
+	maxChainBytes = 300
+)
 
 type valueKind uint8
 
 const (
+	// isUnknown has a name if it is what a library's function returns.
 	isUnknown valueKind = iota
 	isBuiltin
 	isExternal
@@ -29,6 +27,11 @@ const (
 	// isSuper is what a symbol inherits.
 	isSuper
 	isCollection
+	// isFunction is a value of a function type, and isClosure a function literal.
+	isFunction
+	isClosure
+	// isVariable is a value of a type parameter that has no bound.
+	isVariable
 )
 
 // value is what an expression turned out to be.
@@ -40,15 +43,77 @@ type value struct {
 	self bool
 	// virtual marks an instance whose type may be a subtype, and its members.
 	virtual bool
-	symbol  *symbol
+	// typed is set if the name of a value from outside is that of its type.
+	typed bool
+	// uncertain is set if the others are as likely as the value itself.
+	uncertain bool
+	// origin is how much of a library's name is what was imported.
+	origin uint16
+	symbol *symbol
 	// receiver is the type in which a member was looked up.
 	receiver *symbol
 	module   *module
-	element  *value
+	// element is a collection's item, or what a value of a function type returns.
+	element *value
 	// others are what the value is on other branches: instances of other types, or their members.
 	others []value
 	// name is an external value's, or else the one by which a member was looked up.
 	name string
+	more *detail
+}
+
+// detail is what only generic and overloaded code needs. It is shared, and so never changed.
+type detail struct {
+	// arguments are a type's or a function's type arguments.
+	arguments []value
+	// variable is the type parameter that the value stands for.
+	variable variable
+	// on is the instance that a method was taken from, and given are the arguments of the call.
+	on     *value
+	given  []value
+	called bool
+	// parameters are those of a value of a function type.
+	parameters []value
+	variadic   bool
+	// overloads are all the bindings of the name that gave the value.
+	overloads []binding
+	// namesake is the type that has the same name as the value.
+	namesake *symbol
+}
+
+// variable is a type parameter.
+type variable struct {
+	owner    *symbol
+	position int
+}
+
+func (v value) detail() detail {
+	if v.more == nil {
+		return detail{}
+	}
+	return *v.more
+}
+
+func (v value) with(change func(*detail)) value {
+	d := v.detail()
+	change(&d)
+	v.more = &d
+	return v
+}
+
+func (v value) isCallable() bool {
+	return v.kind == isSymbol && v.symbol.is(facts.Function, facts.Method)
+}
+
+// fromLibrary reports whether the value's name says how it was got from a library.
+func (v value) fromLibrary() bool { return v.origin > 0 }
+
+// then names what one more step gives of a value from a library. Its type is not known.
+func (v value) then(step string) value {
+	if !v.fromLibrary() || len(v.name) > maxChainBytes {
+		return value{}
+	}
+	return value{name: v.name + step, origin: v.origin, inferred: true}
 }
 
 // rank orders values by how much they tell.
@@ -56,7 +121,7 @@ func (v value) rank() int {
 	switch v.kind {
 	case isUnknown:
 		return 0
-	case isBuiltin, isExternal:
+	case isBuiltin, isExternal, isVariable, isClosure:
 		return 1
 	case isCollection:
 		return max(1, min(v.element.rank(), 2))
@@ -71,7 +136,10 @@ func (v value) rank() int {
 
 // or returns v if it leads into the repository, and else other. Of two instances it keeps both.
 func (v value) or(other value) value {
-	if v.rank() < 2 && other.kind != isUnknown {
+	if v.rank() < 2 && (other.kind != isUnknown || v.kind == isUnknown && !v.fromLibrary()) {
+		if v.kind == isVariable && other.rank() < 2 {
+			return v
+		}
 		return other
 	}
 	if v.kind == isInstance && other.kind == isInstance {
@@ -91,154 +159,29 @@ func (v value) via(from value) value {
 	return v
 }
 
-// start evaluates a reference, with fresh fuel.
-func (l *Linker) start(f *file, i int32) value {
-	l.fuel = maxSteps
-	return l.eval(f, i)
-}
-
-func (l *Linker) spend() bool {
-	l.fuel--
-	return l.fuel > 0
-}
-
-func (l *Linker) eval(f *file, i int32) value {
-	e := f.expression(i)
-	if e.value != nil {
-		return *e.value
+// asType returns what a name means where a type must stand.
+func (v value) asType() value {
+	if namesake := v.detail().namesake; namesake != nil {
+		v.kind, v.symbol = isSymbol, namesake
 	}
-	if e.started || !l.spend() {
-		return value{}
-	}
-	e.started = true
-	v := l.compute(f, e)
-	e.value = &v
 	return v
-}
-
-func (l *Linker) compute(f *file, e *expression) value {
-	operand := l.eval(f, e.operand)
-	switch e.operator {
-	case catalogv1.Operator_OPERATOR_NAME:
-		return l.global(f, e.name)
-	case catalogv1.Operator_OPERATOR_DEFINITION:
-		return value{kind: isSymbol, symbol: f.symbol(e.number)}
-	case catalogv1.Operator_OPERATOR_OBJECT:
-		return value{kind: isInstance, symbol: f.symbol(e.number)}
-	case catalogv1.Operator_OPERATOR_MODULE:
-		return l.module(f.language, f.language.resolve(f.path, e.name))
-	case catalogv1.Operator_OPERATOR_MEMBER:
-		return l.member(f.language, operand, e.name)
-	case catalogv1.Operator_OPERATOR_RESULT:
-		return l.result(f.language, l.contents(operand), int(e.number))
-	case catalogv1.Operator_OPERATOR_INSTANCE:
-		return instance(l.contents(operand), e.number == 0)
-	case catalogv1.Operator_OPERATOR_SELF:
-		if operand.kind == isSymbol || operand.kind == isInstance {
-			return value{kind: isInstance, symbol: operand.symbol, self: true, virtual: true}
-		}
-	case catalogv1.Operator_OPERATOR_SUPER:
-		if operand.kind == isSymbol {
-			return value{kind: isSuper, symbol: operand.symbol, self: true}
-		}
-	case catalogv1.Operator_OPERATOR_COLLECTION:
-		element := operand
-		return value{kind: isCollection, element: &element}
-	case catalogv1.Operator_OPERATOR_ELEMENT:
-		return l.element(operand)
-	case catalogv1.Operator_OPERATOR_EITHER:
-		if operand.rank() == 3 {
-			return operand
-		}
-		return operand.or(l.eval(f, e.number))
-	case catalogv1.Operator_OPERATOR_BUILTIN:
-		return value{kind: isBuiltin}
-	}
-	return value{}
 }
 
 func instance(of value, virtual bool) value {
+	if of.detail().variable.owner != nil {
+		return of
+	}
+	v := value{inferred: true}
+	if arguments := of.detail().arguments; arguments != nil {
+		v.more = &detail{arguments: arguments}
+	}
 	switch of.kind {
 	case isSymbol:
-		return value{kind: isInstance, symbol: of.symbol, inferred: true, virtual: virtual}
+		v.kind, v.symbol, v.virtual = isInstance, of.symbol, virtual
 	case isExternal, isBuiltin:
-		return value{kind: of.kind, name: of.name, inferred: true}
-	}
-	return value{}
-}
-
-// yield returns the i-th of the values that a symbol returns, holds or is made of.
-func (l *Linker) yield(s *symbol, i int) value {
-	if i < 0 || i >= len(s.values) {
+		v.kind, v.name, v.origin, v.typed = of.kind, of.name, of.origin, true
+	default:
 		return value{}
 	}
-	return l.eval(s.file, s.values[i])
-}
-
-// contents looks through variables, properties and modules that are one value.
-func (l *Linker) contents(v value) value {
-	for l.spend() {
-		switch {
-		case v.kind == isSymbol && v.symbol.getter:
-			v = l.returned(v, 0)
-		case v.kind == isSymbol && v.symbol.holdsValue():
-			v = l.yield(v.symbol, 0).via(v)
-		case v.kind == isModule && v.module.exports[facts.Whole] != nil:
-			v = l.pick(v.module.exports[facts.Whole]).via(v)
-		default:
-			return v
-		}
-	}
-	return value{}
-}
-
-func (l *Linker) result(language *language, callee value, i int) value {
-	switch callee.kind {
-	case isSymbol:
-		if callee.symbol.is(facts.Function, facts.Method) {
-			return l.returned(callee, i)
-		}
-		return instance(callee, !callee.symbol.is(facts.Class)) // A conversion, unless it is a class.
-	case isExternal:
-		// A library's function may return anything, but what is named like a class makes one of its own.
-		if first, _ := utf8.DecodeRuneInString(store.LastName(callee.name)); language.Constructor != "" && unicode.IsUpper(first) {
-			return instance(callee, false)
-		}
-	}
-	return value{}
-}
-
-func (l *Linker) returned(function value, i int) value {
-	v := l.yield(function.symbol, i)
-	if v.kind == isInstance && v.self && function.receiver != nil {
-		v.symbol = function.receiver
-	}
-	v.self, v.inferred = v.self && function.self, true
 	return v
-}
-
-func (l *Linker) element(v value) value {
-	for v = l.contents(v); v.kind == isInstance && v.symbol.is(facts.Type) && l.spend(); {
-		v = l.yield(v.symbol, 0)
-	}
-	if v.kind != isCollection {
-		return value{}
-	}
-	element := *v.element
-	element.inferred = true
-	return element
-}
-
-// pick returns the first of a name's values that tells the most.
-func (l *Linker) pick(bindings []binding) (best value) {
-	for _, b := range bindings {
-		if v := l.eval(b.file, b.value); v.rank() > best.rank() {
-			if best = v; best.rank() == 3 {
-				break
-			}
-		} else if best.kind == isInstance {
-			best = best.or(v)
-		}
-	}
-	return best
 }

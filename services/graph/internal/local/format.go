@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -17,17 +18,18 @@ import (
 
 // A file is a header, which is one line of JSON, and then tables of little-endian 32-bit words:
 //
-//	nodes     role and kind, first line, last line, and the offset and length of each of five strings
+//	nodes     test, role and kind, first line, last line, and the offset and length of each of five strings
 //	edges     from, to, line, kind and resolution, in the graph's order
 //	incoming  the positions of the edges, sorted by where they end
 //	named     the ids of the nodes, sorted by short name
 //
-// The strings follow, and last the CRC-32 of all that is before it.
+// The strings follow, then the parts by name, and last the CRC-32 of all that is before it.
 const (
-	format    = "fathom graph 1"
+	format    = "fathom graph 2"
 	nodeWords = 13
 	edgeWords = 4
 	wordBytes = 4
+	testFlag  = 1 << 24
 )
 
 type header struct {
@@ -36,10 +38,15 @@ type header struct {
 	// Located is how many nodes have a path.
 	Located int
 	Summary store.Summary
+	// Parts has the size of each.
+	Parts map[store.Part]int
 }
 
 func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
-	h := header{Format: format, Stamp: stamp, Nodes: len(g.Nodes), Edges: len(g.Edges), Summary: g.Summary}
+	h := header{Format: format, Stamp: stamp, Nodes: len(g.Nodes), Edges: len(g.Edges), Summary: g.Summary, Parts: map[store.Part]int{}}
+	for name, part := range g.Parts {
+		h.Parts[name] = len(part)
+	}
 	var pool strings.Builder
 	var pathOffset int
 	words := make([]byte, 0, wordBytes*((nodeWords+1)*len(g.Nodes)+(edgeWords+1)*len(g.Edges)))
@@ -57,7 +64,11 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 		if n.Path != "" {
 			h.Located++
 		}
-		put(int(n.Role)<<16|int(n.Kind), int(n.StartLine), int(n.EndLine), pathOffset, len(n.Path))
+		flags := int(n.Role)<<16 | int(n.Kind)
+		if n.Test {
+			flags |= testFlag
+		}
+		put(flags, int(n.StartLine), int(n.EndLine), pathOffset, len(n.Path))
 		for _, s := range []string{n.Name, n.Signature, n.Doc, n.Caveat} {
 			put(pool.Len(), len(s))
 			pool.WriteString(s)
@@ -81,6 +92,9 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 	// A bufio.Writer keeps its first error for Flush.
 	_, _ = out.Write(words)
 	_, _ = io.WriteString(out, pool.String())
+	for _, name := range slices.Sorted(maps.Keys(g.Parts)) {
+		_, _ = out.Write(g.Parts[name])
+	}
 	_, _ = file.Write(sum.Sum(nil))
 	return file.Flush()
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"sort"
@@ -29,6 +30,7 @@ type reader struct {
 	info                          fs.FileInfo
 	data, strings                 []byte
 	nodes, edges, incoming, named table
+	parts                         map[store.Part][]byte
 }
 
 func newReader(file *os.File, stamp string) (*reader, error) {
@@ -53,7 +55,11 @@ func newReader(file *os.File, stamp string) (*reader, error) {
 	}
 	r.nodes, r.edges = next(r.header.Nodes*nodeWords*wordBytes), next(r.header.Edges*edgeWords*wordBytes)
 	r.incoming, r.named = next(r.header.Edges*wordBytes), next(r.header.Nodes*wordBytes)
-	if r.strings = next(r.StringBytes); !valid || len(rest) != crc32.Size {
+	r.strings, r.parts = next(r.StringBytes), map[store.Part][]byte{}
+	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
+		r.parts[name] = next(r.Parts[name])
+	}
+	if !valid || len(rest) != crc32.Size {
 		return nil, errors.Join(store.ErrNotBuilt, r.Close())
 	}
 	return r, nil
@@ -80,6 +86,7 @@ func (r *reader) node(id int) store.Node {
 		ID: store.ID(id), Role: r.role(id), Kind: catalogv1.DefinitionKind(r.nodes.word(at) & 0xffff),
 		StartLine: int32(r.nodes.word(at + 1)), EndLine: int32(r.nodes.word(at + 2)),
 		Path: r.text(id, 0), Name: r.text(id, 1), Signature: r.text(id, 2), Doc: r.text(id, 3), Caveat: r.text(id, 4),
+		Test: r.nodes.word(at)&testFlag != 0,
 	}
 }
 
@@ -119,7 +126,8 @@ func (r *reader) Below(_ context.Context, path string) (nodes []store.Node, _ er
 	for id := from(path); id < r.Located && r.text(id, 0) == path; id++ {
 		nodes = append(nodes, r.node(id))
 	}
-	for id := from(path + "/"); id < r.Located && strings.HasPrefix(r.text(id, 0), path+"/"); id++ {
+	folder := strings.TrimPrefix(path+"/", "./")
+	for id := from(folder); id < r.Located && strings.HasPrefix(r.text(id, 0), folder); id++ {
 		nodes = append(nodes, r.node(id))
 	}
 	return nodes, nil
@@ -132,6 +140,24 @@ func (r *reader) ShortNames(context.Context) (names []string, _ error) {
 		}
 	}
 	return slices.Compact(names), nil
+}
+
+func (r *reader) Matching(_ context.Context, words []string, limit int) (matches []store.Match, _ error) {
+	for id := 0; id < r.Located && len(matches) < limit; id++ {
+		text := r.text(id, 1)
+		if text == "" {
+			text = r.text(id, 0)
+		}
+		lower := strings.ToLower(text)
+		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) }) {
+			matches = append(matches, store.Match{ID: store.ID(id), Text: text})
+		}
+	}
+	return matches, nil
+}
+
+func (r *reader) Part(_ context.Context, part store.Part) ([]byte, error) {
+	return bytes.Clone(r.parts[part]), nil
 }
 
 // span returns the edges at a node: their number, and each by its position among them.

@@ -8,6 +8,7 @@ package neo4j
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +26,7 @@ import (
 )
 
 // format changes with the model. A graph of another format counts as not built.
-const format = "1"
+const format = "2"
 
 // The types of the relationships that declare nodes: a repository has files, and a file defines the rest.
 const (
@@ -83,15 +84,12 @@ func (s *Store) index(ctx context.Context) error {
 
 // Summary implements store.Store.
 func (s *Store) Summary(ctx context.Context, key store.Key) (store.Summary, error) {
-	found, err := s.published(ctx, key, `s.nodes, s.edges, s.unresolved, s.warnings`)
-	if err != nil {
-		return store.Summary{}, err
+	var summary store.Summary
+	found, err := s.published(ctx, key, `s.summary`)
+	if err == nil && json.Unmarshal([]byte(found.text(0)), &summary) != nil {
+		err = store.ErrNotBuilt
 	}
-	summary := store.Summary{Nodes: found.number(0), Edges: found.number(1), Unresolved: found.number(2)}
-	for _, warning := range as[[]any](found[3]) {
-		summary.Warnings = append(summary.Warnings, as[string](warning))
-	}
-	return summary, nil
+	return summary, err
 }
 
 // Open implements store.Store.

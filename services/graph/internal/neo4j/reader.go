@@ -1,6 +1,7 @@
 package neo4j
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,7 +22,7 @@ const (
 	bySerial = `UNWIND $serials AS serial MATCH (n:Code {repo: $repo, serial: serial}) `
 	valid    = ` WHERE e.since <= $generation AND coalesce(e.until, $generation + 1) > $generation `
 	whole    = ` OPTIONAL MATCH (n)<-[e:` + hasFile + `|` + defines + `]-()` + valid +
-		`RETURN n.serial, n.label, n.path, n.name, e.start_line, e.end_line, e.signature, e.doc, e.caveat`
+		`RETURN n.serial, n.label, n.path, n.name, e.start_line, e.end_line, e.signature, e.doc, e.caveat, e.test`
 )
 
 var errLost = fault.New(codes.DataLoss, "Neo4j has lost part of the graph; `fathom index --rebuild` writes it again")
@@ -53,7 +54,7 @@ func (r *reader) match(ctx context.Context, operation, clause string, params par
 		if id, ok := r.order.id(f.number(0)); ok {
 			n := store.Node{
 				ID: id, Path: f.text(2), Name: f.text(3), StartLine: int32(f.number(4)), EndLine: int32(f.number(5)),
-				Signature: f.text(6), Doc: f.text(7), Caveat: f.text(8),
+				Signature: f.text(6), Doc: f.text(7), Caveat: f.text(8), Test: as[bool](f[9]),
 			}
 			n.Role, n.Kind = parseLabel(f.text(1))
 			nodes, r.known[id] = append(nodes, n), n
@@ -102,7 +103,8 @@ func (r *reader) Below(ctx context.Context, path string) ([]store.Node, error) {
 	}
 	return r.match(ctx, "below", `CALL {
 		MATCH (n:Code {repo: $repo, path: $path}) RETURN n UNION ALL
-		MATCH (n:Code {repo: $repo}) WHERE n.path STARTS WITH $folder RETURN n }`, parameters{"path": path, "folder": path + "/"})
+		MATCH (n:Code {repo: $repo}) WHERE n.path STARTS WITH $folder AND n.path <> '' RETURN n }`,
+		parameters{"path": path, "folder": strings.TrimPrefix(path+"/", "./")})
 }
 
 func (r *reader) ShortNames(ctx context.Context) (names []string, _ error) {
@@ -114,6 +116,27 @@ func (r *reader) ShortNames(ctx context.Context) (names []string, _ error) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
+}
+
+func (r *reader) Matching(ctx context.Context, words []string, limit int) (matches []store.Match, _ error) {
+	found, err := r.read(ctx, "matching", `MATCH (n:Code {repo: $repo}) WHERE n.path > ''
+		WITH n, CASE n.name WHEN '' THEN n.path ELSE n.name END AS text WHERE any(word IN $words WHERE toLower(text) CONTAINS word)
+		RETURN n.serial, text`, parameters{"words": words})
+	for _, f := range found {
+		if id, ok := r.order.id(f.number(0)); ok {
+			matches = append(matches, store.Match{ID: id, Text: f.text(1)})
+		}
+	}
+	slices.SortFunc(matches, func(a, b store.Match) int { return int(a.ID - b.ID) })
+	return matches[:min(len(matches), limit)], err
+}
+
+func (r *reader) Part(ctx context.Context, part store.Part) ([]byte, error) {
+	found, err := r.read(ctx, "part", `MATCH (s:Snapshot {repo: $repo, generation: $generation}) RETURN s[$part]`, parameters{"part": string(part)})
+	if len(found) == 0 {
+		return nil, cmp.Or[error](err, errLost)
+	}
+	return as[[]byte](found[0][0]), nil
 }
 
 func (r *reader) Edges(ctx context.Context, ids []store.ID, direction store.Direction, kinds []store.Kind, limit int) (edges []store.Edge, _ error) {

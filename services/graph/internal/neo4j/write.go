@@ -3,6 +3,7 @@ package neo4j
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,7 +57,7 @@ func (f *file) sum(ids []identity) string {
 	}
 	slices.Sort(lines)
 	for _, n := range f.nodes {
-		lines = append(lines, fmt.Sprintf("%s %q %d %d %q %q %q", labelOf(n), n.Name, n.StartLine, n.EndLine, n.Signature, n.Doc, n.Caveat))
+		lines = append(lines, fmt.Sprintf("%s %q %d %d %q %q %q %t", labelOf(n), n.Name, n.StartLine, n.EndLine, n.Signature, n.Doc, n.Caveat, n.Test))
 	}
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(format+strings.Join(lines, "\n"))))
 }
@@ -113,13 +114,17 @@ func (w *writer) write(ctx context.Context, key store.Key, graph *store.Graph, r
 	if err := g.addRelationships(ctx, changed, files); err != nil {
 		return err
 	}
-	sum := graph.Summary
+	summary, err := json.Marshal(graph.Summary)
+	if err != nil {
+		return err
+	}
+	snapshot := parameters{"id": key.SnapshotID, "stamp": w.stamp, "order": encodeOrder(g.serials), "summary": string(summary)}
+	for name, part := range graph.Parts {
+		snapshot[string(name)] = part
+	}
 	_, err = w.change(ctx, "publish", `SET r.generation = $generation, r.name = $name, r.untidy = false
 		CREATE (r)-[:HAS_SNAPSHOT]->(s:Snapshot {repo: $repo, generation: $generation, written: timestamp()}) SET s += $snapshot`,
-		parameters{"name": graph.Repo, "snapshot": parameters{
-			"id": key.SnapshotID, "stamp": w.stamp, "order": encodeOrder(g.serials),
-			"nodes": sum.Nodes, "edges": sum.Edges, "unresolved": sum.Unresolved, "warnings": append([]string{}, sum.Warnings...),
-		}})
+		parameters{"name": graph.Repo, "snapshot": snapshot})
 	return err
 }
 
@@ -200,11 +205,11 @@ func (g generation) addRelationships(ctx context.Context, changed []string, file
 	for _, path := range changed {
 		f := files[path]
 		serials := g.serials[f.nodes[0].ID:][:len(f.nodes)]
-		pending.add(to+`CREATE (r)-[:`+hasFile+` {since: $generation, digest: row[1], serials: row[2], caveat: row[3]}]->(b)`,
-			serials[0], f.digest, serials, orNull(f.nodes[0].Caveat))
+		pending.add(to+`CREATE (r)-[:`+hasFile+` {since: $generation, digest: row[1], serials: row[2], caveat: row[3], test: row[4]}]->(b)`,
+			serials[0], f.digest, serials, orNull(f.nodes[0].Caveat), orNull(f.nodes[0].Test))
 		for _, n := range f.nodes[1:] {
-			pending.add(both+`CREATE (a)-[:`+defines+` {since: $generation, start_line: row[2], end_line: row[3], signature: row[4], doc: row[5]}]->(b)`,
-				g.serials[n.ID], serials[0], n.StartLine, n.EndLine, orNull(n.Signature), orNull(n.Doc))
+			pending.add(both+`CREATE (a)-[:`+defines+` {since: $generation, start_line: row[2], end_line: row[3], signature: row[4], doc: row[5], test: row[6]}]->(b)`,
+				g.serials[n.ID], serials[0], n.StartLine, n.EndLine, orNull(n.Signature), orNull(n.Doc), orNull(n.Test))
 		}
 		for _, e := range f.edges {
 			pending.add(both+`CREATE (a)-[:`+typeOf(e.Kind)+` {since: $generation, line: row[2], resolution: row[3]}]->(b)`,
@@ -217,11 +222,12 @@ func (g generation) addRelationships(ctx context.Context, changed []string, file
 	return pending.send(ctx, g.writer, 0)
 }
 
-func orNull(s string) any {
-	if s == "" {
+func orNull[T comparable](value T) any {
+	var zero T
+	if value == zero {
 		return nil
 	}
-	return s
+	return value
 }
 
 // batches holds the rows of each statement that creates one node or relationship from a row.

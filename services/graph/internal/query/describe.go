@@ -3,9 +3,11 @@ package query
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
@@ -15,8 +17,27 @@ const (
 	maxMethods = 40
 )
 
-// Describe returns a subject's surroundings, which are empty if the graph lacks its file.
-func (g *Graph) Describe(ctx context.Context, subject *graphv1.Subject) (*graphv1.Surroundings, error) {
+// Describe gives the surroundings of many symbols or files.
+func (e *Engine) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*graphv1.DescribeResponse, error) {
+	w, err := e.enter(ctx, req.GetScope(), false)
+	defer w.close()
+	if err != nil {
+		return nil, err
+	}
+	if len(w.scope) != 1 {
+		return nil, fault.Invalid("this works on one repository, and the scope holds %d", len(w.scope))
+	}
+	reply := &graphv1.DescribeResponse{Surroundings: make([]*graphv1.Surroundings, len(req.GetSubjects()))}
+	return reply, each(ctx, req.GetSubjects(), func(ctx context.Context, i int, subject *graphv1.Subject) (err error) {
+		if reply.Surroundings[i], err = w.describe(ctx, w.scope[0], subject); err != nil {
+			return fmt.Errorf("describing %s: %w", subject.GetPath(), err)
+		}
+		return nil
+	})
+}
+
+// describe returns a subject's surroundings, which are empty if the graph lacks its file.
+func (w *world) describe(ctx context.Context, g *Graph, subject *graphv1.Subject) (*graphv1.Surroundings, error) {
 	inFile, err := g.Below(ctx, subject.GetPath())
 	if err != nil || len(inFile) == 0 || inFile[0].Path != subject.GetPath() {
 		return &graphv1.Surroundings{}, err
@@ -50,9 +71,10 @@ func (g *Graph) Describe(ctx context.Context, subject *graphv1.Subject) (*graphv
 	for _, n := range slices.Concat(covered, owner, methods) {
 		own[n.ID] = true
 	}
-	used := around(slices.Concat(covered, file), store.Out, store.Calls, store.Instantiates, store.Uses, store.Extends, store.Implements)
+	used := around(slices.Concat(covered, file), store.Out, append(calls(), store.Uses, store.Extends, store.Implements)...)
 	dependencies := rarestFirst(filter(used, func(n store.Node) bool { return isDefinition(n) && !own[n.ID] }))
-	callers := testsLast(around(node, store.In, store.Calls, store.Instantiates))
+	callers := testsLast(around(node, store.In, calls()...))
+	tests := filter(around(covered, store.In, append(calls(), store.Uses)...), func(n store.Node) bool { return n.Test && isDefinition(n) && !own[n.ID] })
 	imported := rarestFirst(filter(around(file, store.Out, store.Imports), isFile))
 	importers := testsLast(around(file, store.In, store.Imports))
 
@@ -62,19 +84,48 @@ func (g *Graph) Describe(ctx context.Context, subject *graphv1.Subject) (*graphv
 		Methods:      g.messages(methods, maxMethods),
 		Dependencies: g.messages(dependencies, maxListed),
 		Callers:      g.messages(callers, maxListed),
+		Tests:        g.messages(tests, maxListed),
 	}
 	if len(owner) > 0 {
 		s.Owner = g.message(owner[0])
 	}
-	// Taking turns keeps a long list of either kind from crowding out the other.
+	s.RelatedFiles = inTurns(imported, importers)
+	if err == nil {
+		s.ForeignDependencies, err = w.foreign(ctx, g, covered, store.Out)
+	}
+	if err == nil {
+		s.ForeignUsers, err = w.foreign(ctx, g, covered, store.In)
+	}
+	return s, err
+}
+
+// inTurns lists paths so that a long list of one kind does not crowd out another.
+func inTurns(lists ...[]store.Node) (paths []string) {
 	for i := range maxListed {
-		for _, files := range [][]store.Node{imported, importers} {
-			if i < len(files) && len(s.RelatedFiles) < maxListed && !slices.Contains(s.RelatedFiles, files[i].Path) {
-				s.RelatedFiles = append(s.RelatedFiles, files[i].Path)
+		for _, files := range lists {
+			if i < len(files) && len(paths) < maxListed && !slices.Contains(paths, files[i].Path) {
+				paths = append(paths, files[i].Path)
 			}
 		}
 	}
-	return s, err
+	return paths
+}
+
+// foreign returns the first definitions in other repositories that are one edge from some nodes.
+func (w *world) foreign(ctx context.Context, g *Graph, nodes []store.Node, direction store.Direction) ([]*graphv1.Node, error) {
+	crossing, err := w.cross(ctx, g, direction)
+	if err != nil {
+		return nil, err
+	}
+	var found []place
+	own := ids(nodes)
+	for _, s := range crossing {
+		_, here := slices.BinarySearch(own, s.near(direction).id)
+		if here && s.Kind != store.Imports && s.Resolution != store.Possible && len(found) < maxListed && !slices.Contains(found, s.far(direction)) {
+			found = append(found, s.far(direction))
+		}
+	}
+	return w.brief(ctx, found)
 }
 
 // sortByRarity puts first the nodes that the fewest edges lead to.

@@ -2,28 +2,91 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"sync"
 
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/internal/lang/layout"
+	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 // maxEdges bounds the edges that one query collects, over all its pages.
 const maxEdges = 20000
 
-// Graph is one repository's open graph.
+// Graph is one repository's. Its Reader is nil until it is opened.
 type Graph struct {
 	store.Reader
-	Repo    string
-	Summary store.Summary
+	Repo     string
+	Snapshot *catalogv1.Snapshot
+	Summary  *store.Summary
+
+	key     store.Key
+	opening sync.Mutex
+}
+
+func newGraph(snap *catalogv1.Snapshot) *Graph {
+	return &Graph{Repo: snap.GetRepo(), Snapshot: snap, key: store.Key{RepoID: snap.GetRepoId(), SnapshotID: snap.GetId()}}
+}
+
+// place is a node of some graph.
+type place struct {
+	graph *Graph
+	id    store.ID
 }
 
 func (g *Graph) message(n store.Node) *graphv1.Node {
 	return &graphv1.Node{
 		Repo: g.Repo, Path: n.Path, Name: n.Name, Kind: n.Kind, StartLine: n.StartLine, EndLine: n.EndLine,
-		Signature: n.Signature, Doc: n.Doc, External: n.Role == store.External,
+		Signature: n.Signature, Doc: n.Doc, External: n.Role == store.External, Unresolved: n.Role == store.Unresolved, Test: n.Test,
 	}
+}
+
+// maxListedDocBytes keeps the largest page well inside the size of a message.
+const maxListedDocBytes = 300
+
+// brief returns the node at each place, with the start of its doc comment.
+func (w *world) brief(ctx context.Context, places []place) ([]*graphv1.Node, error) {
+	positions := map[*Graph][]int{}
+	for i, p := range places {
+		positions[p.graph] = append(positions[p.graph], i)
+	}
+	messages := make([]*graphv1.Node, len(places))
+	return messages, each(ctx, slices.Collect(maps.Keys(positions)), func(ctx context.Context, _ int, g *Graph) error {
+		if err := w.open(ctx, g); err != nil {
+			return err
+		}
+		var wanted []store.ID
+		for _, i := range positions[g] {
+			wanted = append(wanted, places[i].id)
+		}
+		nodes, err := g.Nodes(ctx, wanted)
+		for i, n := range nodes {
+			n.Doc = text.Head(n.Doc, maxListedDocBytes)
+			messages[positions[g][i]] = g.message(n)
+		}
+		return err
+	})
+}
+
+func (w *world) edgeMessages(ctx context.Context, steps []step) (edges []*graphv1.Edge, _ error) {
+	var ends []place
+	for _, s := range steps {
+		ends = append(ends, s.near(store.Out), s.near(store.In))
+	}
+	nodes, err := w.brief(ctx, ends)
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range steps {
+		from, to := nodes[2*i], nodes[2*i+1]
+		edges = append(edges, &graphv1.Edge{From: from, To: to, Kind: s.Kind, Line: cmp.Or(s.Line, from.GetStartLine()), Resolution: s.Resolution, Depth: int32(s.depth)})
+	}
+	return edges, nil
 }
 
 func (g *Graph) messages(nodes []store.Node, limit int) (messages []*graphv1.Node) {
@@ -58,21 +121,20 @@ func (g *Graph) withMembers(ctx context.Context, nodes []store.Node, enter func(
 	var all []store.Node
 	seen := map[store.ID]bool{}
 	for len(nodes) > 0 {
-		var owners, members []store.Node
+		var owners, files []store.Node
 		for _, n := range nodes {
 			if seen[n.ID] {
 				continue
 			}
-			all, seen[n.ID] = append(all, n), true
-			if n.Role != store.File && enter(n) {
-				owners = append(owners, n)
+			if all, seen[n.ID] = append(all, n), true; enter(n) && isFile(n) {
+				files = append(files, n)
 			} else if enter(n) {
-				inFile, err := g.Below(ctx, n.Path)
-				if err != nil {
-					return nil, err
-				}
-				members = append(members, inFile...)
+				owners = append(owners, n)
 			}
+		}
+		members, err := g.inFiles(ctx, files)
+		if err != nil {
+			return nil, err
 		}
 		contained, err := g.neighbours(ctx, owners, store.Out, store.Contains)
 		if err != nil {
@@ -82,6 +144,32 @@ func (g *Graph) withMembers(ctx context.Context, nodes []store.Node, enter func(
 	}
 	slices.SortFunc(all, func(a, b store.Node) int { return int(a.ID - b.ID) })
 	return all, nil
+}
+
+// inFiles returns the nodes of some files. Many are read as the one folder that holds them all.
+func (g *Graph) inFiles(ctx context.Context, files []store.Node) (nodes []store.Node, _ error) {
+	const many = 16
+	wanted := map[string]bool{}
+	for _, file := range files {
+		wanted[file.Path] = true
+	}
+	paths := slices.Sorted(maps.Keys(wanted))
+	if len(paths) > many {
+		for dir := range layout.Ancestors(paths[0]) {
+			if layout.Holds(dir, paths[len(paths)-1]) {
+				paths = []string{dir}
+				break
+			}
+		}
+	}
+	for _, at := range paths {
+		below, err := g.Below(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, filter(below, func(n store.Node) bool { return wanted[n.Path] })...)
+	}
+	return nodes, nil
 }
 
 // files returns the files of some nodes, which are sorted. An external node stands for itself.
@@ -113,6 +201,7 @@ func filter(nodes []store.Node, keep func(store.Node) bool) []store.Node {
 }
 
 func everything(store.Node) bool     { return true }
+func nothing(store.Node) bool        { return false }
 func isFile(n store.Node) bool       { return n.Role == store.File }
 func isDefinition(n store.Node) bool { return n.Role == store.Definition }
 func notFunction(n store.Node) bool  { return !n.IsFunction() }

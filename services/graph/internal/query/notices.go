@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,36 +24,15 @@ func (r *report) add(kind catalogv1.NoticeKind, repo, format string, args ...any
 	r.notices = append(r.notices, &catalogv1.Notice{Kind: kind, Repo: repo, Message: fmt.Sprintf(format, args...)})
 }
 
-func notices(ctx context.Context, target string, walks []*walk, empty, cut bool) ([]*catalogv1.Notice, error) {
-	r := &report{}
-	r.ambiguity(target, walks)
-	if cut {
-		r.add(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "Only the nearest %d edges are listed; use a narrower target or a lower depth.", maxEdges)
-	}
-	for _, w := range walks[:min(len(walks), maxTargets)] {
-		for _, warning := range w.Summary.Warnings {
-			r.add(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, w.Repo, "%s", warning)
-		}
-		if err := r.caveats(ctx, w); err != nil {
-			return nil, err
-		}
-		if err := r.unresolved(ctx, w, empty); err != nil {
-			return nil, err
-		}
-		if err := r.uses(ctx, w, empty); err != nil {
-			return nil, err
-		}
-	}
-	return r.notices, nil
-}
-
-func (r *report) ambiguity(target string, walks []*walk) {
+func (r *report) ambiguity(target string, starts []start) {
 	var labels []string
-	for _, w := range walks {
-		for _, n := range w.targets {
-			if len(walks) > 1 {
-				labels = append(labels, w.Repo+": "+label(n))
-			} else if !strings.HasPrefix(n.Path, strings.Trim(target, "./")+"/") { // A folder's files are no surprise.
+	for _, s := range starts {
+		for i, n := range s.targets {
+			if i > 0 && label(s.targets[i-1]) == label(n) {
+				labels = append(labels, fmt.Sprintf("another at line %d", n.StartLine))
+			} else if len(starts) > 1 {
+				labels = append(labels, s.Repo+": "+label(n))
+			} else if !strings.HasPrefix(n.Path, strings.Trim(target, "./")+"/") && target != "." { // A folder's files are no surprise.
 				labels = append(labels, label(n))
 			}
 		}
@@ -63,78 +43,112 @@ func (r *report) ambiguity(target string, walks []*walk) {
 	}
 }
 
-func (r *report) caveats(ctx context.Context, w *walk) error {
-	files, err := w.files(ctx, w.targets[:min(len(w.targets), maxTargets)])
-	files = filter(files, func(n store.Node) bool { return n.Caveat != "" })
-	for _, file := range files[:min(len(files), maxExamples)] {
-		r.add(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, w.Repo, "Edges of %s may be missing: %s.", file.Path, file.Caveat)
+// caveats tells what the graphs lack, and the targets' files.
+func (r *report) caveats(ctx context.Context, starts []start) error {
+	for _, s := range starts[:min(len(starts), maxTargets)] {
+		r.warnings(s.Graph)
+		files, err := s.files(ctx, s.targets[:min(len(s.targets), maxTargets)])
+		if err != nil {
+			return err
+		}
+		files = filter(files, func(n store.Node) bool {
+			return n.Caveat != "" && (len(s.targets) == 1 || n.Caveat != store.NotCovered) // A folder has all sorts of files.
+		})
+		for _, file := range files[:min(len(files), maxExamples)] {
+			r.add(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, s.Repo, "Edges of %s may be missing: %s.", file.Path, file.Caveat)
+		}
 	}
-	return err
+	return nil
 }
 
-// unresolved tells of the references that might have been edges of the answer.
-func (r *report) unresolved(ctx context.Context, w *walk, empty bool) (err error) {
-	edges, format := w.dangling, "Unresolved references that are not listed: %d (%s)."
+func (r *report) warnings(g *Graph) {
+	for _, warning := range g.Summary.Warnings {
+		r.add(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, g.Repo, "%s", warning)
+	}
+}
+
+// gaps tells of what might have been edges of a walk.
+func (r *report) gaps(ctx context.Context, w *walk) error {
+	for _, s := range w.starts[:min(len(w.starts), maxTargets)] {
+		if err := cmp.Or(r.unresolved(ctx, w, s), r.uses(ctx, w, s)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *report) unresolved(ctx context.Context, w *walk, s start) (err error) {
+	var edges []store.Edge
+	for _, d := range w.dangling {
+		if d.from == s.Graph {
+			edges = append(edges, d.Edge)
+		}
+	}
+	format := "Unresolved references that are not listed: %d (%s)."
 	if w.direction == store.In && !w.ofFiles {
 		format = "Unresolved references by the same name, which may also lead here: %d (%s)."
-		if edges, err = w.namesakes(ctx); err != nil {
+		if edges, err = s.namesakes(ctx, w.kinds); err != nil {
 			return err
 		}
 	}
 	if len(edges) == 0 {
-		if empty && w.Summary.Unresolved > 0 {
-			r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, w.Repo, "Unresolved references in the repository, which the graph cannot follow: %d.", w.Summary.Unresolved)
+		if len(w.steps) == 0 && s.Summary.Unresolved > 0 {
+			r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, s.Repo, "Unresolved references in the repository, which the graph cannot follow: %d.", s.Summary.Unresolved)
 		}
 		return nil
 	}
-	places, err := w.places(ctx, edges)
-	r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, w.Repo, format, len(edges), places)
+	places, err := s.places(ctx, edges)
+	r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, s.Repo, format, len(edges), places)
 	return err
 }
 
 // uses explains a function that has no callers because it is passed around instead.
-func (r *report) uses(ctx context.Context, w *walk, empty bool) error {
-	if !empty || w.direction != store.In || w.ofFiles || w.kinds[0] != store.Calls {
+func (r *report) uses(ctx context.Context, w *walk, s start) error {
+	if len(w.steps) > 0 || w.direction != store.In || !slices.Equal(w.kinds, calls()) {
 		return nil
 	}
-	edges, err := w.Edges(ctx, ids(w.targets), store.In, []store.Kind{store.Uses}, maxEdges)
+	edges, err := s.Edges(ctx, ids(s.targets), store.In, []store.Kind{store.Uses}, maxEdges)
 	if err != nil || len(edges) == 0 {
 		return err
 	}
-	places, err := w.places(ctx, edges)
-	r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, w.Repo, "Uses that are not calls, which impact lists: %d (%s).", len(edges), places)
+	places, err := s.places(ctx, edges)
+	r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, s.Repo, "Uses that are not calls, which references lists: %d (%s).", len(edges), places)
 	return err
 }
 
-// namesakes returns the unresolved references that have the name of one of the walk's starts.
-func (w *walk) namesakes(ctx context.Context) ([]store.Edge, error) {
+// namesakes returns the unresolved references that have the name of something that a start covers.
+func (s start) namesakes(ctx context.Context, kinds []store.Kind) ([]store.Edge, error) {
 	var found []store.Node
 	asked := map[string]bool{}
-	for _, start := range w.starts {
-		name := store.LastName(start.Name)
+	for _, n := range s.covered {
+		name := store.LastName(n.Name)
 		if name == "" || asked[name] || len(asked) >= maxNamesakes {
 			continue
 		}
 		asked[name] = true
-		named, err := w.Named(ctx, store.ShortName(name))
+		named, err := s.Named(ctx, store.ShortName(name))
 		if err != nil {
 			return nil, err
 		}
 		found = append(found, filter(named, func(n store.Node) bool { return n.Role == store.Unresolved && store.LastName(n.Name) == name })...)
 	}
-	kinds := slices.DeleteFunc(slices.Clone(w.kinds), func(k store.Kind) bool { return k == store.Imports })
-	return w.Edges(ctx, ids(found), store.In, kinds, maxMembers)
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k store.Kind) bool { return k == store.Imports })
+	return s.Edges(ctx, ids(found), store.In, kinds, maxMembers)
 }
 
 // places names where the first few edges are made.
 func (g *Graph) places(ctx context.Context, edges []store.Edge) (string, error) {
 	var places []string
+	var ends []store.ID
 	for _, e := range edges[:min(len(edges), maxExamples)] {
-		ends, err := g.Nodes(ctx, []store.ID{e.From, e.To})
-		if err != nil {
-			return "", err
-		}
-		places = append(places, fmt.Sprintf("%s at %s:%d", ends[1].Name, ends[0].Path, e.Line))
+		ends = append(ends, e.From, e.To)
+	}
+	nodes, err := g.Nodes(ctx, ends)
+	if err != nil {
+		return "", err
+	}
+	for i := range len(nodes) / 2 {
+		places = append(places, fmt.Sprintf("%s at %s:%d", nodes[2*i+1].Name, nodes[2*i].Path, edges[i].Line))
 	}
 	return examples(places, len(edges)), nil
 }

@@ -3,158 +3,184 @@ package query
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 const (
 	defaultPageSize = 200
 	maxTargets      = 200
-	// maxEdgeDocBytes keeps the largest page well inside the size of a message.
-	maxEdgeDocBytes = 300
 )
 
-// Opener opens a snapshot's graph.
-type Opener func(context.Context, *catalogv1.Snapshot) (*Graph, error)
-
-// Run answers a query over the snapshots of its scope.
-func Run(ctx context.Context, req *graphv1.QueryRequest, snapshots []*catalogv1.Snapshot, open Opener) (*graphv1.QueryResponse, error) {
+// Query follows a relation from a target in the scope.
+func (e *Engine) Query(ctx context.Context, req *graphv1.QueryRequest) (*graphv1.QueryResponse, error) {
 	r, err := relationOf(req)
+	if err = cmp.Or(err, validate(req)); err != nil {
+		return nil, err
+	}
+	w, err := e.enter(ctx, req.GetScope(), req.GetWithinScope())
+	defer w.close()
 	if err != nil {
 		return nil, err
 	}
-	target, seal := strings.TrimSpace(req.GetTarget()), seal(req, snapshots)
-	offset, err := pageOffset(req.GetPageToken(), seal)
+	said, target := &report{}, strings.TrimSpace(req.GetTarget())
+	var starts []start
+	if target == "" {
+		starts, err = w.changed(ctx, r, req.GetDiff(), said)
+	} else if starts, err = w.find(ctx, w.scope, r, target); err == nil {
+		said.ambiguity(target, starts)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var graphs []*Graph
-	defer func() {
-		for _, g := range graphs {
-			_ = g.Close() // It was only read.
+	walk, err := w.answer(ctx, req, w.walk(r, starts), said)
+	if err != nil {
+		return nil, err
+	}
+	return walk.reply(ctx, req, said)
+}
+
+func validate(req *graphv1.QueryRequest) error {
+	hasTarget, hasDiff := strings.TrimSpace(req.GetTarget()) != "", len(req.GetDiff()) > 0
+	switch isPath := req.GetRelation() == graphv1.Relation_RELATION_PATH; {
+	case hasDiff && (hasTarget || req.GetRelation() != graphv1.Relation_RELATION_IMPACT):
+		return fault.Invalid("a diff takes the place of the target, and only for impact")
+	case !hasDiff && !hasTarget:
+		return fault.Invalid("target is required")
+	case isPath != (strings.TrimSpace(req.GetDestination()) != ""):
+		return fault.Invalid("a path needs a destination, and no other relation takes one")
+	}
+	return nil
+}
+
+// find returns what a target means in each graph that has it.
+func (w *world) find(ctx context.Context, graphs []*Graph, r relation, target string) ([]start, error) {
+	starts := make([]start, len(graphs))
+	err := each(ctx, graphs, func(ctx context.Context, i int, g *Graph) error {
+		err := w.open(ctx, g)
+		var targets []store.Node
+		if err == nil {
+			targets, err = g.match(ctx, target, r.ofFiles)
 		}
-	}()
-	var walks []*walk
-	for _, snap := range snapshots {
-		g, err := open(ctx, snap)
-		if err != nil {
-			return nil, err
-		}
-		graphs = append(graphs, g)
-		targets, err := g.match(ctx, target, r.ofFiles)
 		if err == nil && len(targets) > 0 {
-			var w *walk
-			w, err = newWalk(ctx, g, r, targets)
-			walks = append(walks, w)
+			starts[i], err = g.start(ctx, r, targets)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("looking for %s in %s: %w", target, g.Repo, err)
+			return fmt.Errorf("looking for %s in %s: %w", target, g.Repo, err)
 		}
+		return nil
+	})
+	starts = slices.DeleteFunc(starts, func(s start) bool { return s.Graph == nil })
+	// One repository's definition is what the others mean by their library's name.
+	if own := slices.DeleteFunc(slices.Clone(starts), func(s start) bool { return s.targets[0].Role == store.External }); len(own) > 0 {
+		starts = own
 	}
-	if len(walks) == 0 {
-		return nil, notFound(ctx, graphs, target)
+	if err == nil && len(starts) == 0 {
+		err = notFound(ctx, graphs, target)
 	}
+	return starts, err
+}
 
-	steps, cut, err := follow(ctx, walks, r.depth)
-	if err != nil {
+// answer takes the steps that a relation asks for.
+func (w *world) answer(ctx context.Context, req *graphv1.QueryRequest, walk *walk, said *report) (*walk, error) {
+	switch req.GetRelation() {
+	case graphv1.Relation_RELATION_DEFINITION:
+		return walk, walk.define(ctx)
+	case graphv1.Relation_RELATION_PATH:
+		return walk.path(ctx, strings.TrimSpace(req.GetDestination()), said)
+	case graphv1.Relation_RELATION_UNRESOLVED:
+		walk.depth = 1
+		err := walk.follow(ctx, maxSearched, never)
+		walk.cut = walk.cut || len(walk.dangling) > maxEdges
+		walk.steps, walk.dangling, walk.met = walk.dangling[:min(len(walk.dangling), maxEdges)], nil, nil
+		return walk, err
+	}
+	if err := walk.follow(ctx, maxEdges, never); err != nil {
 		return nil, err
 	}
-	reply := &graphv1.QueryResponse{Snapshots: snapshots}
-	for _, w := range walks {
-		reply.Targets = append(reply.Targets, w.messages(w.targets, maxTargets-len(reply.Targets))...)
-	}
-	if reply.Notices, err = notices(ctx, target, walks, len(steps) == 0, cut); err != nil {
-		return nil, err
-	}
-	end := offset + cmp.Or(int(req.GetPageSize()), defaultPageSize)
-	if end < len(steps) {
-		reply.NextPageToken = strconv.Itoa(end) + "." + seal
-	}
-	reply.Edges, err = edgeMessages(ctx, steps[min(offset, len(steps)):min(end, len(steps))])
-	return reply, err
+	return walk, said.gaps(ctx, walk)
 }
 
-// follow walks breadth first, so that a limit cuts off what is farthest away.
-func follow(ctx context.Context, walks []*walk, maxDepth int) (steps []step, cut bool, err error) {
-	for depth := 1; depth <= maxDepth; depth++ {
-		for _, w := range walks {
-			taken, cut, err := w.advance(ctx, depth, maxEdges-len(steps))
-			if steps = append(steps, taken...); cut || err != nil {
-				return steps, cut, err
-			}
+// define replaces a library's name by its definitions in the repositories that publish it.
+func (w *walk) define(ctx context.Context) error {
+	var defined []start
+	for _, s := range w.starts {
+		if s.targets[0].Role != store.External {
+			continue
 		}
-	}
-	return steps, false, nil
-}
-
-func edgeMessages(ctx context.Context, steps []step) (edges []*graphv1.Edge, _ error) {
-	for len(steps) > 0 {
-		g := steps[0].graph
-		var ends []store.ID
-		for i := 0; i < len(steps) && steps[i].graph == g; i++ {
-			ends = append(ends, steps[i].From, steps[i].To)
-		}
-		nodes, err := g.Nodes(ctx, ends)
-		if err != nil {
-			return nil, err
-		}
-		for ; len(nodes) > 0; nodes, steps = nodes[2:], steps[1:] {
-			s, from, to := steps[0], g.message(nodes[0]), g.message(nodes[1])
-			from.Doc, to.Doc = text.Head(from.GetDoc(), maxEdgeDocBytes), text.Head(to.GetDoc(), maxEdgeDocBytes)
-			edges = append(edges, &graphv1.Edge{From: from, To: to, Kind: s.Kind, Line: s.Line, Resolution: s.Resolution, Depth: int32(s.depth)})
-		}
-	}
-	return edges, nil
-}
-
-// seal identifies a query and what it reads, so that a page token cannot continue another.
-func seal(req *graphv1.QueryRequest, snapshots []*catalogv1.Snapshot) string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%d %d %q", req.GetRelation(), req.GetDepth(), req.GetTarget())
-	for _, s := range snapshots {
-		fmt.Fprintln(sum, s.GetRepoId(), s.GetId())
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
-}
-
-func pageOffset(token, seal string) (int, error) {
-	if token == "" {
-		return 0, nil
-	}
-	number, sealed, ok := strings.Cut(token, ".")
-	offset, err := strconv.Atoi(number)
-	if !ok || err != nil || offset < 0 || offset > maxEdges {
-		return 0, fault.Invalid("the page token is not one that a graph query returned")
-	}
-	if sealed != seal {
-		return 0, fault.Precondition("the page token is of another query, or the index has changed since; start from the first page")
-	}
-	return offset, nil
-}
-
-func notFound(ctx context.Context, graphs []*Graph, target string) error {
-	var near []suggestion
-	for _, g := range graphs {
-		found, err := g.suggest(ctx, target)
+		crossing, err := w.cross(ctx, s.Graph, store.Out)
 		if err != nil {
 			return err
 		}
-		near = append(near, found...)
+		found := map[*Graph][]store.ID{}
+		for _, c := range crossing {
+			if c.From >= 0 && slices.Contains(ids(s.targets), c.via) && !slices.Contains(found[c.to], c.To) {
+				found[c.to] = append(found[c.to], c.To)
+				w.meet(c.dependency)
+			}
+		}
+		for _, g := range slices.SortedFunc(maps.Keys(found), byRepo) {
+			if err := w.open(ctx, g); err != nil {
+				return err
+			}
+			nodes, err := g.Nodes(ctx, slices.Sorted(slices.Values(found[g])))
+			if err != nil {
+				return err
+			}
+			defined = append(defined, start{Graph: g, targets: nodes})
+		}
 	}
-	if len(near) == 0 {
-		return fault.NotFound("no definition or file is named %q; a target is Name, Type.Name, path or path::Type.Name", target)
+	if defined != nil {
+		w.starts = defined
 	}
-	var labels []string
-	for _, s := range best(near) {
-		labels = append(labels, s.label)
+	return nil
+}
+
+// read returns the snapshots of the scope, and then those of the other repositories that the walk reached.
+func (w *walk) read() []*catalogv1.Snapshot {
+	others := map[*Graph]bool{}
+	for _, d := range w.met {
+		others[d.dependent], others[d.library] = true, true
 	}
-	return fault.NotFound("no definition or file is named %q; did you mean %s?", target, strings.Join(labels, ", "))
+	snapshots := w.snapshots()
+	for _, g := range slices.SortedFunc(maps.Keys(others), byRepo) {
+		if !slices.Contains(w.scope, g) {
+			snapshots = append(snapshots, g.Snapshot)
+		}
+	}
+	return snapshots
+}
+
+func (w *walk) reply(ctx context.Context, req *graphv1.QueryRequest, said *report) (*graphv1.QueryResponse, error) {
+	reply := &graphv1.QueryResponse{Snapshots: w.read()}
+	asked := fmt.Sprintf("%d %d %q %q %q", req.GetRelation(), req.GetDepth(), req.GetTarget(), req.GetDestination(), req.GetDiff())
+	steps, next, err := page(w.steps, cmp.Or(int(req.GetPageSize()), defaultPageSize), req.GetPageToken(), seal(asked, reply.GetSnapshots()))
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range w.starts {
+		reply.Targets = append(reply.Targets, s.messages(s.targets, maxTargets-len(reply.Targets))...)
+	}
+	if reply.Edges, err = w.edgeMessages(ctx, steps); err != nil {
+		return nil, err
+	}
+	if req.GetRelation() == graphv1.Relation_RELATION_IMPACT && req.GetPageToken() == "" {
+		if reply.Impact, err = w.impact(ctx, said); err != nil {
+			return nil, err
+		}
+	}
+	if w.cut && req.GetRelation() != graphv1.Relation_RELATION_PATH {
+		said.add(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "Only the nearest %d edges are listed; use a narrower target or a lower depth.", maxEdges)
+	}
+	said.dependencies(w.met)
+	err = said.caveats(ctx, w.starts)
+	reply.NextPageToken, reply.Notices = next, append(said.notices, w.notices...)
+	return reply, err
 }

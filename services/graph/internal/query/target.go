@@ -7,15 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 const maxSuggestions = 5
 
 // match returns the nodes that a target means, by the first reading of it that finds any. A word that is both a
-// folder and a definition is read as the folder if pathsFirst is set.
+// folder and a definition is read as the folder if pathsFirst is set, or if it is written like one.
 func (g *Graph) match(ctx context.Context, target string, pathsFirst bool) ([]store.Node, error) {
+	if target == "." {
+		all, err := g.Below(ctx, target)
+		return filter(all, isFile), err
+	}
 	file, name, scoped := strings.Cut(target, "::")
+	pathsFirst = pathsFirst || strings.HasSuffix(file, "/") || strings.HasPrefix(file, "./")
 	file = strings.TrimPrefix(path.Clean("/"+file), "/")
 	below, err := g.Below(ctx, file)
 	if err != nil {
@@ -36,7 +42,7 @@ func (g *Graph) match(ctx context.Context, target string, pathsFirst bool) ([]st
 		name = dotted(name)
 		return firstOf(
 			filter(below, func(n store.Node) bool { return n.Name == name }),
-			filter(below, func(n store.Node) bool { return hasSuffix(n.Name, name) }),
+			withoutConstructors(filter(below, func(n store.Node) bool { return hasSuffix(n.Name, name) })),
 		), nil
 	}
 	if len(files) > 0 && (pathsFirst || files[0].Path == file && strings.Contains(file, ".")) {
@@ -48,13 +54,22 @@ func (g *Graph) match(ctx context.Context, target string, pathsFirst bool) ([]st
 		return nil, err
 	}
 	return firstOf(
-		filter(named, func(n store.Node) bool { return isDefinition(n) && hasSuffix(n.Name, name) }),
+		withoutConstructors(filter(named, func(n store.Node) bool { return isDefinition(n) && hasSuffix(n.Name, name) })),
 		files,
 		endsAlike,
 		filter(named, func(n store.Node) bool { return isDefinition(n) && inModule(n, name) }),
 		filter(named, func(n store.Node) bool { return n.Role == store.External && hasSuffix(dotted(n.Name), name) }),
 		filter(sameName, func(n store.Node) bool { return n.Role == store.External && n.Name == target }),
 	), nil
+}
+
+// withoutConstructors leaves out those that are only there because they are named like their class.
+func withoutConstructors(nodes []store.Node) []store.Node {
+	constructors := map[string]bool{}
+	for _, n := range filter(nodes, notFunction) {
+		constructors[n.Name+"."+store.LastName(n.Name)] = true
+	}
+	return filter(nodes, func(n store.Node) bool { return !n.IsFunction() || !constructors[n.Name] })
 }
 
 func firstOf(readings ...[]store.Node) []store.Node {
@@ -147,4 +162,23 @@ func distance(a, b string, limit int) int {
 		}
 	}
 	return min(row[len(b)], limit+1)
+}
+
+func notFound(ctx context.Context, graphs []*Graph, target string) error {
+	var near []suggestion
+	for _, g := range graphs {
+		found, err := g.suggest(ctx, target)
+		if err != nil {
+			return err
+		}
+		near = append(near, found...)
+	}
+	if len(near) == 0 {
+		return fault.NotFound("no definition or file is named %q; a target is Name, Type.Name, path or path::Type.Name", target)
+	}
+	var labels []string
+	for _, s := range best(near) {
+		labels = append(labels, s.label)
+	}
+	return fault.NotFound("no definition or file is named %q; did you mean %s?", target, strings.Join(labels, ", "))
 }

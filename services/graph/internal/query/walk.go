@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
@@ -21,18 +22,30 @@ type relation struct {
 	covers func(store.Node) bool
 }
 
+func calls() []store.Kind {
+	return []store.Kind{store.Calls, store.Instantiates, store.Routes, store.Renders}
+}
+func inherits() []store.Kind { return []store.Kind{store.Extends, store.Implements, store.Overrides} }
+
+// inCode are all the ways in which code names something.
+func inCode() []store.Kind {
+	return slices.Concat(calls(), inherits(), []store.Kind{store.Imports, store.Uses})
+}
+
 func relationOf(req *graphv1.QueryRequest) (relation, error) {
-	calls := []store.Kind{store.Calls, store.Instantiates}
 	imports := []store.Kind{store.Imports}
-	inherits := []store.Kind{store.Extends, store.Implements, store.Overrides}
 	r, ok := map[graphv1.Relation]relation{
-		graphv1.Relation_RELATION_CALLERS:    {store.In, calls, 1, false, notFunction},
-		graphv1.Relation_RELATION_CALLEES:    {store.Out, calls, 1, false, everything},
+		graphv1.Relation_RELATION_CALLERS:    {store.In, calls(), 1, false, notFunction},
+		graphv1.Relation_RELATION_CALLEES:    {store.Out, calls(), 1, false, everything},
 		graphv1.Relation_RELATION_DEPS:       {store.Out, imports, 1, true, nil},
 		graphv1.Relation_RELATION_DEPENDENTS: {store.In, imports, 1, true, nil},
-		graphv1.Relation_RELATION_PARENTS:    {store.Out, inherits, 1, false, isFile},
-		graphv1.Relation_RELATION_CHILDREN:   {store.In, inherits, 1, false, isFile},
-		graphv1.Relation_RELATION_IMPACT:     {store.In, slices.Concat(calls, imports, inherits, []store.Kind{store.Uses}), 3, false, notFunction},
+		graphv1.Relation_RELATION_PARENTS:    {store.Out, inherits(), 1, false, isFile},
+		graphv1.Relation_RELATION_CHILDREN:   {store.In, inherits(), 1, false, isFile},
+		graphv1.Relation_RELATION_IMPACT:     {store.In, inCode(), 3, false, notFunction},
+		graphv1.Relation_RELATION_DEFINITION: {store.Out, nil, 0, false, nothing},
+		graphv1.Relation_RELATION_REFERENCES: {store.In, append(inCode(), store.Mentions), 1, false, isFile},
+		graphv1.Relation_RELATION_PATH:       {store.Out, calls(), 10, false, everything},
+		graphv1.Relation_RELATION_UNRESOLVED: {store.Out, inCode(), 1, false, everything},
 	}[req.GetRelation()]
 	if !ok {
 		return r, fault.Invalid("there is no relation %v", req.GetRelation())
@@ -44,62 +57,146 @@ func relationOf(req *graphv1.QueryRequest) (relation, error) {
 // step is an edge that a walk took.
 type step struct {
 	store.Edge
-	depth int
-	graph *Graph
+	from, to *Graph
+	depth    int
+	// An edge between repositories rests on a dependency, and may replace one that ends at the node via.
+	dependency *dependency
+	via        store.ID
 }
 
-// walk is a query's progress in one graph.
-type walk struct {
+// near returns the end from which the step is taken in a direction.
+func (s step) near(direction store.Direction) place {
+	if direction == store.In {
+		return place{s.to, s.To}
+	}
+	return place{s.from, s.From}
+}
+
+func (s step) far(direction store.Direction) place { return s.near(!direction) }
+
+func (s step) compare(other step) int {
+	return cmp.Or(byRepo(s.from, other.from), int(s.From-other.From), int(s.Line-other.Line), byRepo(s.to, other.to), s.Compare(other.Edge))
+}
+
+// start is where a walk begins in one graph.
+type start struct {
 	*Graph
-	relation
-	targets []store.Node
-	// starts are the targets with what they cover.
-	starts   []store.Node
-	frontier []store.ID
-	seen     map[store.ID]bool
-	// dangling are the edges that were met and lead nowhere.
-	dangling []store.Edge
+	// targets are what was asked for, and covered those with what they stand for.
+	targets, covered []store.Node
 }
 
-func newWalk(ctx context.Context, g *Graph, r relation, targets []store.Node) (w *walk, err error) {
-	w = &walk{Graph: g, relation: r, targets: targets, seen: map[store.ID]bool{}}
+func (g *Graph) start(ctx context.Context, r relation, targets []store.Node) (s start, err error) {
+	s = start{Graph: g, targets: targets}
 	if r.ofFiles {
-		w.starts, err = g.files(ctx, targets)
+		s.covered, err = g.files(ctx, targets)
 	} else {
-		w.starts, err = g.withMembers(ctx, targets, r.covers)
+		s.covered, err = g.withMembers(ctx, targets, r.covers)
 	}
 	// The parents and children of a file are those of its types, not of each method.
-	if r.kinds[0] == store.Extends && isFile(targets[0]) {
-		w.starts = filter(w.starts, notFunction)
+	if slices.Equal(r.kinds, inherits()) && isFile(targets[0]) {
+		s.covered = filter(s.covered, notFunction)
 	}
-	w.visit(ids(w.starts))
-	return w, err
+	return s, err
 }
 
-func (w *walk) visit(nodes []store.ID) {
-	for _, id := range nodes {
-		if !w.seen[id] {
-			w.frontier, w.seen[id] = append(w.frontier, id), true
+// walk goes breadth first, so that a limit cuts off what is farthest away.
+type walk struct {
+	*world
+	relation
+	starts   []start
+	frontier map[*Graph][]store.ID
+	seen     map[place]bool
+	steps    []step
+	// dangling are the edges that were met and lead nowhere.
+	dangling []step
+	// met are the dependencies that the steps rest on, and those of the starts that lack names.
+	met []*dependency
+	cut bool
+}
+
+func (w *world) walk(r relation, starts []start) *walk {
+	walk := &walk{world: w, relation: r, starts: starts, frontier: map[*Graph][]store.ID{}, seen: map[place]bool{}}
+	for _, s := range starts {
+		for _, n := range s.covered {
+			walk.visit(place{s.Graph, n.ID})
 		}
 	}
+	return walk
 }
 
-// advance takes at most limit of the edges at the frontier.
-func (w *walk) advance(ctx context.Context, depth, limit int) (steps []step, cut bool, err error) {
-	slices.Sort(w.frontier)
-	edges, err := w.Edges(ctx, w.frontier, w.direction, w.kinds, limit+1)
+func (w *walk) visit(p place) {
+	if !w.seen[p] {
+		w.frontier[p.graph], w.seen[p] = append(w.frontier[p.graph], p.id), true
+	}
+}
+
+// follow takes at most limit steps, and stops early after a depth at which done says so.
+func (w *walk) follow(ctx context.Context, limit int, done func() bool) error {
+	for depth := 1; depth <= w.depth && len(w.frontier) > 0 && !w.cut && !done(); depth++ {
+		frontier, room := w.frontier, limit-len(w.steps)
+		w.frontier = map[*Graph][]store.ID{}
+		var taken []step
+		for _, g := range slices.SortedFunc(maps.Keys(frontier), byRepo) {
+			found, err := w.advance(ctx, g, frontier[g], depth, room+1-len(taken))
+			if taken = append(taken, found...); err != nil {
+				return err
+			}
+			if w.cut = w.cut || len(taken) > room; w.cut {
+				taken = taken[:min(len(taken), room)]
+				break
+			}
+		}
+		slices.SortFunc(taken, step.compare)
+		for _, s := range taken {
+			w.take(s, depth)
+		}
+	}
+	return nil
+}
+
+func (w *walk) take(s step, depth int) {
+	if s.depth = depth; s.Resolution == store.Dangling {
+		w.dangling = append(w.dangling, s)
+		return
+	}
+	w.steps = append(w.steps, s)
+	w.meet(s.dependency)
+	w.visit(s.far(w.direction))
+}
+
+func (w *walk) meet(d *dependency) {
+	if d != nil && !slices.ContainsFunc(w.met, func(known *dependency) bool { return known.Use == d.Use }) {
+		w.met = append(w.met, d)
+	}
+}
+
+// advance returns the edges at some nodes of a graph: at most limit of its own, and those to other repositories.
+func (w *walk) advance(ctx context.Context, g *Graph, nodes []store.ID, depth, limit int) (steps []step, _ error) {
+	if err := w.open(ctx, g); err != nil {
+		return nil, err
+	}
+	slices.Sort(nodes)
+	edges, err := g.Edges(ctx, nodes, w.direction, w.kinds, limit)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	cut, edges, w.frontier = len(edges) > limit, edges[:min(len(edges), limit)], nil
-	slices.SortFunc(edges, store.Edge.Compare)
-	for _, e := range edges {
-		if e.Resolution == store.Dangling {
-			w.dangling = append(w.dangling, e)
-			continue
+	crossing, err := w.cross(ctx, g, w.direction)
+	replaced := map[[2]store.ID]bool{}
+	var across []step
+	for _, s := range crossing {
+		if _, here := slices.BinarySearch(nodes, s.near(w.direction).id); here && slices.Contains(w.kinds, s.Kind) {
+			across, replaced[[2]store.ID{s.From, s.via}] = append(across, s), w.direction == store.Out
+		} else if s.From < 0 && depth == 1 && w.direction == store.Out {
+			w.meet(s.dependency)
 		}
-		steps = append(steps, step{e, depth, w.Graph})
-		w.visit([]store.ID{e.Far(w.direction)})
 	}
-	return steps, cut, nil
+	for _, e := range edges {
+		if !replaced[[2]store.ID{e.From, e.To}] {
+			steps = append(steps, step{Edge: e, from: g, to: g})
+		}
+	}
+	w.cut = w.cut || len(edges) == limit
+	return append(steps, across...), err
 }
+
+func never() bool { return false }

@@ -39,10 +39,14 @@ type Reader interface {
 	Nodes(ctx context.Context, ids []ID) ([]Node, error)
 	// Named returns the nodes with that ShortName, in order.
 	Named(ctx context.Context, shortName string) ([]Node, error)
-	// Below returns the nodes of a file, or of all the files below a folder, in order.
+	// Below returns the nodes of a file, or of all the files below a folder, in order. "." is the root.
 	Below(ctx context.Context, path string) ([]Node, error)
 	// ShortNames returns each ShortName of the repository's own nodes once, sorted.
 	ShortNames(ctx context.Context) ([]string, error)
+	// Matching returns, in order, the first files and definitions that have any of some lower-case words in their Text.
+	Matching(ctx context.Context, words []string, limit int) ([]Match, error)
+	// Part returns one of the graph's parts.
+	Part(ctx context.Context, part Part) ([]byte, error)
 	// Edges returns at most limit edges of the given kinds at the given nodes: node by node, in the graph's order.
 	Edges(ctx context.Context, ids []ID, direction Direction, kinds []Kind, limit int) ([]Edge, error)
 	// InDegrees counts the edges that end at each node.
@@ -62,13 +66,50 @@ type Graph struct {
 	// Edges are sorted by From, then Line, To and Kind. Each starts at a node with a path.
 	Edges   []Edge
 	Summary Summary
+	Parts   map[Part][]byte
+}
+
+// Part names bytes that are stored with a graph and read whole.
+type Part string
+
+// The parts. Package boundary reads the first two.
+const (
+	Exports    Part = "exports"
+	References Part = "references"
+	// Ranks has a byte for each node: RankScale times the binary logarithm of how much of the code leads to it.
+	Ranks Part = "ranks"
+
+	RankScale = 16
+)
+
+// Match is a node with the text that it is found by: a definition's name or a file's path.
+type Match struct {
+	ID   ID
+	Text string
 }
 
 // Summary describes a graph.
 type Summary struct {
 	Nodes, Edges, Unresolved int64
 	// Warnings say what linking had to do without.
-	Warnings []string
+	Warnings  []string
+	Languages []Coverage
+	Packages  []Package
+	// Imports are what the repository takes from libraries, each as "ecosystem:name" in lower case, sorted.
+	Imports []string
+}
+
+// Coverage counts a language's calls, instantiations and base types by where they lead.
+type Coverage struct {
+	Language                                           string
+	Files, Definitions, Resolved, External, Unresolved int64
+}
+
+// Package is one that the repository publishes.
+type Package struct {
+	Ecosystem, Name, Version string
+	// Provides are what the imports of it start with, in lower case.
+	Provides []string
 }
 
 // ID names a node within its graph.
@@ -95,7 +136,12 @@ type Node struct {
 	Path, Name, Signature, Doc string
 	// Caveat says why a file's edges may be incomplete.
 	Caveat string
+	// Test marks a test, or a file of tests.
+	Test bool
 }
+
+// NotCovered is the caveat of a file that is not in a language of the graph.
+const NotCovered = "the graph does not cover its language"
 
 // ShortName is what a node is looked up by.
 func (n Node) ShortName() string {
@@ -128,6 +174,9 @@ const (
 	Instantiates = graphv1.EdgeKind_EDGE_KIND_INSTANTIATES
 	Uses         = graphv1.EdgeKind_EDGE_KIND_USES
 	Overrides    = graphv1.EdgeKind_EDGE_KIND_OVERRIDES
+	Routes       = graphv1.EdgeKind_EDGE_KIND_ROUTES
+	Renders      = graphv1.EdgeKind_EDGE_KIND_RENDERS
+	Mentions     = graphv1.EdgeKind_EDGE_KIND_MENTIONS
 	// Contains leads from a definition to its members. Replies never show it.
 	Contains Kind = 255
 )

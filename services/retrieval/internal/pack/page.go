@@ -115,6 +115,8 @@ func relations(s *retrievalv1.Snippet, n int) string {
 	list("Class", []string{s.GetParentClass()})
 	list("Extends", s.GetBaseClasses())
 	list("Uses", s.GetDependencies())
+	list("Called by", s.GetCallers())
+	list("Tested by", s.GetTests())
 	list("Methods", s.GetMethods())
 	list("Related files", s.GetRelatedFiles())
 	return b.String()

@@ -2,7 +2,6 @@ package pack
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -117,9 +116,9 @@ func (p *piece) snippet() *retrievalv1.Snippet {
 		for _, n := range around.GetParents() {
 			s.BaseClasses = append(s.BaseClasses, n.GetName())
 		}
-		for _, n := range around.GetDependencies() {
-			s.Dependencies = append(s.Dependencies, fmt.Sprintf("%s::%s", n.GetPath(), n.GetName()))
-		}
+		s.Dependencies = append(s.Dependencies, p.labels(around.GetDependencies(), around.GetForeignDependencies())...)
+		callers := slices.DeleteFunc(slices.Concat(around.GetCallers(), around.GetForeignUsers()), (*graphv1.Node).GetTest)
+		s.Callers, s.Tests = append(s.Callers, p.labels(callers)...), append(s.Tests, p.labels(around.GetTests())...)
 		for _, n := range around.GetMethods() {
 			s.Methods = append(s.Methods, corpus.LastName(n.GetName()))
 		}
@@ -127,5 +126,17 @@ func (p *piece) snippet() *retrievalv1.Snippet {
 	}
 	s.BaseClasses, s.Dependencies = distinct(s.BaseClasses), distinct(s.Dependencies)
 	s.Methods, s.RelatedFiles = distinct(s.Methods), distinct(s.RelatedFiles)
+	s.Callers, s.Tests = distinct(s.Callers), distinct(s.Tests)
 	return s
+}
+
+func (p *piece) labels(lists ...[]*graphv1.Node) (labels []string) {
+	for _, n := range slices.Concat(lists...) {
+		label := strings.TrimSuffix(n.GetPath()+"::"+n.GetName(), "::")
+		if n.GetRepo() != p.repo.Snapshot.GetRepo() {
+			label = n.GetRepo() + ":" + label
+		}
+		labels = append(labels, label)
+	}
+	return labels
 }

@@ -38,8 +38,8 @@ func Sample() *store.Graph {
 			{ID: 0, Role: store.File, Path: "app.py"},
 			{ID: 1, Role: store.File, Path: "app/" + awkward, Caveat: "it has syntax errors"},
 			{ID: 2, Path: "app/" + awkward, Name: "Job", Kind: facts.Class, StartLine: 1, EndLine: 9, Signature: "class Job", Doc: "One\nTwo"},
-			{ID: 3, Path: "app/" + awkward, Name: "Job.Run", Kind: facts.Method, StartLine: 2, EndLine: 9},
-			{ID: 4, Role: store.File, Path: "apple.py"},
+			{ID: 3, Path: "app/" + awkward, Name: "Job.Run", Kind: facts.Method, StartLine: 2, EndLine: 9, Test: true},
+			{ID: 4, Role: store.File, Path: "apple.py", Test: true},
 			{ID: 5, Role: store.External, Name: "subprocess.run"},
 			{ID: 6, Role: store.Unresolved, Name: "lost"},
 		},
@@ -51,7 +51,11 @@ func Sample() *store.Graph {
 			{From: 3, To: 3, Line: 4, Kind: store.Calls, Resolution: store.Possible},
 			{From: 3, To: 6, Line: 5, Kind: store.Calls, Resolution: store.Dangling},
 		},
-		Summary: store.Summary{Nodes: 6, Edges: 4, Unresolved: 1, Warnings: []string{"A warning."}},
+		Summary: store.Summary{
+			Nodes: 6, Edges: 4, Unresolved: 1, Warnings: []string{"A warning."}, Imports: []string{"python:subprocess"},
+			Languages: []store.Coverage{{Language: "python", Files: 3}}, Packages: []store.Package{{Name: "app", Provides: []string{"app"}}},
+		},
+		Parts: map[store.Part][]byte{store.Ranks: {0, 1, 255}, store.Exports: []byte("e")},
 	}
 }
 
@@ -104,10 +108,16 @@ func lookups(t *testing.T, s store.Store) {
 		is(t, n[1:4])(r.Below(ctx, n[1].Path))
 		is(t, n[:0])(r.Below(ctx, "ap"))
 		is(t, n[:0])(r.Below(ctx, ""))
+		is(t, n[:5])(r.Below(ctx, "."))
 		is(t, []string{awkward, "app.py", "apple.py", "job", "run"})(r.ShortNames(ctx))
 		is(t, []store.Edge{e[1], e[3], e[4], e[5]})(r.Edges(ctx, []store.ID{0, 3}, store.Out, calls, 10))
 		is(t, []store.Edge{e[1], e[3]})(r.Edges(ctx, []store.ID{0, 3}, store.Out, calls, 2))
 		is(t, []store.Edge{e[1], e[2], e[4]})(r.Edges(ctx, []store.ID{3}, store.In, append(calls, store.Contains), 10))
+		is(t, n[4:5])(r.Nodes(ctx, []store.ID{4}))
+		is(t, []store.Match{{ID: 3, Text: "Job.Run"}, {ID: 4, Text: "apple.py"}})(r.Matching(ctx, []string{"run", "ple"}, 10))
+		is(t, []store.Match{{ID: 2, Text: "Job"}})(r.Matching(ctx, []string{"job"}, 1))
+		is(t, g.Parts[store.Ranks])(r.Part(ctx, store.Ranks))
+		is(t, []byte{})(r.Part(ctx, store.References))
 		is(t, []int{3, 0, 1})(r.InDegrees(ctx, []store.ID{3, 4, 6}))
 	})
 }

@@ -1,0 +1,75 @@
+// Package cpp reads C and C++. Neither is preprocessed, and a header may be either.
+package cpp
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	cgrammar "github.com/tree-sitter/tree-sitter-c/bindings/go"
+	cppgrammar "github.com/tree-sitter/tree-sitter-cpp/bindings/go"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/internal/lang/syntax"
+)
+
+var (
+	plainC    = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(cgrammar.Language()) })
+	cPlusPlus = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(cppgrammar.Language()) })
+
+	onlyCPlusPlus = regexp.MustCompile(`(?m)^\s*(class\s+\w[^;]*$|namespace\s+[\w{]|template\s*<|using\s+\w|#include\s*<\w+>)`)
+	// Macros that stand where the grammars allow no name: before a declaration, inside `class X`, and after a declarator.
+	annotations = []*regexp.Regexp{
+		regexp.MustCompile(`(?m)^([ \t]*(?:static |inline |extern |friend )*)(?:[A-Z][A-Z0-9_]*_(?:API|EXPORT|EXTERN|INLINE|CONSTEXPR\d*|NODISCARD|NORETURN|DEPRECATED|PUBLIC|STATIC)[ \t]+)+()`),
+		regexp.MustCompile(`\b((?:class|struct)[ \t]+)[A-Z][A-Z0-9_]{4,}[ \t]+([A-Z]\w*\s*(?:[:{]|final\b))`),
+		regexp.MustCompile(`([\w)]\s+)(?:[A-Z_]*(?:GUARDED_BY|LOCKS?_REQUIRED|LOCKS_EXCLUDED|LOCK_FUNCTION|ASSERT_EXCLUSIVE_LOCK|ACQUIRED_AFTER)\([^()\n]*\))()`),
+	}
+	// loneMacro may stand for declarations, but may also be the last part of an expression.
+	loneMacro = regexp.MustCompile(`(?m)([;{}/]\s*\n)(?:[ \t]*[A-Z][A-Z0-9]*_[A-Z0-9_]+[ \t]*\r?\n)+`)
+)
+
+// ExtractC returns the facts of C, or of a header in either language.
+func ExtractC(source string) (*catalogv1.FileFacts, error) {
+	if onlyCPlusPlus.MatchString(source) {
+		return Extract(source)
+	}
+	return extract(plainC(), source)
+}
+
+// Extract returns the facts of C++.
+func Extract(source string) (*catalogv1.FileFacts, error) { return extract(cPlusPlus(), source) }
+
+func extract(grammar *syntax.Grammar, source string) (*catalogv1.FileFacts, error) {
+	for _, annotation := range annotations {
+		source = annotation.ReplaceAllString(source, "$1$2")
+	}
+	tree, err := grammar.Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	// Where an #if cuts through a declaration, one branch read well is worth more than two read badly.
+	for _, respell := range []struct {
+		apply func(string) string
+		// allowance is the damage that is not worth what the respelling leaves out.
+		allowance int
+	}{{withoutLoneMacros, 0}, {syntax.FirstBranches, 10}} {
+		if !tree.HasError {
+			break
+		}
+		if respelled := respell.apply(source); respelled != source {
+			if second, err := grammar.Parse(respelled); err == nil && second.Damage() < tree.Damage()-respell.allowance {
+				tree, source = second, respelled
+			}
+		}
+	}
+	w := &walker{Builder: facts.NewBuilder()}
+	w.Scope(facts.Block, func() { w.children(tree.Root()) })
+	return w.Finish(tree.HasError), nil
+}
+
+func withoutLoneMacros(source string) string {
+	return loneMacro.ReplaceAllStringFunc(source, func(found string) string {
+		return found[:1] + strings.Repeat("\n", strings.Count(found, "\n"))
+	})
+}

@@ -1,0 +1,346 @@
+// Package csharp reads C#.
+//
+// A method's name ends in facts.CallMark, and a generic type's in a backquote and its number of parameters.
+package csharp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	grammar "github.com/tree-sitter/tree-sitter-c-sharp/bindings/go"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/internal/lang/layout"
+	"github.com/fathom/fathom/internal/lang/syntax"
+)
+
+const (
+	constructor = "<init>"
+	indexer     = "this[]"
+	// extensionMark starts the name under which a namespace has an extension method.
+	extensionMark = "+"
+)
+
+var csharp = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(grammar.Language()) })
+
+// Check lists the syntax errors of source.
+func Check(source string) ([]facts.SyntaxError, error) {
+	tree, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Errors(), nil
+}
+
+// parse gives a second chance to a file whose #if cuts through a declaration: with only the first branch of each.
+func parse(source string) (*syntax.Tree, error) {
+	tree, err := csharp().Parse(source)
+	if err != nil || !tree.HasError || !strings.Contains(source, "#if") {
+		return tree, err
+	}
+	if second, err := csharp().Parse(syntax.FirstBranches(source)); err == nil && second.Damage() < tree.Damage() {
+		return second, nil
+	}
+	return tree, nil
+}
+
+// Extract returns the facts of source.
+func Extract(source string) (*catalogv1.FileFacts, error) {
+	tree, err := parse(source)
+	if err != nil {
+		return nil, err
+	}
+	w := &walker{Builder: facts.NewBuilder(), aliases: map[string]facts.Expr{}}
+	w.Scope(facts.Hoisting, func() { w.children(tree.Root()) })
+	w.Bind(facts.InFile, facts.Wildcard, w.Module(globalUsings))
+	return w.Finish(tree.HasError), nil
+}
+
+type walker struct {
+	*facts.Builder
+	namespace string
+	// classes are those around the walker, the innermost last.
+	classes []class
+	aliases map[string]facts.Expr
+	// result is what the nearest method must return.
+	result facts.Expr
+}
+
+type class struct {
+	self, parent facts.Expr
+	name         string
+}
+
+func (w *walker) class() class {
+	if len(w.classes) == 0 {
+		return class{name: w.namespace}
+	}
+	return w.classes[len(w.classes)-1]
+}
+
+// declaration walks n if it declares something, and reports whether it does.
+func (w *walker) declaration(n syntax.Node) bool {
+	switch name := n.Field("name").Text(); n.Kind() {
+	case "using_directive":
+		w.using(n)
+	case "file_scoped_namespace_declaration":
+		w.namespace = name
+	case "namespace_declaration":
+		outer := w.namespace
+		w.namespace = layout.Join(outer, name)
+		w.children(n.Field("body"))
+		w.namespace = outer
+	case "class_declaration", "record_declaration":
+		w.typeDeclaration(facts.Class, n)
+	case "struct_declaration":
+		w.typeDeclaration(facts.Struct, n)
+	case "interface_declaration":
+		w.typeDeclaration(facts.Interface, n)
+	case "enum_declaration":
+		w.typeDeclaration(facts.Enum, n)
+	case "delegate_declaration":
+		w.typeDeclaration(facts.Type, n)
+	case "method_declaration":
+		w.method(n, name, name+facts.CallMark)
+	case "constructor_declaration":
+		w.method(n, name, constructor)
+	case "destructor_declaration":
+		w.method(n, "~"+name, "~")
+	case "operator_declaration", "conversion_operator_declaration":
+		name = "operator " + facts.Title(cmp.Or(n.Field("operator"), n.Field("type")).Text())
+		w.method(n, name, name)
+	case "indexer_declaration":
+		w.method(n, indexer, indexer)
+	case "property_declaration", "event_declaration":
+		w.property(n)
+	case "field_declaration", "event_field_declaration":
+		w.fields(n)
+	case "enum_member_declaration":
+		def := w.define(facts.Constant, name, n, syntax.Node{})
+		w.Yields(def, w.Instance(w.class().self))
+		w.BindMember(w.class().self, name, w.Ref(def))
+	case "local_function_statement":
+		def := w.define(facts.Function, name, n, n.Field("body"))
+		w.DeclareHoisted(name+facts.CallMark, w.Ref(def))
+		w.function(def, n)
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *walker) using(n syntax.Node) {
+	written := n.Last()
+	full := strings.TrimPrefix(written.Text(), "global::")
+	target := w.Module(full)
+	if w.namespace != "" {
+		target = w.First(w.Module(declared+layout.Join(w.namespace, full)), target)
+	}
+	switch {
+	case n.Child("=").Exists():
+		if strings.Contains(full, "<") {
+			target = w.named(written)
+		}
+		w.aliases[n.Field("name").Text()] = target
+	case n.Child("global").Exists() && !n.Child("static").Exists():
+		w.Bind(facts.Exported, globalUsings+strings.ReplaceAll(full, ".", "/"), target)
+	default:
+		w.Bind(facts.InFile, facts.Wildcard, target)
+	}
+	w.Refer(facts.Import, target, n.Line())
+}
+
+func has(n syntax.Node, modifier string) bool {
+	for child := range n.Children() {
+		if child.Kind() == "modifier" && child.Text() == modifier {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *walker) define(kind catalogv1.DefinitionKind, name string, n, body syntax.Node) facts.Def {
+	var lists []syntax.Node
+	test := false
+	for list := n.First(); list.Kind() == "attribute_list"; list = list.Next() {
+		lists = append(lists, list)
+		for attribute := range list.Children() {
+			written := strings.TrimSuffix(attribute.Field("name").Text(), "Attribute")
+			test = test || facts.Among(" Test TestCase TestCaseSource TestMethod DataTestMethod ", written) ||
+				strings.HasSuffix(written, "Fact") || strings.HasPrefix(written, "Fact") || strings.HasSuffix(written, "Theory")
+		}
+	}
+	d := n.Definition(kind, name, body, lists...)
+	d.Doc, d.Test = strings.TrimSpace(summaryTags.Replace(d.Doc)), test
+	def := w.Define(d)
+	w.Within(def, func() {
+		for _, list := range lists {
+			w.children(list)
+		}
+	})
+	return def
+}
+
+var summaryTags = strings.NewReplacer("<summary>", "", "</summary>", "")
+
+func (w *walker) typeDeclaration(kind catalogv1.DefinitionKind, n syntax.Node) {
+	name := n.Field("name").Text()
+	def := w.define(kind, name, n, n.Field("body"))
+	name = withArity(name, n.Child("type_parameter_list"))
+	full := layout.Join(w.class().name, name)
+	w.BindMember(w.class().self, name, w.Ref(def))
+	if w.Bind(facts.Exported, full, w.Ref(def)); has(n, "partial") {
+		w.SetPartial(def)
+	}
+	w.Within(def, func() {
+		w.Scope(facts.Block, func() {
+			w.typeParameters(def, n)
+			parent := w.bases(kind, n.Child("base_list"))
+			outer := w.classes
+			w.classes = append(slices.Clip(outer), class{w.Ref(def), parent, full})
+			if kind == facts.Type {
+				w.Yields(def, w.Function(w.parameters(n.Field("parameters"), w.Declare), w.typed(n.Field("type"))))
+			} else {
+				w.parameters(n.Child("parameter_list"), func(name string, value facts.Expr) { w.BindMember(w.Ref(def), name, value) })
+			}
+			w.children(cmp.Or(n.Child("base_list").Child("argument_list"), n.Child("base_list").First().Child("argument_list")))
+			w.children(n.Field("body"))
+			w.classes = outer
+		})
+	})
+}
+
+// bases records what a type derives from, and returns its base class. A library's interface is told by its name.
+func (w *walker) bases(of catalogv1.DefinitionKind, list syntax.Node) (parent facts.Expr) {
+	for t := range list.Children() {
+		if of == facts.Enum || t.Kind() == "argument_list" {
+			continue
+		}
+		if t.Kind() == "primary_constructor_base_type" {
+			t = t.Field("type")
+		}
+		kind, base := facts.Extends, w.named(t)
+		if short := cmp.Or(t.Field("name"), t).Text(); of != facts.Interface && len(short) > 1 && short[0] == 'I' && unicode.IsUpper(rune(short[1])) {
+			kind = facts.Implements
+		} else if parent == facts.Unknown {
+			parent = base
+		}
+		w.Refer(kind, base, t.Line())
+	}
+	return parent
+}
+
+func (w *walker) fields(n syntax.Node) {
+	declaration := n.Child("variable_declaration")
+	for declarator := range declaration.Children() {
+		if declarator.Kind() != "variable_declarator" {
+			continue
+		}
+		name, def := declarator.Field("name").Text(), w.Current()
+		constant := has(n, "const") || has(n, "static") && has(n, "readonly")
+		if constant {
+			def = w.define(facts.Constant, name, n, initialiser(declaration.Child("variable_declarator")))
+		}
+		w.Within(def, func() {
+			value := w.typed(declaration.Field("type"))
+			if w.expected(initialiser(declarator), value); constant {
+				w.Yields(def, value)
+				value = w.Ref(def)
+			}
+			w.BindMember(w.class().self, name, value)
+		})
+	}
+}
+
+func initialiser(declarator syntax.Node) syntax.Node {
+	if !declarator.Child("=").Exists() {
+		return syntax.Node{}
+	}
+	return declarator.Last()
+}
+
+// property defines a method if the property has code, and else a variable.
+func (w *walker) property(n syntax.Node) {
+	name, kind := n.Field("name").Text(), facts.Variable
+	for accessor := range n.Field("accessors").Children() {
+		if accessor.Field("body").Exists() {
+			kind = facts.Method
+		}
+	}
+	if n.Field("value").Kind() == "arrow_expression_clause" || has(n, "abstract") || has(n, "virtual") || has(n, "override") || n.Parent().Parent().Kind() == "interface_declaration" {
+		kind = facts.Method
+	}
+	def := w.define(kind, name, n, cmp.Or(n.Field("accessors"), n.Field("value")))
+	if w.function(def, n); kind == facts.Method {
+		w.SetGetter(def)
+	}
+	w.BindMember(w.class().self, name, w.Ref(def))
+}
+
+func (w *walker) method(n syntax.Node, name, key string) {
+	def := w.define(facts.Method, name, n, cmp.Or(n.Field("body"), n.Field("accessors"), n.Field("value")))
+	if key != constructor || !has(n, "static") {
+		w.BindMember(w.class().self, key, w.Ref(def))
+	}
+	if w.function(def, n).Extension {
+		w.Bind(facts.Exported, layout.Join(w.namespace, extensionMark+key), w.Ref(def))
+	}
+}
+
+func (w *walker) function(def facts.Def, n syntax.Node) (p facts.Parameters) {
+	outer := w.result
+	w.Within(def, func() {
+		w.Scope(facts.Hoisting, func() {
+			w.typeParameters(def, n)
+			w.result = w.typed(cmp.Or(n.Field("returns"), n.Field("type")))
+			w.Yields(def, w.result)
+			p = w.parameters(n.Field("parameters"), w.Declare)
+			if w.SetParameters(def, p); n.Field("accessors").Exists() {
+				w.Declare("value", w.result)
+			}
+			w.chain(n.Child("constructor_initializer"))
+			for accessor := range n.Field("accessors").Children() {
+				w.value(accessor.Field("body"))
+			}
+			w.expected(cmp.Or(n.Field("body"), n.Field("value")), w.result)
+		})
+	})
+	w.result = outer
+	return p
+}
+
+// chain walks `: base(...)` or `: this(...)`.
+func (w *walker) chain(n syntax.Node) {
+	class := w.class().self
+	if n.Child("base").Exists() {
+		class = w.class().parent
+	}
+	if n.Exists() {
+		w.invoke(facts.Call, n.First(), n.Line(), facts.Unknown, func(arguments []facts.Expr) facts.Expr {
+			return w.Chosen(w.Member(class, constructor), arguments)
+		})
+	}
+}
+
+// parameters gives each of a list to declare, and returns them.
+func (w *walker) parameters(list syntax.Node, declare func(string, facts.Expr)) (p facts.Parameters) {
+	for parameter := range list.Children() {
+		name, written := parameter.Field("name"), parameter.Field("type")
+		if parameter.Role() == "name" { // The grammar leaves `params T[] rest` unwrapped.
+			name, written, p.Variadic = parameter, list.Field("type"), true
+		} else if parameter.Kind() != "parameter" {
+			continue
+		}
+		value := w.typed(written)
+		declare(name.Text(), value)
+		if p.Values = append(p.Values, value); parameter.Child("=").Exists() {
+			p.Optional++
+		}
+		p.Extension = p.Extension || has(parameter, "this")
+	}
+	return p
+}

@@ -1,0 +1,67 @@
+package lang
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+)
+
+const (
+	maxMentions     = 5000
+	maxMentionBytes = 200
+)
+
+var joiners = strings.NewReplacer("::", ".", "->", ".", "#", ".", `\`, ".")
+
+// Mentions returns what a document writes like a name in code: in backquotes, before brackets, or in a shape that no
+// word has.
+func Mentions(document string) (mentions []*catalogv1.Mention) {
+	seen, number := map[string]bool{}, int32(0)
+	for line := range strings.Lines(document) {
+		for number++; line != "" && len(mentions) < maxMentions; {
+			start := strings.IndexFunc(line, isNameByte)
+			if start < 0 {
+				break
+			}
+			end := start + nameLength(line[start:])
+			written, before, after := line[start:end], line[:start], line[end:]
+			quoted := (strings.HasSuffix(before, "`") || strings.HasSuffix(before, "<code>") || strings.HasSuffix(before, ":: ")) && len(written) > 2
+			if line = after; !quoted && !strings.HasPrefix(after, "(") && !isCodeShaped(written) || len(written) > maxMentionBytes {
+				continue
+			}
+			if name := joiners.Replace(written); !seen[name] {
+				seen[name], mentions = true, append(mentions, &catalogv1.Mention{Name: name, Line: number})
+			}
+		}
+	}
+	return mentions
+}
+
+func isNameByte(r rune) bool {
+	return r == '_' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
+
+// nameLength measures the name that s starts with, whose parts may be joined in any language's way.
+func nameLength(s string) (n int) {
+	for {
+		for n < len(s) && isNameByte(rune(s[n])) {
+			n++
+		}
+		joiner := 0
+		if rest := s[n:]; strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "->") {
+			joiner = 2
+		} else if strings.IndexAny(rest[:min(1, len(rest))], `.#\`) == 0 {
+			joiner = 1
+		}
+		if joiner == 0 || n+joiner >= len(s) || !isNameByte(rune(s[n+joiner])) {
+			return n
+		}
+		n += joiner
+	}
+}
+
+func isCodeShaped(name string) bool {
+	return strings.ContainsAny(strings.Trim(name, "_"), "_.:#>") || name[1:] != strings.ToLower(name[1:]) && name != strings.ToUpper(name)
+}

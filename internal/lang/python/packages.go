@@ -1,0 +1,109 @@
+package python
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/internal/lang/layout"
+)
+
+var (
+	// setupField finds a plain name or version in setup.py or setup.cfg.
+	setupField = regexp.MustCompile(`(?m)(?:^|[(,])\s*(name|version)\s*=\s*(?:["']([\w.+-]+)["']|([\w.+-]+)\s*$)`)
+	// requirement finds one as requirements files and lists of strings write it.
+	requirement = regexp.MustCompile(`(?m)(?:^\s*|["'])([A-Za-z][\w.-]*)(?:\[[^\]]*\])?\s*\(?((?:[<>]=?|[=!~]=)\s*\d[\w.*]*(?:\s*,\s*[<>=!~]+\s*\d[\w.*]*)*)`)
+	separators  = regexp.MustCompile(`[-_.]+`)
+)
+
+func isManifest(file string) bool {
+	name := path.Base(file)
+	return name == "pyproject.toml" || name == "setup.py" || name == "setup.cfg" || strings.HasPrefix(name, "requirements") && path.Ext(name) == ".txt"
+}
+
+func normalised(distribution string) string {
+	return separators.ReplaceAllString(strings.ToLower(distribution), "-")
+}
+
+type pyproject struct {
+	Project struct{ Name, Version string }
+	Tool    struct {
+		Poetry struct {
+			Name, Version string
+			Dependencies  map[string]any
+		}
+	}
+}
+
+func packaging(project *layout.Project, resolve layout.Resolver) (p layout.Packaging) {
+	names, versions := map[string]string{}, map[string]string{}
+	for _, file := range slices.Sorted(maps.Keys(project.Configs)) {
+		dir, content := path.Dir(file), project.Configs[file]
+		for _, found := range requirement.FindAllSubmatch(content, -1) {
+			p.Require(normalised(string(found[1])), string(found[2]))
+		}
+		fields := map[string]string{}
+		switch path.Base(file) {
+		case "pyproject.toml":
+			var m pyproject
+			if toml.Unmarshal(content, &m) != nil {
+				project.Unreadable = append(project.Unreadable, file)
+			}
+			fields["name"], fields["version"] = cmp.Or(m.Project.Name, m.Tool.Poetry.Name), cmp.Or(m.Project.Version, m.Tool.Poetry.Version)
+			for _, name := range slices.Sorted(maps.Keys(m.Tool.Poetry.Dependencies)) {
+				wanted, _ := m.Tool.Poetry.Dependencies[name].(string)
+				p.Require(normalised(name), wanted)
+			}
+		case "setup.py", "setup.cfg":
+			for _, found := range setupField.FindAllSubmatch(content, -1) {
+				if quoted := found[2] != nil; quoted == (path.Ext(file) == ".py") {
+					fields[string(found[1])] = cmp.Or(fields[string(found[1])], string(found[2])+string(found[3]))
+				}
+			}
+			if fields["name"] == "" && path.Ext(file) == ".py" && !project.Has(path.Join(dir, "__init__.py")) {
+				fields["name"] = unnamed
+			}
+		}
+		names[dir], versions[dir] = cmp.Or(names[dir], fields["name"]), cmp.Or(versions[dir], fields["version"])
+	}
+	owned := project.Owned(func(dir string) bool { return names[dir] != "" })
+	for _, dir := range slices.Sorted(maps.Keys(owned)) {
+		modules := importable(dir, owned[dir], resolve)
+		if names[dir] == unnamed && len(modules) > 0 {
+			names[dir] = slices.Min(slices.Collect(maps.Keys(modules)))
+		}
+		maps.Copy(p.Publish(dir, normalised(names[dir]), versions[dir]), modules)
+	}
+	return p
+}
+
+// unnamed stands for a name that setup.py computes.
+const unnamed = "?"
+
+// importable returns the modules of a project by their full names. Its scripts and docs are not installed.
+func importable(dir string, sources []layout.Source, resolve layout.Resolver) map[string]layout.Module {
+	packaged, loose := map[string]layout.Module{}, map[string]layout.Module{}
+	for _, source := range sources {
+		below := strings.TrimSuffix(strings.TrimPrefix(source.Path, dir+"/"), path.Ext(source.Path))
+		name := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(below, "src/"), "lib/"), "/__init__"), "/", ".")
+		top, _, nested := strings.Cut(name, ".")
+		found := resolve(path.Join(dir, "_"), name)
+		switch {
+		case found.Origin != layout.Internal || facts.Among(" setup docs doc scripts tools benchmarks examples conftest manage noxfile tasks ", top):
+		case nested || path.Base(below) == "__init__":
+			packaged[name] = found
+		default:
+			loose[name] = found
+		}
+	}
+	if len(packaged) == 0 {
+		return loose
+	}
+	return packaged
+}

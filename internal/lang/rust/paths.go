@@ -1,0 +1,154 @@
+package rust
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"unicode"
+
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/internal/lang/syntax"
+)
+
+// name is what one name means here.
+func (w *walker) name(name string) facts.Expr {
+	if value, ok := w.Local(name); ok {
+		return value
+	}
+	if name == "Self" {
+		return w.owner
+	}
+	inModule := w.Global(name)
+	if len(w.modules) > 1 {
+		// The second finds the language's own names.
+		inModule = w.First(w.Member(w.module().self, name), inModule)
+	}
+	return w.First(w.Hoisted(name), inModule)
+}
+
+// root is what the first name of a longer path means.
+func (w *walker) root(name string) facts.Expr {
+	switch {
+	case name == "self":
+		return w.module().self
+	case name == "super" && len(w.modules) > 1:
+		return w.modules[len(w.modules)-2].self
+	case name == "super" || name == "crate":
+		return w.Module(name)
+	case name != "" && unicode.IsUpper(rune(name[0])):
+		return w.name(name)
+	}
+	// A variable or a function does not hide a crate.
+	return w.First(w.Hoisted(name), w.Holder(w.Member(w.module().self, name)), w.Module(crateMark+name))
+}
+
+func (w *walker) step(from facts.Expr, name string) facts.Expr {
+	if from == facts.Unknown {
+		return w.root(name)
+	}
+	return w.Member(from, name)
+}
+
+// named returns what a path names.
+func (w *walker) named(n syntax.Node) facts.Expr {
+	switch n.Kind() {
+	case "identifier", "type_identifier":
+		return w.name(n.Text())
+	case "scoped_identifier", "scoped_type_identifier":
+		return w.step(w.Mention(w.start(n.Field("path")), n.Line()), n.Field("name").Text())
+	case "generic_type", "generic_type_with_turbofish", "generic_function":
+		return w.Applied(w.Mention(w.named(n.First()), n.Line()), w.typeArguments(n)...)
+	case "bracketed_type":
+		return w.named(n.First())
+	case "qualified_type":
+		return w.named(n.Field("type"))
+	case "primitive_type":
+		return w.Builtin()
+	}
+	return facts.Unknown
+}
+
+// start is named for the part of a path before its last name.
+func (w *walker) start(n syntax.Node) facts.Expr {
+	if facts.Among(" identifier self super crate ", n.Kind()) {
+		return w.root(n.Text())
+	}
+	return w.named(n)
+}
+
+func (w *walker) typeArguments(n syntax.Node) (arguments []facts.Expr) {
+	for t := range n.Field("type_arguments").Children() {
+		if t.Kind() == "type_binding" {
+			t = t.Field("type")
+		}
+		if t.Kind() != "lifetime" {
+			arguments = append(arguments, w.typed(t))
+		}
+	}
+	return arguments
+}
+
+// typed returns a value of the type that n is. A pointer is what it points to, and an Option or a Result a collection.
+func (w *walker) typed(n syntax.Node) facts.Expr {
+	switch n.Kind() {
+	case "reference_type", "pointer_type":
+		return w.typed(n.Field("type"))
+	case "dynamic_type", "abstract_type":
+		return w.typed(n.Field("trait"))
+	case "bounded_type", "trait_bounds":
+		return w.typed(n.First())
+	case "array_type":
+		return w.Collection(w.typed(n.Field("element")))
+	case "tuple_type":
+		return w.tuple(n, w.typed)
+	case "function_type":
+		var p facts.Parameters
+		for t := range n.Field("parameters").Children() {
+			p.Values = append(p.Values, w.typed(t))
+		}
+		return w.Function(p, w.typed(n.Field("return_type")))
+	case "generic_type":
+		name, arguments := cmp.Or(n.First().Field("name"), n.First()).Text(), append(w.typeArguments(n), facts.Unknown)
+		if facts.Among(" Box Rc Arc Pin Cow Ref RefMut MutexGuard ", name) {
+			return arguments[0]
+		}
+		if name == "Result" || name == "Option" {
+			return w.Collection(arguments[0])
+		}
+	case "type_identifier":
+		if n.Text() == "Self" {
+			return w.Self(w.owner)
+		}
+	}
+	return w.Instance(w.Mention(w.named(n), n.Line()))
+}
+
+func (w *walker) tuple(n syntax.Node, part func(syntax.Node) facts.Expr) facts.Expr {
+	tuple := w.Object()
+	for i, child := range slices.Collect(n.Children()) {
+		w.BindMember(tuple, fieldMark+strconv.Itoa(i), part(child))
+	}
+	return tuple
+}
+
+// typeParameters declares each with its first bound. Those of an impl have no definition.
+func (w *walker) typeParameters(def facts.Def, n syntax.Node) {
+	position := 0
+	for p := range n.Field("type_parameters").Children() {
+		if p.Kind() == "optional_type_parameter" {
+			p = p.Field("name")
+		}
+		name, bounds := cmp.Or(p.Field("left"), p), p.Field("bounds")
+		if name.Kind() != "type_identifier" {
+			continue
+		}
+		for predicate := range n.Child("where_clause").Children() {
+			if predicate.Field("left").Text() == name.Text() {
+				bounds = cmp.Or(bounds, predicate.Field("bounds"))
+			}
+		}
+		w.Declare(name.Text(), facts.Unknown)
+		w.Declare(name.Text(), w.TypeVariable(def, position, w.typed(bounds)))
+		position++
+	}
+}

@@ -1,0 +1,105 @@
+package boundary
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+// Any is the number of arguments of what is no call, or of one in a language without overloads.
+const Any = -1
+
+// References are the places where a repository names what it does not define.
+type References struct {
+	// Names maps an ecosystem and a name to where it is used.
+	Names map[string]map[string][]Reference
+	// Versions maps an ecosystem and a package to the versions that manifests ask for.
+	Versions map[string]map[string][]string
+}
+
+// Reference is one such place.
+type Reference struct {
+	From store.ID `json:"n"`
+	File store.ID `json:"f"`
+	// Via is the node outside the repository at which the graph's own edge ends, or -1 if there is none.
+	Via        store.ID           `json:"v"`
+	Line       int32              `json:"l"`
+	Kind       store.Kind         `json:"k"`
+	Resolution graphv1.Resolution `json:"r"`
+	// Arguments counts those of a call. For a gRPC method it counts the repository's own definitions of it.
+	Arguments int `json:"a"`
+}
+
+// Collector gathers a repository's References. The zero value is ready.
+type Collector struct {
+	references References
+	imports    map[string]bool
+}
+
+func put[V any](table *map[string]map[string][]V, ecosystem, name string, value V) {
+	if *table == nil {
+		*table = map[string]map[string][]V{}
+	}
+	if (*table)[ecosystem] == nil {
+		(*table)[ecosystem] = map[string][]V{}
+	}
+	(*table)[ecosystem][name] = append((*table)[ecosystem][name], value)
+}
+
+// Add records a reference to a name, which starts with what is imported.
+func (c *Collector) Add(ecosystem, imported, name string, r Reference) {
+	if c.imports == nil {
+		c.imports = map[string]bool{}
+	}
+	c.imports[ecosystem+":"+strings.ToLower(imported)] = true
+	put(&c.references.Names, ecosystem, name, r)
+}
+
+// Require records the versions of a package that a manifest asks for.
+func (c *Collector) Require(ecosystem, name, versions string) {
+	if !slices.Contains(c.references.Versions[ecosystem][name], versions) {
+		put(&c.references.Versions, ecosystem, name, versions)
+	}
+}
+
+// Attach adds both sides of a repository's boundary to its graph.
+func Attach(g *store.Graph, exports *Exports, outgoing *Collector) (err error) {
+	for _, p := range exports.Packages {
+		g.Summary.Packages = append(g.Summary.Packages, p.Package)
+	}
+	g.Summary.Imports = slices.Sorted(maps.Keys(outgoing.imports))
+	if g.Parts[store.Exports], err = encode(exports); err == nil {
+		g.Parts[store.References], err = encode(outgoing.references)
+	}
+	return err
+}
+
+func encode(side any) ([]byte, error) {
+	var packed bytes.Buffer
+	w, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err == nil {
+		err = errors.Join(json.NewEncoder(w).Encode(side), w.Close())
+	}
+	return packed.Bytes(), err
+}
+
+// Decode reads a part that Attach wrote.
+func Decode[Side Exports | References](part []byte) (*Side, error) {
+	side := new(Side)
+	r, err := gzip.NewReader(bytes.NewReader(part))
+	if err == nil {
+		err = json.NewDecoder(r).Decode(side)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading what a repository shares with others: %w", err)
+	}
+	return side, nil
+}

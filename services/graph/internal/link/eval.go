@@ -1,0 +1,251 @@
+package link
+
+import (
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/facts"
+	"github.com/fathom/fathom/services/graph/internal/boundary"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+const (
+	// maxSteps bounds the work on one reference, whatever cycles and chains the code has.
+	maxSteps = 20000
+	// maxList bounds a list, since facts arrive over the network.
+	maxList = 256
+)
+
+// start evaluates a reference, with fresh fuel.
+func (l *Linker) start(f *file, i int32) value {
+	l.fuel = maxSteps
+	return l.eval(f, i)
+}
+
+func (l *Linker) spend() bool {
+	l.fuel--
+	return l.fuel > 0
+}
+
+func (l *Linker) eval(f *file, i int32) value {
+	e := f.expression(i)
+	if e.value != nil {
+		return *e.value
+	}
+	if e.started || !l.spend() {
+		return value{}
+	}
+	e.started = true
+	v := l.compute(f, e)
+	e.value = &v
+	return v
+}
+
+func (l *Linker) list(f *file, i int32) (values []value) {
+	for e := f.expression(i); e.operator == catalogv1.Operator_OPERATOR_LIST && len(values) < maxList; e = f.expression(e.number) {
+		values = append(values, l.eval(f, e.operand))
+	}
+	return values
+}
+
+func (l *Linker) compute(f *file, e *expression) value {
+	operand := l.eval(f, e.operand)
+	switch e.operator {
+	case catalogv1.Operator_OPERATOR_NAME:
+		return l.global(f, e.name, f.language.Closed && e.number == 0)
+	case catalogv1.Operator_OPERATOR_DEFINITION:
+		return value{kind: isSymbol, symbol: f.symbol(e.number).whole()}
+	case catalogv1.Operator_OPERATOR_OBJECT:
+		return value{kind: isInstance, symbol: f.symbol(e.number)}
+	case catalogv1.Operator_OPERATOR_MODULE:
+		return l.module(f.language, f.language.resolve(f.path, e.name))
+	case catalogv1.Operator_OPERATOR_MEMBER:
+		return l.member(f.language, operand, e.name)
+	case catalogv1.Operator_OPERATOR_DECLARED:
+		return l.declared(f.language, operand, e.name)
+	case catalogv1.Operator_OPERATOR_RESULT:
+		return l.result(f.language, l.contents(operand), int(e.number))
+	case catalogv1.Operator_OPERATOR_ELEMENT:
+		return l.element(operand)
+	case catalogv1.Operator_OPERATOR_EITHER:
+		if operand.rank() == 3 {
+			return operand
+		}
+		return operand.or(l.eval(f, e.number))
+	case catalogv1.Operator_OPERATOR_FIRST:
+		if operand.kind != isUnknown {
+			return operand
+		}
+		return operand.or(l.eval(f, e.number))
+	case catalogv1.Operator_OPERATOR_CHOSEN:
+		return l.chosen(f.language, operand, l.list(f, e.number))
+	case catalogv1.Operator_OPERATOR_PARAMETER:
+		return l.parameter(f.language, operand, int(e.number))
+	}
+	return l.construct(f, e, operand)
+}
+
+// construct computes the expressions that make a value of a type.
+func (l *Linker) construct(f *file, e *expression, operand value) value {
+	switch e.operator {
+	case catalogv1.Operator_OPERATOR_INSTANCE:
+		return instance(l.contents(operand.asType()), e.number == 0)
+	case catalogv1.Operator_OPERATOR_SELF:
+		if operand.kind == isSymbol || operand.kind == isInstance {
+			return value{kind: isInstance, symbol: operand.symbol, self: true, virtual: true}
+		}
+		return instance(operand, true)
+	case catalogv1.Operator_OPERATOR_SUPER:
+		if operand.kind == isSymbol {
+			return value{kind: isSuper, symbol: operand.symbol, self: true}
+		}
+	case catalogv1.Operator_OPERATOR_HOLDER:
+		if !operand.isCallable() {
+			return operand
+		}
+	case catalogv1.Operator_OPERATOR_COLLECTION:
+		element := operand
+		return value{kind: isCollection, element: &element}
+	case catalogv1.Operator_OPERATOR_BUILTIN:
+		return value{kind: isBuiltin, name: e.name, typed: e.name != ""}
+	case catalogv1.Operator_OPERATOR_APPLIED:
+		arguments := l.list(f, e.number)
+		return operand.with(func(d *detail) { d.arguments = arguments })
+	case catalogv1.Operator_OPERATOR_VARIABLE:
+		if operand.kind == isUnknown {
+			operand = value{kind: isVariable}
+		}
+		position, _ := strconv.Atoi(e.name)
+		return operand.with(func(d *detail) { d.variable = variable{f.symbol(e.number).whole(), position} })
+	case catalogv1.Operator_OPERATOR_FUNCTION, catalogv1.Operator_OPERATOR_CLOSURE:
+		result := operand
+		v := value{kind: isFunction, element: &result, more: &detail{parameters: l.list(f, e.number), variadic: e.name == facts.Variadic}}
+		if e.operator == catalogv1.Operator_OPERATOR_CLOSURE {
+			v.kind = isClosure
+		}
+		return v
+	}
+	return value{}
+}
+
+// yield returns the i-th of the values that a symbol returns, holds or is made of.
+func (l *Linker) yield(s *symbol, i int) value {
+	if i < 0 || i >= len(s.values) {
+		return value{}
+	}
+	return l.eval(s.file, s.values[i])
+}
+
+// contents looks through variables, properties and modules that are one value.
+func (l *Linker) contents(v value) value {
+	for l.spend() {
+		switch {
+		case v.kind == isSymbol && v.symbol.getter:
+			v = l.returned(v, 0)
+		case v.kind == isSymbol && v.symbol.holdsValue():
+			v = l.yield(v.symbol, 0).via(v)
+		case v.kind == isModule && v.module.exports[facts.Whole] != nil:
+			v = l.pick(v.module.exports[facts.Whole]).via(v)
+		default:
+			return v
+		}
+	}
+	return value{}
+}
+
+// unaliased is contents, and then what a type that only names another stands for.
+func (l *Linker) unaliased(v value) value {
+	for v = l.contents(v); v.kind == isInstance && v.symbol.is(facts.Type) && v.symbol.values != nil && l.spend(); {
+		v = l.substitute(l.yield(v.symbol, 0), v).via(v)
+	}
+	return v
+}
+
+func (l *Linker) result(language *language, callee value, i int) value {
+	switch callee.kind {
+	case isSymbol:
+		if callee.isCallable() {
+			return l.returned(callee, i)
+		}
+		return instance(callee, !callee.symbol.is(facts.Class)) // A conversion, unless it is a class.
+	case isInstance:
+		if called := l.invoked(language, callee); called.kind != isInstance {
+			return l.result(language, called, i)
+		}
+	case isFunction, isClosure:
+		if i == 0 {
+			v := *callee.element
+			v.inferred = true
+			return v
+		}
+	case isExternal, isUnknown:
+		// A library's function may return anything, but what is named like a class makes one of its own.
+		if first, _ := utf8.DecodeRuneInString(store.LastName(callee.name)); callee.kind == isExternal && language.Invoke != "" && unicode.IsUpper(first) {
+			return instance(callee, false)
+		}
+		return callee.then(boundary.ResultStep(i))
+	}
+	return value{}
+}
+
+// invoked returns what calling an instance calls.
+func (l *Linker) invoked(language *language, v value) value {
+	if v = l.unaliased(v); v.kind == isInstance && language.Invoke != "" {
+		return l.member(language, v, language.Invoke)
+	}
+	return v
+}
+
+func (l *Linker) returned(function value, i int) value {
+	v := l.yield(function.symbol, i)
+	if v.kind == isInstance && v.self && function.receiver != nil {
+		if v.symbol = function.receiver; function.detail().on != nil {
+			v.more = function.more.on.more
+		}
+	} else {
+		v = l.substitute(v, function)
+	}
+	// Which function another returns is decided at run time.
+	v.self, v.inferred, v.uncertain = v.self && function.self, true, v.isCallable()
+	return v
+}
+
+func (l *Linker) element(v value) (element value) {
+	if v = l.unaliased(v); v.kind == isInstance && l.lineage(v.symbol) != nil && v.symbol.foreign != nil {
+		v = l.substitute(*v.symbol.foreign, v)
+	}
+	switch arguments := v.detail().arguments; {
+	case v.kind == isCollection:
+		element = *v.element
+	case v.rank() == 1 && arguments != nil:
+		element = arguments[len(arguments)-1]
+	default:
+		return v.then(boundary.ElementStep)
+	}
+	element.inferred, element.uncertain = true, element.isCallable()
+	return element
+}
+
+// pick returns the first of a name's values that tells the most.
+func (l *Linker) pick(bindings []binding) (best value) {
+	for _, b := range bindings {
+		if v := l.eval(b.file, b.value); v.rank() > best.rank() || best.rank() == 0 && v.fromLibrary() {
+			if best = v; best.rank() == 3 {
+				break
+			}
+		} else if best.kind == isInstance {
+			best = best.or(v)
+		}
+	}
+	if len(bindings) > 1 && (best.kind == isFunction || best.isCallable() && best.symbol.file.language.Overloads) {
+		return best.with(func(d *detail) { d.overloads = bindings })
+	}
+	for _, b := range bindings {
+		if t := b.file.literal(b.value); t != nil && best.rank() == 3 && t.is(facts.Interface, facts.Type) && !best.symbol.is(facts.Class, facts.Struct) {
+			return best.with(func(d *detail) { d.namesake = t })
+		}
+	}
+	return best
+}

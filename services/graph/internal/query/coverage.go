@@ -1,0 +1,31 @@
+package query
+
+import (
+	"context"
+
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+)
+
+// Coverage says how much of each repository was resolved, and what it publishes.
+func (e *Engine) Coverage(ctx context.Context, req *graphv1.CoverageRequest) (*graphv1.CoverageResponse, error) {
+	w, err := e.enter(ctx, req.GetScope(), true)
+	defer w.close()
+	if err != nil {
+		return nil, err
+	}
+	reply, said := &graphv1.CoverageResponse{Snapshots: w.snapshots()}, &report{}
+	for _, g := range w.scope {
+		said.warnings(g)
+		for _, c := range g.Summary.Languages {
+			reply.Languages = append(reply.Languages, &graphv1.LanguageCoverage{
+				Repo: g.Repo, Language: c.Language, Files: c.Files, Definitions: c.Definitions,
+				Resolved: c.Resolved, External: c.External, Unresolved: c.Unresolved,
+			})
+		}
+		for _, p := range g.Summary.Packages {
+			reply.Packages = append(reply.Packages, &graphv1.Package{Repo: g.Repo, Ecosystem: p.Ecosystem, Name: p.Name, Version: p.Version})
+		}
+	}
+	reply.Notices = append(said.notices, w.notices...)
+	return reply, nil
+}

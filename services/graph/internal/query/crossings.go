@@ -1,0 +1,115 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/services/graph/internal/boundary"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+type crossingKey struct {
+	graph     *Graph
+	direction store.Direction
+}
+
+// dependency is what one repository takes from a package of another.
+type dependency struct {
+	*boundary.Use
+	dependent, library *Graph
+	// rivals are the other repositories that publish the same name.
+	rivals []string
+}
+
+// cross returns the edges between a repository and others that can be followed from it in a direction. A step
+// between no nodes stands for the names of a dependency that could not be linked.
+func (w *world) cross(ctx context.Context, g *Graph, direction store.Direction) ([]step, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	key := crossingKey{g, direction}
+	if known, ok := w.crossings[key]; ok || len(g.Summary.Imports)+len(g.Summary.Packages) == 0 {
+		return known, nil
+	}
+	peers, err := w.peers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var pairs [][2]*Graph
+	for _, peer := range peers {
+		along, against := [2]*Graph{g, peer}, [2]*Graph{peer, g}
+		if direction == store.In {
+			along, against = against, along
+		}
+		needs := func(pair [2]*Graph, servicesOnly bool) bool {
+			return slices.ContainsFunc(pair[1].Summary.Packages, func(p store.Package) bool {
+				return (!servicesOnly || boundary.IsService(p)) && boundary.Needs(pair[0].Summary, p)
+			})
+		}
+		if peer != g && needs(along, false) {
+			pairs = append(pairs, along)
+		}
+		// A gRPC method leads to its implementations, although it is they that name it.
+		if peer != g && needs(against, true) {
+			pairs = append(pairs, against)
+		}
+	}
+	found := make([][]step, len(pairs))
+	err = each(ctx, pairs, func(ctx context.Context, i int, pair [2]*Graph) error {
+		joined, err := w.join(ctx, pair[0], pair[1])
+		if err == nil {
+			found[i] = slices.DeleteFunc(stepsOf(joined, pair[0], pair[1], peers), func(s step) bool { return s.near(direction).graph != g })
+		}
+		return err
+	})
+	w.crossings[key] = slices.Concat(found...)
+	return w.crossings[key], err
+}
+
+func stepsOf(joined *boundary.Joined, dependent, library *Graph, peers []*Graph) (steps []step) {
+	dependencies := map[*boundary.Use]*dependency{}
+	for _, use := range joined.Uses {
+		d := &dependency{Use: use, dependent: dependent, library: library}
+		for _, peer := range peers {
+			if peer != library && peer != dependent && slices.ContainsFunc(peer.Summary.Packages, func(p store.Package) bool { return boundary.Rivals(p, use.Package) }) {
+				d.rivals = append(d.rivals, peer.Repo)
+			}
+		}
+		if dependencies[use] = d; use.Missing != nil {
+			steps = append(steps, step{Edge: store.Edge{From: -1, To: -1}, from: dependent, to: library, dependency: d})
+		}
+	}
+	for _, link := range joined.Links {
+		s := step{Edge: link.Edge, from: dependent, to: library, via: link.Via, dependency: dependencies[link.Use]}
+		service := boundary.IsService(link.Use.Package)
+		if s.dependency.rivals != nil && !service { // Copies of a service are one service.
+			s.Resolution = store.Possible
+		}
+		if steps = append(steps, s); service && s.Kind == store.Overrides {
+			s.From, s.To, s.from, s.to, s.Kind, s.Line = s.To, s.From, s.to, s.from, store.Routes, 0
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+// dependencies says what is doubtful about the links between repositories that an answer rests on.
+func (r *report) dependencies(met []*dependency) {
+	said := map[string]bool{}
+	for _, d := range met[:min(len(met), maxTargets)] {
+		for _, reason := range d.Skew(d.library.Snapshot.GetCommit()) {
+			r.add(catalogv1.NoticeKind_NOTICE_KIND_STALE, d.dependent.Repo, "Possible version skew: %s needs %s from %s, %s.", d.dependent.Repo, d.Name, d.library.Repo, reason)
+		}
+		if d.Missing != nil {
+			r.add(catalogv1.NoticeKind_NOTICE_KIND_STALE, d.dependent.Repo, "Possible version skew: %s uses names that were not found in %s: %s.",
+				d.dependent.Repo, d.library.Repo, examples(d.Missing, len(d.Missing)))
+		}
+		publishers := slices.Sorted(slices.Values(append(slices.Clone(d.rivals), d.library.Repo)))
+		if key := d.Name + strings.Join(publishers, " "); d.rivals != nil && !said[key] {
+			said[key] = true
+			r.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, "", "%s is published by %d repositories, and edges lead to each: %s.",
+				d.Name, len(publishers), examples(publishers, len(publishers)))
+		}
+	}
+}

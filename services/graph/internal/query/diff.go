@@ -1,0 +1,182 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+const maxChangedFiles = 1000
+
+// changed returns the start that a diff stands for: the innermost definition around each line that it changes.
+func (w *world) changed(ctx context.Context, r relation, diff []byte, said *report) ([]start, error) {
+	if len(w.scope) != 1 {
+		return nil, fault.Invalid("a diff is of one repository, and the scope holds %d", len(w.scope))
+	}
+	files, _, err := gitdiff.Parse(bytes.NewReader(diff))
+	switch {
+	case err != nil:
+		return nil, fault.Invalid("the diff cannot be read: %v", err)
+	case len(files) == 0:
+		return nil, fault.Invalid("the diff changes no file; give a unified diff, as `git diff` writes")
+	case len(files) > maxChangedFiles:
+		return nil, fault.Invalid("the diff changes %d files, and the limit is %d", len(files), maxChangedFiles)
+	}
+	g, found := w.scope[0], make([]change, len(files))
+	err = each(ctx, files, func(ctx context.Context, i int, file *gitdiff.File) (err error) {
+		found[i], err = w.locate(ctx, g, file)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := start{Graph: g}
+	var whole []store.Node
+	remarks := map[string][]string{}
+	for i, c := range found {
+		s.targets, whole = append(s.targets, c.nodes...), append(whole, c.whole...)
+		remarks[c.remark] = append(remarks[c.remark], cmp.Or(files[i].NewName, files[i].OldName))
+	}
+	delete(remarks, "")
+	for _, remark := range slices.Sorted(maps.Keys(remarks)) {
+		said.add(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, g.Repo, "%s: %s.", remark, examples(remarks[remark], len(remarks[remark])))
+	}
+	s.covered, err = g.withMembers(ctx, whole, r.covers)
+	s.covered, s.targets = append(s.covered, s.targets...), append(s.targets, whole...)
+	return []start{s}, err
+}
+
+// change is what a diff does to one file.
+type change struct {
+	// nodes are changed themselves, and whole with all their members.
+	nodes, whole []store.Node
+	remark       string
+}
+
+func (w *world) locate(ctx context.Context, g *Graph, file *gitdiff.File) (change, error) {
+	var inFile []store.Node
+	// A diff that git did not write may keep its "a/" and "b/".
+	_, bare, _ := strings.Cut(cmp.Or(file.NewName, file.OldName), "/")
+	for _, name := range []string{file.OldName, file.NewName, bare} {
+		below, err := g.Below(ctx, name)
+		if err != nil {
+			return change{}, err
+		}
+		if len(below) > 0 && below[0].Path == name {
+			inFile = below
+			break
+		}
+	}
+	switch {
+	case inFile == nil && file.IsNew:
+		return change{}, nil // Nothing can lead to it yet.
+	case inFile == nil:
+		return change{remark: "The index lacks these files of the diff, so what led to them is not known"}, nil
+	case len(inFile) == 1 || file.IsNew || file.IsDelete || file.IsRename || len(file.TextFragments) == 0:
+		return change{whole: inFile[:1]}, nil
+	}
+	read, err := w.catalog.ReadFile(ctx, &catalogv1.ReadFileRequest{Scope: snapshot.Scope(g.Snapshot), Path: inFile[0].Path})
+	if err != nil {
+		return change{}, err
+	}
+	return touched(inFile, text.Lines(read.GetText()), file.TextFragments), nil
+}
+
+func touched(inFile []store.Node, lines []string, fragments []*gitdiff.TextFragment) (c change) {
+	for _, fragment := range fragments {
+		spans, applied := spansOf(fragment, lines)
+		if spans == nil {
+			return change{whole: inFile[:1], remark: "The diff fits these files neither before nor after it, so all of each counts as changed"}
+		}
+		if applied && fragment.LinesDeleted > fragment.LinesAdded && slices.ContainsFunc(spans, func(s span) bool { return s.gap && notFunction(innermost(inFile, s)) }) {
+			c.remark = "The index already lacks what the diff deletes from these files, so what led to it is not known"
+		}
+		for _, s := range spans {
+			// A new line between two definitions changes neither.
+			n := innermost(inFile, s)
+			if (isDefinition(n) || !s.gap) && !slices.Contains(c.nodes, n) {
+				c.nodes = append(c.nodes, n)
+			}
+		}
+	}
+	return c
+}
+
+// span is a changed line of the indexed file, or the gap before one.
+type span struct {
+	line int32
+	gap  bool
+}
+
+func innermost(inFile []store.Node, s span) store.Node {
+	found := inFile[0]
+	for _, n := range inFile[1:] {
+		if n.StartLine <= s.line && s.line <= n.EndLine && (!s.gap || n.StartLine < s.line) && n.StartLine >= found.StartLine {
+			found = n
+		}
+	}
+	return found
+}
+
+// spansOf finds one side of a fragment in a file, as near as it can to where it should be. It returns nil if neither
+// is there, and else which one it found.
+func spansOf(fragment *gitdiff.TextFragment, lines []string) (spans []span, applied bool) {
+	// The shorter side may be a part of the longer.
+	order := []bool{false, true}
+	if fragment.NewLines > fragment.OldLines {
+		order = []bool{true, false}
+	}
+	for _, applied := range order {
+		absent, position := gitdiff.OpAdd, fragment.OldPosition
+		if applied {
+			absent, position = gitdiff.OpDelete, fragment.NewPosition
+		}
+		var side []string
+		for _, line := range fragment.Lines {
+			if line.Op != absent {
+				side = append(side, strings.TrimRight(line.Line, "\r\n"))
+			}
+		}
+		if side == nil {
+			position++ // An empty side is numbered after the line before it.
+		}
+		at, ok := nearest(lines, side, int(position)-1)
+		if !ok {
+			continue
+		}
+		spans = []span{}
+		for _, line := range fragment.Lines {
+			if line.Op != gitdiff.OpContext && strings.TrimSpace(line.Line) != "" {
+				spans = append(spans, span{int32(at + 1), line.Op == absent})
+			}
+			if line.Op != absent {
+				at++
+			}
+		}
+		return spans, applied
+	}
+	return nil, false
+}
+
+func nearest(lines, wanted []string, hint int) (int, bool) {
+	hint = max(min(hint, len(lines)), 0)
+	for distance := range len(lines) + 1 {
+		for _, at := range []int{hint - distance, hint + distance} {
+			if at >= 0 && at+len(wanted) <= len(lines) && slices.Equal(lines[at:at+len(wanted)], wanted) {
+				return at, true
+			}
+		}
+	}
+	return 0, false
+}

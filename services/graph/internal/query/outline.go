@@ -1,0 +1,43 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+)
+
+const defaultOutlineSize = 1000
+
+// Outline lists the definitions within a file, a folder or a type.
+func (e *Engine) Outline(ctx context.Context, req *graphv1.OutlineRequest) (*graphv1.OutlineResponse, error) {
+	w, err := e.enter(ctx, req.GetScope(), true)
+	defer w.close()
+	if err != nil {
+		return nil, err
+	}
+	target := strings.TrimSpace(req.GetTarget())
+	starts, err := w.find(ctx, w.scope, relation{covers: everything}, target)
+	if err != nil {
+		return nil, err
+	}
+	var places []place
+	for _, s := range starts {
+		for _, n := range filter(s.covered, isDefinition) {
+			places = append(places, place{s.Graph, n.ID})
+		}
+	}
+	reply, said := &graphv1.OutlineResponse{Snapshots: w.snapshots()}, &report{}
+	places, reply.NextPageToken, err = page(places, cmp.Or(int(req.GetPageSize()), defaultOutlineSize), req.GetPageToken(), seal("outline "+target, w.snapshots()))
+	if err != nil {
+		return nil, err
+	}
+	said.ambiguity(target, starts)
+	if err := said.caveats(ctx, starts); err != nil {
+		return nil, err
+	}
+	reply.Notices = append(said.notices, w.notices...)
+	reply.Definitions, err = w.brief(ctx, places)
+	return reply, err
+}

@@ -1,0 +1,85 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+const (
+	// maxSearched bounds the edges that a query looks at and does not list.
+	maxSearched = 200000
+	// maxLibraries bounds the repositories in which a destination is looked for.
+	maxLibraries = 200
+)
+
+// path returns a walk whose steps are a shortest chain to a destination.
+func (w *walk) path(ctx context.Context, destination string, said *report) (*walk, error) {
+	ends, err := w.find(ctx, w.scope, relation{covers: notFunction}, destination)
+	if fault.Code(err) == codes.NotFound || err == nil && ends[0].targets[0].Role == store.External {
+		var graphs []*Graph
+		if graphs, err = w.withLibraries(ctx); err == nil {
+			ends, err = w.find(ctx, graphs, relation{covers: notFunction}, destination)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	said.ambiguity(destination, ends)
+	goal := w.world.walk(w.relation, ends).seen
+	for _, kinds := range [][]store.Kind{calls(), inCode()} {
+		w.kinds = kinds
+		search, last := w.world.walk(w.relation, w.starts), -1
+		arrived := func() bool {
+			last = slices.IndexFunc(search.steps, func(s step) bool { return goal[s.far(store.Out)] })
+			return last >= 0
+		}
+		if err := search.follow(ctx, maxSearched, arrived); err != nil {
+			return nil, err
+		}
+		if w.cut = search.cut; arrived() {
+			w.retrace(search.steps[:last+1])
+			return w, nil
+		}
+	}
+	if w.cut {
+		said.add(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "No path was found among the nearest %d edges; there may be a longer one.", maxSearched)
+	} else {
+		said.add(catalogv1.NoticeKind_NOTICE_KIND_UNRESOLVED, "", "No path of at most %d edges leads there. Unresolved references are not followed.", w.depth)
+	}
+	return w, nil
+}
+
+// retrace takes the chain that leads to the last of some steps.
+func (w *walk) retrace(steps []step) {
+	chain := steps[len(steps)-1:]
+	for chain[0].depth > 1 {
+		i := slices.IndexFunc(steps, func(s step) bool { return s.far(store.Out) == chain[0].near(store.Out) })
+		chain = append([]step{steps[i]}, chain...)
+	}
+	for _, s := range chain {
+		w.take(s, s.depth)
+	}
+}
+
+// withLibraries returns the scope and the repositories that it leads to, however indirectly.
+func (w *world) withLibraries(ctx context.Context) ([]*Graph, error) {
+	graphs := slices.Clone(w.scope)
+	for i := 0; i < len(graphs) && len(graphs) < maxLibraries; i++ {
+		crossing, err := w.cross(ctx, graphs[i], store.Out)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range crossing {
+			if !slices.Contains(graphs, s.to) {
+				graphs = append(graphs, s.to)
+			}
+		}
+	}
+	return graphs, nil
+}
