@@ -94,7 +94,7 @@ function visit(checker, node) {
     const targets = (found.length > 0 ? found : held(checker, node))
       .filter((d) => files.has(d.getSourceFile().fileName))
       .map((d) => {
-        const own = ts.getNameOfDeclaration(d);
+        const own = ts.getNameOfDeclaration(d) ?? (ts.isPropertyDeclaration(d.parent) ? d.parent.name : undefined);
         const spelled = own?.getText().replace(/['"]/g, "") ?? (ts.isConstructorDeclaration(d) ? "constructor" : "default");
         return [path.relative(repo, d.getSourceFile().fileName), lineOf(own ?? d), spelled];
       });

@@ -4,9 +4,7 @@ package generic
 
 import (
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
@@ -30,31 +28,70 @@ func Rules() *layout.Rules {
 }
 
 const (
-	modifiers = `(?:(?:@\w+|public|private|protected|internal|fileprivate|open|final|abstract|sealed|static|override|async|suspend|inline|export|pub|local|data|case|mutating|operator|infix|enum|annotation|class|implicit|lazy|mutable|rec)\s+)*`
-	name      = `([\pL_][\pL\pN_]*(?:[.:-][\pL_][\pL\pN_]*)*[?!]?)`
-	maxLine   = 400
+	modifiers = ` public private protected internal fileprivate open final abstract sealed static override async suspend inline export
+		pub local data case mutating operator infix annotation implicit lazy rec create or replace if not exists `
+	name    = `([\pL_][\pL\pN_]*(?:[.:-][\pL_][\pL\pN_]*)*[?!]?)`
+	maxLine = 400
 )
 
-type rule struct {
-	kind    catalogv1.DefinitionKind
-	pattern *regexp.Regexp
+// kindOf returns what a keyword defines.
+func kindOf(word string) catalogv1.DefinitionKind {
+	switch word {
+	case "function", "fun", "func", "fn", "def", "defp", "defmacro", "cpdef", "proc", "procedure", "sub", "subroutine", "macro", "trigger",
+		"(defn", "(defn-", "(defun", "(defmacro":
+		return facts.Function
+	case "interface", "protocol", "trait", "defprotocol", "service", "@protocol":
+		return facts.Interface
+	case "enum":
+		return facts.Enum
+	case "struct", "table", "view":
+		return facts.Struct
+	case "class", "object", "actor", "extension", "mixin", "contract", "library", "defmodule", "@interface", "@implementation":
+		return facts.Class
+	case "type", "typealias", "newtype":
+		return facts.Type
+	}
+	return 0
 }
 
-var rules = sync.OnceValue(func() []rule {
-	starting := func(kind catalogv1.DefinitionKind, keywords string) rule {
-		return rule{kind, regexp.MustCompile(`^` + modifiers + `(?:` + keywords + `)\s+(?:<[^>]*>\s*)?"?` + name + `(?:$|[^=\s]|\s+[^=\s]|\s*=\s*[^=])`)}
+var (
+	afterKeyword = regexp.MustCompile(`^(?:<[^>]*>\s*)?"?` + name)
+	// Functions that no keyword starts: in shells, in Lua and R, in Haskell, and after a type.
+	bare  = regexp.MustCompile(`^(?:local\s+)?` + name + `\s*(?:\(\)\s*[{(]|(?:=|<-)\s*function\s*\(|::\s)`)
+	typed = regexp.MustCompile(`^(?:static\s+)?(?:void|[A-Z]\w*(?:<.*>)?\??|int|bool|double)\s+(\w+)\(`)
+)
+
+// defined returns what a line starts the definition of, if anything.
+func defined(line string) (kind catalogv1.DefinitionKind, name string) {
+	rest := line
+	for {
+		word, after, _ := strings.Cut(rest, " ")
+		word = strings.ToLower(word)
+		// The last keyword of `class func` counts, and the first of `enum class`.
+		if next := kindOf(word); next != 0 && (kind == 0 || kind == facts.Class || kind == facts.Enum) {
+			if kind != facts.Enum {
+				kind = next
+			}
+		} else if !facts.Among(modifiers, word) && !strings.HasPrefix(word, "@") || kind != 0 && after == "" {
+			break
+		}
+		rest = strings.TrimLeft(after, " ")
 	}
-	return []rule{
-		starting(facts.Function, `(?i:function|sub|subroutine|procedure)|fun|func|fn|def|defp|defmacrop?|cpdef|proc|macro|\(defn-?|\(defun|\(defmacro|(?i:create\s+(?:or\s+replace\s+)?(?:function|procedure|trigger))`),
-		starting(facts.Interface, `interface|protocol|trait|defprotocol|service|@protocol`),
-		starting(facts.Enum, `enum(?:\s+class)?`),
-		starting(facts.Struct, `struct|(?i:create\s+(?:or\s+replace\s+)?(?:table|view)(?:\s+if\s+not\s+exists)?)`),
-		starting(facts.Class, `class|object|actor|extension|mixin|contract|library|defmodule|@interface|@implementation`),
-		starting(facts.Type, `type|typealias|newtype`),
-		{facts.Function, regexp.MustCompile(`^(?:local\s+)?` + name + `\s*(?:\(\)\s*[{(]|(?:=|<-)\s*function\s*\(|::\s)`)},
-		{facts.Function, regexp.MustCompile(`^(?:static\s+)?(?:void|[A-Z]\w*(?:<.*>)?\??|int|bool|double)\s+(\w+)\(.*(?:\{|=>.*)$`)},
+	var found []string
+	switch {
+	case kind != 0:
+		found = afterKeyword.FindStringSubmatch(rest)
+	case strings.Contains(line, "function") || strings.Contains(line, "::") || strings.Contains(line, "() {") || strings.Contains(line, "(){"):
+		kind, found = facts.Function, bare.FindStringSubmatch(line)
 	}
-})
+	if found == nil && (strings.HasSuffix(line, "{") || strings.Contains(line, "=>")) {
+		kind, found = facts.Function, typed.FindStringSubmatch(line)
+	}
+	if found == nil {
+		return 0, ""
+	}
+	return kind, strings.ReplaceAll(found[1], ":", ".")
+}
 
 // Extract returns the definitions of source.
 func Extract(source string) (*catalogv1.FileFacts, error) {
@@ -74,15 +111,12 @@ const maxNesting = 16
 func (s *scanner) scan(from, to int, function catalogv1.DefinitionKind, depth int) {
 	for i := from; i < to && depth < maxNesting; i++ {
 		line := text.Head(strings.TrimSpace(s.lines[i]), maxLine)
-		at := slices.IndexFunc(rules(), func(r rule) bool { return r.pattern.MatchString(line) })
-		if at < 0 {
+		kind, name := defined(line)
+		if name == "" {
 			continue
 		}
 		end := s.end(i, to)
-		d := facts.Definition{
-			Kind: rules()[at].kind, Name: strings.ReplaceAll(rules()[at].pattern.FindStringSubmatch(line)[1], ":", "."),
-			Signature: strings.TrimRight(line, "{ "), StartLine: i + 1, EndLine: end,
-		}
+		d := facts.Definition{Kind: kind, Name: name, Signature: strings.TrimRight(line, "{ "), StartLine: i + 1, EndLine: end}
 		inner := facts.Method
 		if d.Kind == facts.Function {
 			d.Kind, inner = function, facts.Function

@@ -3,6 +3,7 @@ package rust
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,11 +23,19 @@ var rust = sync.OnceValue(func() *syntax.Grammar { return syntax.NewGrammar(gram
 // Check lists the syntax errors of source.
 func Check(source string) ([]facts.SyntaxError, error) { return rust().Check(source) }
 
+// itemMacro starts the call of a macro on items, such as `cfg_unix! { pub mod x; }`. As an extern block they are parsed.
+var itemMacro = regexp.MustCompile(`(?m)^([ \t]*)\w+!(\s*\{\s*(?:(?:#!?\[.*|//.*)\s*)*(?:pub|fn|async fn|impl|mod|use|struct|enum|trait|type|const|unsafe)\b)`)
+
 // Extract returns the facts of source.
 func Extract(source string) (*catalogv1.FileFacts, error) {
 	tree, err := rust().Parse(source)
 	if err != nil {
 		return nil, err
+	}
+	if opened := itemMacro.ReplaceAllString(source, "${1}extern$2"); opened != source {
+		if second, err := rust().Parse(opened); err == nil && second.Damage() <= tree.Damage() {
+			tree = second
+		}
 	}
 	w := &walker{Builder: facts.NewBuilder()}
 	w.modules = []module{{self: w.Module(thisFile)}}

@@ -61,7 +61,9 @@ func (c *chain) take(before string, token, after syntax.Node) bool {
 			c.Refer(facts.Call, c.value, token.Line())
 			c.value = c.First(c.Result(c.value, 0), c.usual(c.method, c.receiver, facts.Unknown))
 		}
-		c.tokens(token)
+		if before != "#" {
+			c.tokens(token)
+		}
 		return callable
 	case text == "?":
 		c.value = c.Element(c.value)

@@ -23,7 +23,7 @@ var (
 func (l *Linker) findServices() {
 	for _, f := range l.files {
 		for _, s := range f.symbols[1:] {
-			if f.language.Ecosystem == protobuf.Ecosystem && s.is(facts.Method) {
+			if f.language.Ecosystem == protobuf.Ecosystem && s.is(facts.Method) && s.owner != nil {
 				name := l.method(s)
 				l.rpcs[name] = append(l.rpcs[name], s)
 			}
@@ -102,15 +102,17 @@ func (fl *fileLinker) rpc(method, hint string, from, file store.ID, line int32, 
 	}
 	found := boundary.Likeliest(hint, fl.rpcs[method], func(s *symbol) string { return s.file.pkg })
 	how := store.Inferred
-	if len(found) > 1 {
+	// Copies of a service are one service.
+	if slices.ContainsFunc(found, func(s *symbol) bool { return s.file.pkg != found[0].file.pkg }) {
 		how = store.Possible
 	}
 	for _, s := range found {
 		if fl.addEdge(from, s.node, kind, line, how); kind == store.Overrides {
 			fl.addEdge(s.node, from, store.Routes, fl.graph.Nodes[s.node].StartLine, how)
+			fl.edge(s.owner.node, store.Implements, how)
 		}
 	}
-	if len(found) == 1 {
+	if len(found) > 0 && how != store.Possible {
 		hint = found[0].file.pkg
 	}
 	fl.outgoing.Add(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
