@@ -48,7 +48,8 @@ def main(repo: Path) -> None:
             print(f"{file} is not valid here, and is left out", file=sys.stderr)
     properties = {file: properties_of(tree) for file, tree in trees.items()}
     property_names = {name for in_file in properties.values() for name in in_file.values()}
-    project = jedi.Project(repo, added_sys_path=[str(repo / "src")])
+    # The checkout comes before any installed copy of itself.
+    project = jedi.Project(repo, sys_path=[str(repo / "src"), str(repo), *sys.path[1:]])
     for file, tree in trees.items():
         script, lines = jedi.Script(path=repo / file, project=project), (repo / file).read_bytes().splitlines()
         for node, name, called in names(tree, property_names):
