@@ -42,7 +42,7 @@ func TestHistory(t *testing.T) {
 			if !bytes.Equal(must(os.ReadFile(stored(following, followed)))(t), must(os.ReadFile(stored(fresh, built)))(t)) {
 				t.Error("the stored graphs differ")
 			}
-			if diff := cmp.Diff(answers(t, fresh, built, ".", asked...), answers(t, following, followed, ".", asked...)); diff != "" {
+			if diff := cmp.Diff(answers(t, fresh, built, asked...), answers(t, following, followed, asked...)); diff != "" {
 				t.Errorf("the answers differ (-fresh +incremental):\n%s", diff)
 			}
 		})

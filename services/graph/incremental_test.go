@@ -19,11 +19,11 @@ import (
 	"github.com/fathom/fathom/internal/testenv/stack"
 )
 
-// answers lists the edges at a target, and the hits of some searches with their scores.
-func answers(t testing.TB, f *apptest.Fathom, snap *catalogv1.Snapshot, target string, searches ...string) (all []string) {
+// answers lists a repository's edges, and the hits of some searches with their scores.
+func answers(t testing.TB, f *apptest.Fathom, snap *catalogv1.Snapshot, searches ...string) (all []string) {
 	ctx := testenv.Context(t)
 	for _, relation := range []string{"callees", "references", "unresolved"} {
-		req := request(relation+" "+target, snap)
+		req := request(relation+" .", snap)
 		for req.PageSize, req.WithinScope = 5000, true; ; {
 			reply := must(f.Graph.Query(ctx, req))(t)
 			for _, e := range reply.GetEdges() {
@@ -53,7 +53,7 @@ func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
 	}
 	searches := []string{"render a page", "GetOrder", "cart total", "open the store"}
 	f, random := apptest.Start(t), rand.New(rand.NewPCG(1, 2))
-	previous := answers(t, f, f.Index(t, dir), ".", searches...)
+	previous := answers(t, f, f.Index(t, dir), searches...)
 	rounds := 8
 	if stack.Wanted(t) {
 		rounds = 2 // Each fresh index there needs stores of its own.
@@ -76,8 +76,8 @@ func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
 			}
 		}
 		other := apptest.Start(t)
-		incremental := answers(t, f, f.Index(t, dir), ".", searches...)
-		if diff := cmp.Diff(answers(t, other, other.Index(t, dir), ".", searches...), incremental); diff != "" || slices.Equal(incremental, previous) {
+		incremental := answers(t, f, f.Index(t, dir), searches...)
+		if diff := cmp.Diff(answers(t, other, other.Index(t, dir), searches...), incremental); diff != "" || slices.Equal(incremental, previous) {
 			t.Fatalf("in round %d the answers did not change, or differ from a fresh index's:\n%s", round, diff)
 		}
 		previous = incremental

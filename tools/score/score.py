@@ -5,9 +5,9 @@ An oracle prints a JSON line for each call that it sees:
 
     {"path": "a.go", "first": 3, "last": 3, "name": "Run", "known": true, "targets": [["b.go", 10, "Run"]]}
 
-`targets` are the path, line and name of each declaration in the repository that counts as the callee. There is none for
-a library's function. `known` is false where the oracle names no function, as for a call of a variable; `targets` are then
-what it may hold, and count for precision alone.
+`targets` are the path, line and name of each declaration in the repository that counts as the callee. There is none
+for a library's function. `known` is false where the oracle names no function, as for a call of a variable. `targets`
+are then what it may hold, and count for precision alone.
 """
 
 import json

@@ -22,7 +22,7 @@ func packaging(project *layout.Project, resolve layout.Resolver) (p layout.Packa
 		}
 		if file, err := modfile.ParseLax("go.mod", content, nil); err == nil {
 			for _, r := range file.Require {
-				p.Require(r.Mod.Path, r.Mod.Version)
+				p.Require(dir, r.Mod.Path, r.Mod.Version)
 			}
 		}
 	}

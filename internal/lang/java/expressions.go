@@ -187,7 +187,8 @@ func (w *walker) field(n syntax.Node) facts.Expr {
 
 func (w *walker) call(n syntax.Node) facts.Expr {
 	name, object := n.Field("name").Text(), n.Field("object")
-	receiver, callee := w.Self(w.class().self), facts.Unknown
+	var callee facts.Expr
+	receiver := w.Self(w.class().self)
 	if !object.Exists() {
 		callee = w.name("", name+facts.CallMark)
 	} else {

@@ -86,7 +86,7 @@ func readMaven(project *layout.Project, p *layout.Packaging, roots map[string]ma
 		m := poms[dir]
 		roots[dir] = p.Publish(dir, expand(m.Group+":"+m.Artifact), expand(expand(m.Version)))
 		for _, d := range slices.Concat(m.Dependencies, m.Managed) {
-			p.Require(expand(d.Group+":"+d.Artifact), expand(d.Version))
+			p.Require(dir, expand(d.Group+":"+d.Artifact), expand(d.Version))
 		}
 	}
 }
@@ -115,7 +115,7 @@ func readGradle(project *layout.Project, p *layout.Packaging, roots map[string]m
 				roots[dir] = p.Publish(dir, setting(dir, "group")+":"+name, setting(dir, "version"))
 			}
 			for _, found := range gradleDependency.FindAllSubmatch(content, -1) {
-				p.Require(string(found[1]), string(found[2]))
+				p.Require(dir, string(found[1]), string(found[2]))
 			}
 		}
 	}

@@ -16,7 +16,7 @@ func packaging(project *layout.Project, _ layout.Resolver) (p layout.Packaging) 
 		m := r.packages[dir]
 		for _, required := range []map[string]string{m.Dependencies, m.DevDependencies, m.PeerDependencies} {
 			for _, name := range slices.Sorted(maps.Keys(required)) {
-				p.Require(name, required[name])
+				p.Require(dir, name, required[name])
 			}
 		}
 		// Any file may be imported by its path, or through a pattern of "exports".

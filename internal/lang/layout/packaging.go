@@ -23,9 +23,11 @@ type Package struct {
 // Requirement is a dependency on a package, with the versions that will do as its manifest writes them.
 type Requirement struct{ Name, Versions string }
 
-// Require adds a requirement.
-func (p *Packaging) Require(name, versions string) {
-	p.Requirements = append(p.Requirements, Requirement{name, versions})
+// Require adds a requirement of a manifest in dir, unless that is part of a test or an example.
+func (p *Packaging) Require(dir, name, versions string) {
+	if !Aside(dir + "/") {
+		p.Requirements = append(p.Requirements, Requirement{name, versions})
+	}
 }
 
 // Publish adds a package whose manifest is in dir, and returns its roots to be filled. One without a name, or that is

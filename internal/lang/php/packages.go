@@ -20,7 +20,7 @@ func packaging(project *layout.Project, _ layout.Resolver) (p layout.Packaging) 
 		_ = json.Unmarshal(content, &manifest) // The resolver has told of one that is not valid.
 		for _, required := range []map[string]string{manifest.Require, manifest.Dev} {
 			for _, name := range slices.Sorted(maps.Keys(required)) {
-				p.Require(name, required[name])
+				p.Require(dir, name, required[name])
 			}
 		}
 		if manifest.Type == "project" {

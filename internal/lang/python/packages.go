@@ -46,7 +46,7 @@ func packaging(project *layout.Project, resolve layout.Resolver) (p layout.Packa
 	for _, file := range slices.Sorted(maps.Keys(project.Configs)) {
 		dir, content := path.Dir(file), project.Configs[file]
 		for _, found := range requirement.FindAllSubmatch(content, -1) {
-			p.Require(normalised(string(found[1])), string(found[2]))
+			p.Require(dir, normalised(string(found[1])), string(found[2]))
 		}
 		fields := map[string]string{}
 		switch path.Base(file) {
@@ -58,7 +58,7 @@ func packaging(project *layout.Project, resolve layout.Resolver) (p layout.Packa
 			fields["name"], fields["version"] = cmp.Or(m.Project.Name, m.Tool.Poetry.Name), cmp.Or(m.Project.Version, m.Tool.Poetry.Version)
 			for _, name := range slices.Sorted(maps.Keys(m.Tool.Poetry.Dependencies)) {
 				wanted, _ := m.Tool.Poetry.Dependencies[name].(string)
-				p.Require(normalised(name), wanted)
+				p.Require(dir, normalised(name), wanted)
 			}
 		case "setup.py", "setup.cfg":
 			for _, found := range setupField.FindAllSubmatch(content, -1) {

@@ -174,7 +174,7 @@ func (w *walker) definition(whole, n syntax.Node) {
 		if kind == facts.Class {
 			w.classBody(def, n)
 		} else {
-			w.functionBody(def, n, w.receiver(kind, name, decorators), decorators["fixture"] || strings.HasPrefix(name, "test"))
+			w.functionBody(def, n, w.receiver(kind, name, decorators), w.body != nil && (decorators["fixture"] || strings.HasPrefix(name, "test")))
 		}
 	})
 	if decorators["property"] || decorators["cached_property"] || decorators["classproperty"] {
@@ -245,11 +245,12 @@ func (w *walker) functionBody(def facts.Def, n syntax.Node, receiver facts.Expr,
 			name = name.First()
 		}
 		declared := w.annotation(p.Field("type"))
-		if strings.HasPrefix(p.Text(), "*") {
+		switch {
+		case strings.HasPrefix(p.Text(), "*"):
 			declared = w.Collection(declared)
-		} else if parameters == nil && receiver != facts.Unknown {
+		case parameters == nil && receiver != facts.Unknown:
 			declared = receiver
-		} else if tested && !p.Field("value").Exists() {
+		case tested && !p.Field("value").Exists():
 			declared = cmp.Or(declared, w.fixture(name.Text(), p))
 		}
 		parameters = append(parameters, parameter{name.Text(), declared, w.value(p.Field("value"))})

@@ -2,9 +2,7 @@ package rust
 
 import (
 	"cmp"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -36,32 +34,6 @@ func Rules() *layout.Rules {
 		Ecosystem: "cargo",
 		Packaging: packaging,
 	}
-}
-
-// manifest is a Cargo.toml.
-type manifest struct {
-	Package struct {
-		Name    string
-		Version any
-	}
-	Lib          struct{ Name, Path string }
-	Dependencies map[string]any
-	Dev          map[string]any `toml:"dev-dependencies"`
-	Workspace    struct {
-		Package      struct{ Version string }
-		Dependencies map[string]any
-	}
-}
-
-func (m *manifest) crate() string {
-	return strings.ReplaceAll(cmp.Or(m.Lib.Name, m.Package.Name), "-", "_")
-}
-
-// setting reads a key of a dependency that is written as a table.
-func setting(dependency any, key string) string {
-	table, _ := dependency.(map[string]any)
-	value, _ := table[key].(string)
-	return value
 }
 
 type resolver struct {
@@ -197,27 +169,4 @@ func (r *resolver) crate(from, name string) layout.Module {
 		return r.module(root)
 	}
 	return layout.Module{Origin: layout.External, Name: name}
-}
-
-func packaging(project *layout.Project, _ layout.Resolver) (p layout.Packaging) {
-	r := newResolver(project)
-	for dir := range project.Named("Cargo.toml") {
-		m := r.manifests[dir]
-		version, _ := m.Package.Version.(string)
-		for above := range layout.Ancestors(dir + "/_") {
-			if workspace := r.manifests[above]; workspace != nil {
-				version = cmp.Or(version, workspace.Workspace.Package.Version)
-			}
-		}
-		if project.Has(r.library(dir)) {
-			p.Publish(dir, m.Package.Name, version)[m.crate()] = r.module(r.library(dir))
-		}
-		for _, dependencies := range []map[string]any{m.Dependencies, m.Dev, m.Workspace.Dependencies} {
-			for _, name := range slices.Sorted(maps.Keys(dependencies)) {
-				plain, _ := dependencies[name].(string)
-				p.Require(cmp.Or(setting(dependencies[name], "package"), name), cmp.Or(plain, setting(dependencies[name], "version")))
-			}
-		}
-	}
-	return p
 }

@@ -108,12 +108,12 @@ func (w *walker) typed(n syntax.Node) facts.Expr {
 		}
 		return w.Function(p, w.typed(n.Field("return_type")))
 	case "generic_type":
-		name, arguments := cmp.Or(n.First().Field("name"), n.First()).Text(), append(w.typeArguments(n), facts.Unknown)
-		if facts.Among(" Box Rc Arc Pin Cow Ref RefMut MutexGuard ", name) {
-			return arguments[0]
-		}
-		if name == "Result" || name == "Option" {
-			return w.Collection(arguments[0])
+		switch name := cmp.Or(n.First().Field("name"), n.First()).Text(); {
+		case facts.Among(" Box Rc Arc Pin Cow Ref RefMut MutexGuard ", name):
+			return append(w.typeArguments(n), facts.Unknown)[0]
+		case name == "Result" || name == "Option":
+			w.Mention(w.named(n.First()), n.Line())
+			return w.Collection(append(w.typeArguments(n), facts.Unknown)[0])
 		}
 	case "type_identifier":
 		if n.Text() == "Self" {
@@ -151,4 +151,50 @@ func (w *walker) typeParameters(def facts.Def, n syntax.Node) {
 		w.Declare(name.Text(), w.TypeVariable(def, position, w.typed(bounds)))
 		position++
 	}
+}
+
+// use walks a tree of imports, each of which continues prefix.
+func (w *walker) use(prefix facts.Expr, n syntax.Node) {
+	written := cmp.Or(n.Field("path"), n)
+	switch n.Kind() {
+	case "use_list":
+		for item := range n.Children() {
+			w.use(prefix, item)
+		}
+	case "scoped_use_list":
+		w.use(w.imported(prefix, n.Field("path"), ""), n.Field("list"))
+	case "use_wildcard":
+		w.bind(facts.Wildcard, w.imported(prefix, n.First(), ""))
+	default:
+		if n.Kind() != "use_as_clause" {
+			written = n
+		}
+		name := cmp.Or(n.Field("alias"), written.Field("name"), written).Text()
+		if name == "self" {
+			outer := n.Parent().Parent().Field("path")
+			name = cmp.Or(outer.Field("name"), outer).Text()
+		}
+		w.bind(name, w.imported(prefix, written, name))
+	}
+}
+
+// imported records the import of a path and of the module that holds it. own is the name that it is being given.
+func (w *walker) imported(prefix facts.Expr, n syntax.Node, own string) (value facts.Expr) {
+	switch name := n.Text(); {
+	case !n.Exists() || prefix != facts.Unknown && name == "self":
+		return prefix
+	case n.Kind() == "scoped_identifier":
+		value = w.step(w.imported(prefix, n.Field("path"), own), n.Field("name").Text())
+	case prefix != facts.Unknown:
+		value = w.step(prefix, name)
+	case name == own:
+		value = w.Module(crateMark + name) // As in `use log::log`.
+	default:
+		value = w.root(name)
+	}
+	// The modules further up are only passed through.
+	if above := n.Parent(); n.Role() != "path" || above.Role() != "path" || w.Owner(value) == facts.Unknown && n.Kind() == "identifier" {
+		w.Refer(facts.Import, value, n.Line())
+	}
+	return value
 }

@@ -224,7 +224,7 @@ const (
 	// A base class, a trait or an embedded type. Those of one definition are in the order that members are looked up.
 	ReferenceKind_REFERENCE_KIND_EXTENDS    ReferenceKind = 4
 	ReferenceKind_REFERENCE_KIND_IMPLEMENTS ReferenceKind = 5
-	// Any other mention. Only the first in each definition is kept.
+	// Any other mention. One is kept for each line.
 	ReferenceKind_REFERENCE_KIND_USE ReferenceKind = 6
 	// A route's handler.
 	ReferenceKind_REFERENCE_KIND_ROUTE ReferenceKind = 7

@@ -666,7 +666,7 @@ type Impact struct {
 	Symbols []*Node `protobuf:"bytes,1,rep,name=symbols,proto3" json:"symbols,omitempty"`
 	// The repositories of the targets, the symbols and the tests.
 	Repos []string `protobuf:"bytes,2,rep,name=repos,proto3" json:"repos,omitempty"`
-	// Tests, and files of tests of which only another part is reached.
+	// Tests, and the files of tests whose set-up or top level is reached.
 	Tests []*Node `protobuf:"bytes,3,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Where documents name a target or what leads straight to one.
 	Docs          []*Edge `protobuf:"bytes,4,rep,name=docs,proto3" json:"docs,omitempty"`

@@ -71,8 +71,8 @@ type language struct {
 	top         string
 }
 
-func (l *language) isTest(path string, d *catalogv1.Definition) bool {
-	function := d.GetKind() == facts.Function || d.GetKind() == facts.Method
+func (l *language) isTest(path string, d *catalogv1.Definition, parent *symbol) bool {
+	function := (d.GetKind() == facts.Function || d.GetKind() == facts.Method) && !parent.is(facts.Function, facts.Method)
 	return d.GetTest() || function && l.IsTest != nil && l.IsTest(path, d.GetName())
 }
 

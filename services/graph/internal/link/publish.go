@@ -42,9 +42,9 @@ func (l *Linker) publish() *boundary.Exports {
 			}
 		}
 	}
-	for i := 0; i < len(p.queue); i++ {
-		filled := p.fill(p.queue[i])
-		p.exports.Entries[i+1] = filled
+	for at := boundary.None + 1; len(p.queue) > 0; at++ {
+		filled := p.fill(p.queue[0])
+		p.exports.Entries[at], p.queue = filled, p.queue[1:]
 	}
 	return p.exports
 }
@@ -81,7 +81,7 @@ func (p *publisher) entry(v value) boundary.Position {
 	}
 	if _, ok := p.entries[key]; !ok {
 		p.queue, p.exports.Entries = append(p.queue, v), append(p.exports.Entries, boundary.Entry{})
-		p.entries[key] = boundary.Position(len(p.queue))
+		p.entries[key] = boundary.Position(len(p.exports.Entries) - 1)
 	}
 	return p.entries[key]
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 )
@@ -26,6 +27,6 @@ func (e *Engine) Coverage(ctx context.Context, req *graphv1.CoverageRequest) (*g
 			reply.Packages = append(reply.Packages, &graphv1.Package{Repo: g.Repo, Ecosystem: p.Ecosystem, Name: p.Name, Version: p.Version})
 		}
 	}
-	reply.Notices = append(said.notices, w.notices...)
+	reply.Notices = slices.Concat(said.notices, w.notices)
 	return reply, nil
 }

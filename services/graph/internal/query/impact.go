@@ -7,7 +7,6 @@ import (
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
-	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
@@ -38,11 +37,10 @@ func (w *walk) impact(ctx context.Context, said *report) (*graphv1.Impact, error
 			}
 		}
 	}
-	nodes, err := w.brief(ctx, reached)
-	if err != nil {
+	var err error
+	if impact.Symbols, impact.Tests, err = w.apart(ctx, reached); err != nil {
 		return nil, err
 	}
-	impact.Symbols, impact.Tests = apart(nodes)
 	if impact.Docs, err = w.mentions(ctx, near); err != nil {
 		return nil, err
 	}
@@ -55,28 +53,6 @@ func bounded[T any](said *report, what string, list []T) []T {
 		said.add(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "Only the nearest %d affected %s are listed.", maxAffected, what)
 	}
 	return list[:min(len(list), maxAffected)]
-}
-
-// apart tells tests from other code. A file of tests stands for any other part of it, unless one of its tests is there.
-func apart(nodes []*graphv1.Node) (symbols, tests []*graphv1.Node) {
-	listed := map[[2]string]bool{}
-	for _, n := range nodes {
-		if n.GetTest() && n.GetName() != "" {
-			listed[[2]string{n.GetRepo(), n.GetPath()}] = true
-		}
-	}
-	for _, n := range nodes {
-		n.Doc = ""
-		switch file := [2]string{n.GetRepo(), n.GetPath()}; {
-		case n.GetTest() && n.GetName() != "":
-			tests = append(tests, n)
-		case !pathspec.IsTest(n.GetPath()):
-			symbols = append(symbols, n)
-		case !listed[file]:
-			tests, listed[file] = append(tests, &graphv1.Node{Repo: n.GetRepo(), Path: n.GetPath(), Test: true}), true
-		}
-	}
-	return symbols, tests
 }
 
 func (w *walk) mentions(ctx context.Context, nodes map[*Graph][]store.ID) ([]*graphv1.Edge, error) {

@@ -61,7 +61,7 @@ func (e *Engine) Map(ctx context.Context, req *graphv1.MapRequest) (*graphv1.Map
 	if len(reply.GetDefinitions()) == 0 && len(entries) > 0 {
 		said.add(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "", "A budget of %d tokens holds no definition.", budget)
 	}
-	reply.Snapshots, reply.Notices = w.snapshots(), append(said.notices, w.notices...)
+	reply.Snapshots, reply.Notices = w.snapshots(), slices.Concat(said.notices, w.notices)
 	return reply, nil
 }
 

@@ -28,11 +28,12 @@ func (r *report) ambiguity(target string, starts []start) {
 	var labels []string
 	for _, s := range starts {
 		for i, n := range s.targets {
-			if i > 0 && label(s.targets[i-1]) == label(n) {
+			switch {
+			case i > 0 && label(s.targets[i-1]) == label(n):
 				labels = append(labels, fmt.Sprintf("another at line %d", n.StartLine))
-			} else if len(starts) > 1 {
+			case len(starts) > 1:
 				labels = append(labels, s.Repo+": "+label(n))
-			} else if !strings.HasPrefix(n.Path, strings.Trim(target, "./")+"/") && target != "." { // A folder's files are no surprise.
+			case !strings.HasPrefix(n.Path, strings.Trim(target, "./")+"/") && target != ".": // A folder's files are no surprise.
 				labels = append(labels, label(n))
 			}
 		}

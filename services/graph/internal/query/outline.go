@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
@@ -37,7 +38,7 @@ func (e *Engine) Outline(ctx context.Context, req *graphv1.OutlineRequest) (*gra
 	if err := said.caveats(ctx, starts); err != nil {
 		return nil, err
 	}
-	reply.Notices = append(said.notices, w.notices...)
+	reply.Notices = slices.Concat(said.notices, w.notices)
 	reply.Definitions, err = w.brief(ctx, places)
 	return reply, err
 }

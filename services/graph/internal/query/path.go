@@ -31,10 +31,10 @@ func (w *walk) path(ctx context.Context, destination string, said *report) (*wal
 		return nil, err
 	}
 	said.ambiguity(destination, ends)
-	goal := w.world.walk(w.relation, ends).seen
+	goal := w.walk(w.relation, ends).seen
 	for _, kinds := range [][]store.Kind{calls(), inCode()} {
 		w.kinds = kinds
-		search, last := w.world.walk(w.relation, w.starts), -1
+		search, last := w.walk(w.relation, w.starts), -1
 		arrived := func() bool {
 			last = slices.IndexFunc(search.steps, func(s step) bool { return goal[s.far(store.Out)] })
 			return last >= 0

@@ -181,6 +181,6 @@ func (w *walk) reply(ctx context.Context, req *graphv1.QueryRequest, said *repor
 	}
 	said.dependencies(w.met)
 	err = said.caveats(ctx, w.starts)
-	reply.NextPageToken, reply.Notices = next, append(said.notices, w.notices...)
+	reply.NextPageToken, reply.Notices = next, slices.Concat(said.notices, w.notices)
 	return reply, err
 }
