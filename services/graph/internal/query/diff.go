@@ -1,10 +1,10 @@
 package query
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +24,7 @@ func (w *world) changed(ctx context.Context, r relation, diff []byte, said *repo
 	if len(w.scope) != 1 {
 		return nil, fault.Invalid("a diff is of one repository, and the scope holds %d", len(w.scope))
 	}
-	files, _, err := gitdiff.Parse(bytes.NewReader(diff))
+	files, _, err := gitdiff.Parse(strings.NewReader(plain(string(diff))))
 	switch {
 	case err != nil:
 		return nil, fault.Invalid("the diff cannot be read: %v", err)
@@ -56,6 +56,22 @@ func (w *world) changed(ctx context.Context, r relation, diff []byte, said *repo
 	s.covered, s.targets = append(s.covered, s.targets...), append(s.targets, whole...)
 	return []start{s}, err
 }
+
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// plain takes from a diff what a terminal or an editor may have added. Only its places matter here, not its exact text.
+func plain(diff string) string {
+	if !strings.Contains(diff, "\n") {
+		diff = strings.ReplaceAll(diff, "\r", "\n")
+	}
+	var out strings.Builder
+	for line := range strings.Lines(colour.ReplaceAllString(diff, "")) {
+		out.WriteString(cmp.Or(trimmed(line), " ") + "\n")
+	}
+	return out.String()
+}
+
+func trimmed(line string) string { return strings.TrimRight(line, " \t\r\n") }
 
 // change is what a diff does to one file.
 type change struct {
@@ -145,7 +161,7 @@ func spansOf(fragment *gitdiff.TextFragment, lines []string) (spans []span, appl
 		var side []string
 		for _, line := range fragment.Lines {
 			if line.Op != absent {
-				side = append(side, strings.TrimRight(line.Line, "\r\n"))
+				side = append(side, trimmed(line.Line))
 			}
 		}
 		if side == nil {
@@ -173,7 +189,7 @@ func nearest(lines, wanted []string, hint int) (int, bool) {
 	hint = max(min(hint, len(lines)), 0)
 	for distance := range len(lines) + 1 {
 		for _, at := range []int{hint - distance, hint + distance} {
-			if at >= 0 && at+len(wanted) <= len(lines) && slices.Equal(lines[at:at+len(wanted)], wanted) {
+			if at >= 0 && at+len(wanted) <= len(lines) && slices.EqualFunc(lines[at:at+len(wanted)], wanted, func(a, b string) bool { return trimmed(a) == b }) {
 				return at, true
 			}
 		}
