@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"regexp"
 	"strings"
@@ -22,7 +23,7 @@ import (
 
 const (
 	connectTimeout = 3 * time.Second
-	// retryTime lets the driver repeat a transaction that met a deadlock or a new leader, and still report an outage promptly.
+	// retryTime lets the driver repeat a transaction that met a new leader, and still report an outage promptly.
 	retryTime = 500 * time.Millisecond
 )
 
@@ -82,17 +83,12 @@ func (c *conn) run(ctx context.Context, operation, statement string, params para
 	bounded, cancel := context.WithTimeout(ctx, c.cfg.Timeout)
 	defer cancel()
 	bounded, end := telemetry.Store(bounded, "neo4j", operation)
-	result, err := driver.ExecuteQuery(bounded, c.driver, statement, params, driver.EagerResultTransformer,
-		driver.ExecuteQueryWithDatabase(c.cfg.Database), driver.ExecuteQueryWithoutBookmarkManager(),
-		driver.ExecuteQueryWithTransactionConfig(driver.WithTxTimeout(c.cfg.Timeout)))
+	result, err := c.execute(bounded, statement, params)
 	if end(err); err == nil {
 		return result, nil
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
-	}
-	if limit, ok := errors.AsType[*driver.TransactionExecutionLimit](err); ok && len(limit.Errors) > 0 {
-		err = limit.Errors[len(limit.Errors)-1]
 	}
 	switch refusal, ok := errors.AsType[*driver.Neo4jError](err); {
 	case ok && (refusal.HasSecurityCode() || strings.HasSuffix(refusal.Code, ".DatabaseNotFound")):
@@ -101,6 +97,27 @@ func (c *conn) run(ctx context.Context, operation, statement string, params para
 		return nil, fmt.Errorf("%s: %w", c, err)
 	}
 	return nil, fault.Unavailable("%s does not answer (start it, or correct FATHOM_NEO4J_URL and FATHOM_NEO4J_TLS_CA): %v", c, err)
+}
+
+// execute repeats a statement for as long as it loses deadlocks, as when replicas make the schema together. The loser
+// is rolled back, and the server has answered, so the driver's short patience does not apply.
+func (c *conn) execute(ctx context.Context, statement string, params parameters) (*driver.EagerResult, error) {
+	for {
+		result, err := driver.ExecuteQuery(ctx, c.driver, statement, params, driver.EagerResultTransformer,
+			driver.ExecuteQueryWithDatabase(c.cfg.Database), driver.ExecuteQueryWithoutBookmarkManager(),
+			driver.ExecuteQueryWithTransactionConfig(driver.WithTxTimeout(c.cfg.Timeout)))
+		if limit, ok := errors.AsType[*driver.TransactionExecutionLimit](err); ok && len(limit.Errors) > 0 {
+			err = limit.Errors[len(limit.Errors)-1]
+		}
+		if refusal, ok := errors.AsType[*driver.Neo4jError](err); !ok || !strings.HasSuffix(refusal.Code, ".DeadlockDetected") {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(rand.N(retryTime)): // At random, so that the losers do not meet again.
+		}
+	}
 }
 
 // rows is run for a statement that reads.

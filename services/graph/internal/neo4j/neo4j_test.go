@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fathom/fathom/internal/testenv/stack"
 	"github.com/fathom/fathom/services/graph/internal/store"
 	"github.com/fathom/fathom/services/graph/internal/store/storetest"
@@ -109,4 +111,21 @@ func TestIntegrationARewriteMendsDamage(t *testing.T) {
 		must(t, s.Rewrite(t.Context(), key("01"), g))
 		storetest.Holds(t, s, key("01"), g)
 	}
+}
+
+func TestIntegrationADeadlockIsNoOutage(t *testing.T) {
+	s := fresh(t)("1").(*Store)
+	cypher(t, s, `MERGE (:Contested {n: 0}) MERGE (:Contested {n: 1}) RETURN true`)
+	var writers errgroup.Group
+	for i := range 6 {
+		writers.Go(func() error {
+			// The sum keeps the first lock held while another writer takes the second.
+			_, err := s.run(t.Context(), "test", `MATCH (a:Contested {n: $first}) SET a.at = timestamp()
+				WITH a UNWIND range(1, 300000) AS i WITH a, sum(i) AS total
+				MATCH (b:Contested {n: 1 - a.n}) SET b.at = total`, parameters{"first": i % 2})
+			return err
+		})
+	}
+	must(t, writers.Wait())
+	cypher(t, s, `MATCH (n:Contested) DELETE n RETURN count(n)`)
 }
