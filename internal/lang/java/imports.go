@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/fathom/fathom/internal/lang/layout"
-	"github.com/fathom/fathom/internal/pathspec"
 )
 
 // inPackage starts the full name of a class that the file's own package may have.
@@ -51,9 +50,7 @@ func Rules() *layout.Rules {
 			StringBuilder CharSequence Appendable Comparable Serializable
 			Class Type AnnotatedElement GenericDeclaration Serializable
 			Object`,
-		IsTest: func(file, name string) bool {
-			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test")
-		},
+		IsTest:    layout.TestsStartWith("test"),
 		Ecosystem: "maven",
 		Packaging: packaging,
 	}

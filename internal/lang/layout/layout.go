@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fathom/fathom/internal/pathspec"
 )
 
 // Rules are one language's. Dialects that can import each other share them.
@@ -46,6 +48,13 @@ type Rules struct {
 	Packaging func(*Project, Resolver) Packaging
 	// Limit says what the graph lacks of every file in the language.
 	Limit string
+}
+
+// TestsStartWith is the IsTest of a language whose tests are the functions of a test file with such a name.
+func TestsStartWith(prefix string) func(path, name string) bool {
+	return func(path, name string) bool {
+		return strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], prefix) && pathspec.IsTest(path)
+	}
 }
 
 // Resolver finds what an import path means in a file. The answer must depend on nothing but the project.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/layout"
-	"github.com/fathom/fathom/internal/pathspec"
 )
 
 // includeMark starts an import path that is a file's. Any other is the full name of a class, function or constant.
@@ -23,11 +22,9 @@ func Rules() *layout.Rules {
 		Constructor: "__construct",
 		Invoke:      "__invoke",
 		FoldCase:    true,
-		IsTest: func(file, name string) bool {
-			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test")
-		},
-		Ecosystem: "composer",
-		Packaging: packaging,
+		IsTest:      layout.TestsStartWith("test"),
+		Ecosystem:   "composer",
+		Packaging:   packaging,
 	}
 }
 

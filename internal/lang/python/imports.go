@@ -19,11 +19,9 @@ func Rules() *layout.Rules {
 		Constructor: "__init__",
 		Invoke:      "__call__",
 		IsPrivate:   func(name string) bool { return strings.HasPrefix(name, "_") },
-		IsTest: func(file, name string) bool {
-			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test")
-		},
-		Ecosystem: "python",
-		Packaging: packaging,
+		IsTest:      layout.TestsStartWith("test"),
+		Ecosystem:   "python",
+		Packaging:   packaging,
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/fathom/fathom/internal/lang/layout"
-	"github.com/fathom/fathom/internal/pathspec"
 )
 
 // Rules returns how Ruby is linked.
@@ -25,9 +24,7 @@ func Rules() *layout.Rules {
 		Constructor: constructor,
 		Static:      staticMark,
 		Closed:      true,
-		IsTest: func(file, name string) bool {
-			return pathspec.IsTest(file) && strings.HasPrefix(name[strings.LastIndexByte(name, '.')+1:], "test_")
-		},
+		IsTest:      layout.TestsStartWith("test_"),
 	}
 }
 

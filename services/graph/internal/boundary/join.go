@@ -97,7 +97,7 @@ func (j *joiner) method(name string, references []Reference) {
 		if len(found) > 1 {
 			r.Resolution = store.Possible
 		}
-		if slices.Contains(found, j.from) && (r.Arguments == 0 || hint == packageOf(j.from)) {
+		if slices.Contains(found, j.from) && (!r.Copied || hint == packageOf(j.from)) {
 			j.link(r, j.entry(j.from.Roots[method]).Node, r.Kind)
 		}
 	}
@@ -162,11 +162,16 @@ func (j *joiner) through(at Position) Position {
 }
 
 // named returns the members with a name, or one that leads nowhere.
-func named(members []Member, name string) []Member {
-	if found := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Name != name }); len(found) > 0 {
-		return found
+func named(members []Member, name string) (found []Member) {
+	for _, m := range members {
+		if m.Name == name {
+			found = append(found, m)
+		}
 	}
-	return []Member{{}}
+	if found == nil {
+		return []Member{{}}
+	}
+	return found
 }
 
 func (j *joiner) result(at Position, i int) Position {

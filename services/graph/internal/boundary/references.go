@@ -34,8 +34,10 @@ type Reference struct {
 	Line       int32              `json:"l"`
 	Kind       store.Kind         `json:"k"`
 	Resolution graphv1.Resolution `json:"r"`
-	// Arguments counts those of a call. For a gRPC method it counts the repository's own definitions of it.
+	// Arguments counts those of a call.
 	Arguments int `json:"a"`
+	// Copied is set if the repository has a definition of the gRPC method too.
+	Copied bool `json:"c,omitempty"`
 }
 
 // Collector gathers a repository's References. The zero value is ready.

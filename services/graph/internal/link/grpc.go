@@ -116,6 +116,6 @@ func (fl *fileLinker) rpc(method, hint string, from, file store.ID, line int32, 
 		hint = found[0].file.pkg
 	}
 	fl.outgoing.Add(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
-		From: from, File: file, Via: noNode, Line: line, Kind: kind, Resolution: store.Inferred, Arguments: len(found),
+		From: from, File: file, Via: noNode, Line: line, Kind: kind, Resolution: store.Inferred, Arguments: boundary.Any, Copied: len(found) > 0,
 	})
 }

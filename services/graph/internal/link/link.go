@@ -20,7 +20,7 @@ import (
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "3"
+const Version = "4"
 
 // Linker builds one snapshot's graph.
 type Linker struct {
