@@ -129,20 +129,6 @@ func (s *Service) Close() error {
 	return s.index.Store.Close()
 }
 
-// answer resolves a scope, once, and makes a reply from its snapshots.
-func answer[Reply any](ctx context.Context, x *index.Index, scope *catalogv1.Scope, fn func(*index.Reader) (*Reply, error)) (*Reply, error) {
-	resolved, err := x.Catalog.Resolve(ctx, &catalogv1.ResolveRequest{Scope: scope})
-	if err != nil {
-		return nil, err
-	}
-	var reply *Reply
-	err = x.Read(ctx, resolved, func(r *index.Reader) (err error) {
-		reply, err = fn(r)
-		return err
-	})
-	return reply, err
-}
-
 // Search implements RetrievalService.
 func (s *Service) Search(ctx context.Context, req *retrievalv1.SearchRequest) (*retrievalv1.SearchResponse, error) {
 	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.SearchResponse, error) {

@@ -222,11 +222,15 @@ type Hit struct {
 	StartLine int32                  `protobuf:"varint,4,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
 	EndLine   int32                  `protobuf:"varint,5,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
 	// The enclosing definition's qualified name, or a section's heading path.
-	Symbol        string        `protobuf:"bytes,6,opt,name=symbol,proto3" json:"symbol,omitempty"`
-	Text          string        `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
-	Score         float64       `protobuf:"fixed64,8,opt,name=score,proto3" json:"score,omitempty"`
-	Language      string        `protobuf:"bytes,9,opt,name=language,proto3" json:"language,omitempty"`
-	Collection    v1.Collection `protobuf:"varint,10,opt,name=collection,proto3,enum=fathom.catalog.v1.Collection" json:"collection,omitempty"`
+	Symbol     string        `protobuf:"bytes,6,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Text       string        `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
+	Score      float64       `protobuf:"fixed64,8,opt,name=score,proto3" json:"score,omitempty"`
+	Language   string        `protobuf:"bytes,9,opt,name=language,proto3" json:"language,omitempty"`
+	Collection v1.Collection `protobuf:"varint,10,opt,name=collection,proto3,enum=fathom.catalog.v1.Collection" json:"collection,omitempty"`
+	// Where a person can read a hit in a documentation source.
+	Url string `protobuf:"bytes,11,opt,name=url,proto3" json:"url,omitempty"`
+	// The page of a PDF, from 1.
+	Page          int32 `protobuf:"varint,12,opt,name=page,proto3" json:"page,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -329,6 +333,20 @@ func (x *Hit) GetCollection() v1.Collection {
 		return x.Collection
 	}
 	return v1.Collection(0)
+}
+
+func (x *Hit) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Hit) GetPage() int32 {
+	if x != nil {
+		return x.Page
+	}
+	return 0
 }
 
 type GrepRequest struct {
@@ -1607,7 +1625,7 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x0eSearchResponse\x12,\n" +
 	"\x04hits\x18\x01 \x03(\v2\x18.fathom.retrieval.v1.HitR\x04hits\x129\n" +
 	"\tsnapshots\x18\x02 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x03 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x9c\x02\n" +
+	"\anotices\x18\x03 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xc2\x02\n" +
 	"\x03Hit\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
@@ -1622,7 +1640,9 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\n" +
 	"collection\x18\n" +
 	" \x01(\x0e2\x1d.fathom.catalog.v1.CollectionR\n" +
-	"collection\"\xaf\x02\n" +
+	"collection\x12\x10\n" +
+	"\x03url\x18\v \x01(\tR\x03url\x12\x12\n" +
+	"\x04page\x18\f \x01(\x05R\x04page\"\xaf\x02\n" +
 	"\vGrepRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
 	"\apattern\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80@R\apattern\x12\x18\n" +

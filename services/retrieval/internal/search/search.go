@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
-	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
@@ -46,7 +45,6 @@ const (
 	minPool = 200
 	// Cosines are scaled between the best one and that at this rank, because each model has its own range.
 	similarityRank = 100
-	maxHitBytes    = 32 << 10
 )
 
 // Result is a ranked chunk.
@@ -197,20 +195,4 @@ func scaleCosines(cosines []float64) func(float64) float64 {
 		const slack = 1e-3 // So that the last of a few candidates, or the only one, is still worth something.
 		return max(cosine-floor+slack, 0) / (best - floor + slack)
 	}
-}
-
-// Hits fills in the results' lines and text.
-func Hits(results []Result) ([]*retrievalv1.Hit, error) {
-	hits := make([]*retrievalv1.Hit, len(results))
-	for i, result := range results {
-		chunk, body, err := result.File.Chunk(result.Chunk)
-		if err != nil {
-			return nil, err
-		}
-		hit := result.Repo.Hit(result.File)
-		hit.StartLine, hit.EndLine, hit.Symbol = chunk.GetStartLine(), chunk.GetEndLine(), chunk.GetSymbol()
-		hit.Text, hit.Score = text.Clip(body, maxHitBytes), result.Score
-		hits[i] = hit
-	}
-	return hits, nil
 }

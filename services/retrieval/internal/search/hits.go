@@ -1,0 +1,24 @@
+package search
+
+import (
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/text"
+)
+
+const maxHitBytes = 32 << 10
+
+// Hits fills in the results' lines and text.
+func Hits(results []Result) ([]*retrievalv1.Hit, error) {
+	hits := make([]*retrievalv1.Hit, len(results))
+	for i, result := range results {
+		chunk, body, err := result.File.Chunk(result.Chunk)
+		if err != nil {
+			return nil, err
+		}
+		hit := result.Repo.Hit(result.File)
+		hit.StartLine, hit.EndLine, hit.Symbol = chunk.GetStartLine(), chunk.GetEndLine(), chunk.GetSymbol()
+		hit.Text, hit.Score = text.Clip(body, maxHitBytes), result.Score
+		hits[i] = hit
+	}
+	return hits, nil
+}
