@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
@@ -16,18 +17,23 @@ const (
 	previewBytes = 160
 )
 
-// places writes paths, each with its repository when there are several.
+// places writes paths, each with its repository when there are several, or when that is a documentation source.
 type places []*catalogv1.Snapshot
 
 func (pl places) path(repo, path string) string {
-	if len(pl) > 1 {
+	if len(pl) > 1 && slices.ContainsFunc(pl, func(s *catalogv1.Snapshot) bool { return s.GetRepo() != repo && !s.GetDocumentation() }) ||
+		slices.ContainsFunc(pl, func(s *catalogv1.Snapshot) bool { return s.GetRepo() == repo && s.GetDocumentation() }) {
 		return repo + ":" + path
 	}
 	return path
 }
 
 func (pl places) hit(h *retrievalv1.Hit) string {
-	return strings.TrimSpace(fmt.Sprintf("%s:%d-%d  %s", pl.path(h.GetRepo(), h.GetPath()), h.GetStartLine(), h.GetEndLine(), h.GetSymbol()))
+	within := fmt.Sprintf(":%d-%d", h.GetStartLine(), h.GetEndLine())
+	if h.GetPage() > 0 {
+		within = fmt.Sprintf(", page %d", h.GetPage())
+	}
+	return strings.TrimSpace(strings.TrimSpace(pl.path(h.GetRepo(), h.GetPath())+within+"  "+h.GetSymbol()) + "\n  " + h.GetUrl())
 }
 
 func (pl places) node(n *graphv1.Node) string {
