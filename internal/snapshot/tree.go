@@ -21,7 +21,7 @@ func Scope(snapshots ...*catalogv1.Snapshot) *catalogv1.Scope {
 	return scope
 }
 
-// ResolveOne resolves a scope that must hold exactly one snapshot.
+// ResolveOne resolves a scope that must hold exactly one snapshot, of a repository that is no documentation source.
 func ResolveOne(ctx context.Context, catalog catalogv1.CatalogServiceClient, scope *catalogv1.Scope) (*catalogv1.Snapshot, error) {
 	reply, err := catalog.Resolve(ctx, &catalogv1.ResolveRequest{Scope: scope})
 	if err != nil {
@@ -30,7 +30,11 @@ func ResolveOne(ctx context.Context, catalog catalogv1.CatalogServiceClient, sco
 	if n := len(reply.GetSnapshots()); n != 1 {
 		return nil, fault.Invalid("this works on one repository, and the scope holds %d", n)
 	}
-	return reply.GetSnapshots()[0], nil
+	s := reply.GetSnapshots()[0]
+	if s.GetDocumentation() {
+		return nil, fault.Invalid("this works on a repository, and %s is a documentation source", s.GetRepo())
+	}
+	return s, nil
 }
 
 // Tree is a snapshot with its manifest loaded.

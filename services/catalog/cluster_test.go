@@ -13,5 +13,7 @@ func TestIntegrationPostgresAndS3(t *testing.T) {
 		TestResolve, TestPagesOfRepositoriesAreInByteOrder, TestPagesOfFilesStayOnOneSnapshot, TestReadFile,
 		TestObjectsComeInTheOrderAskedFromTheirOwnRepository, TestHistoryHoldsOnlyAncestorsNewestFirst,
 		TestOneOfManyGetsTheLease, TestALeaseThatWasTakenOverChangesNothing, TestASupersededSnapshotStaysForTheGracePeriod,
-		TestASnapshotExpiresOnceUnpinnedAndItsBytesGo, TestSmallPacksAreMergedUnderAReader, TestAManifestMustBeATree)
+		TestASnapshotExpiresOnceUnpinnedAndItsBytesGo, TestSmallPacksAreMergedUnderAReader, TestAManifestMustBeATree,
+		TestAScopeReadsItsAttachedAndSharedDocumentation, TestASourceThatIsNotReadyOrStaleGivesANotice,
+		TestAttachmentsAreListedAndGoWithEitherEnd, TestOnlyTheSameSourceReplacesASourcesSettings)
 }

@@ -19,7 +19,7 @@ func (s *Service) ListRepositories(ctx context.Context, req *catalogv1.ListRepos
 		return nil, err
 	}
 	size := int(cmp.Or(req.GetPageSize(), 100))
-	repos, err := s.visible(ctx, store.After(last[0], size+1))
+	repos, err := s.visible(ctx, store.After(req.GetListing(), last[0], size+1))
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (s *Service) ListRepositories(ctx context.Context, req *catalogv1.ListRepos
 	if len(repos) > size {
 		reply.Repositories, reply.NextPageToken = repos[:size], pageToken(repos[size-1].GetName())
 	}
-	return reply, nil
+	return reply, s.addReaders(ctx, reply.GetRepositories()...)
 }
 
 // GetRepository implements CatalogService.
@@ -36,7 +36,7 @@ func (s *Service) GetRepository(ctx context.Context, req *catalogv1.GetRepositor
 	if err != nil {
 		return nil, err
 	}
-	return &catalogv1.GetRepositoryResponse{Repository: repos[0]}, nil
+	return &catalogv1.GetRepositoryResponse{Repository: repos[0]}, s.addReaders(ctx, repos[0])
 }
 
 // Pin implements CatalogService.

@@ -62,7 +62,7 @@ func (s *Service) byName(ctx context.Context, names ...string) ([]*catalogv1.Rep
 }
 
 func (s *Service) unknown(ctx context.Context, name string) error {
-	known, err := s.visible(ctx, store.After("", namesShown+1))
+	known, err := s.visible(ctx, store.After(catalogv1.Listing_LISTING_EVERYTHING, "", namesShown+1))
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,10 @@ func (s *Service) Resolve(ctx context.Context, req *catalogv1.ResolveRequest) (*
 	}
 	repos, err := s.byName(ctx, names...)
 	if err == nil && scope.GetAll() {
-		repos, err = s.visible(ctx, store.After("", math.MaxInt32))
+		repos, err = s.visible(ctx, store.After(catalogv1.Listing_LISTING_EVERYTHING, "", math.MaxInt32))
+	}
+	if err == nil {
+		repos, err = s.settleDocumentation(ctx, req, repos)
 	}
 	if err != nil {
 		return nil, err
@@ -111,6 +114,12 @@ func (s *Service) Resolve(ctx context.Context, req *catalogv1.ResolveRequest) (*
 			reply.Snapshots = append(reply.Snapshots, snapshot)
 			if repo.GetLastError() != "" {
 				note(catalogv1.NoticeKind_NOTICE_KIND_STALE, repo.GetName(), "the last indexing failed, so an earlier snapshot answers: "+repo.GetLastError())
+			}
+			// Such as that some pages could not be fetched, and answer with their old text.
+			for _, n := range repo.GetNotices() {
+				if isDocumentation(repo) && n.GetKind() == catalogv1.NoticeKind_NOTICE_KIND_STALE {
+					reply.Notices = append(reply.Notices, n)
+				}
 			}
 		case fault.Code(err) == codes.NotFound && !slices.Contains(names, repo.GetName()):
 			leftOut = err
@@ -140,7 +149,7 @@ func (s *Service) pick(ctx context.Context, repo *catalogv1.Repository, scope *c
 		return nil, fault.NotFound("%s has no snapshot, because indexing it failed: %s", name, repo.GetLastError())
 	case len(refs) == 0:
 		return nil, fault.NotFound("%s has no snapshot, because its first indexing has not finished; wait for it, or run `fathom index --name %[1]s`", name)
-	case scope.GetRef() == "":
+	case scope.GetRef() == "", isDocumentation(repo) && !slices.Contains(scope.GetRepos(), name):
 		return refs[0], nil
 	}
 	for _, ref := range refs {

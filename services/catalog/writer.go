@@ -29,7 +29,7 @@ func (s *Service) FindRepositories(ctx context.Context, req *catalogv1.FindRepos
 
 // EnsureRepository implements WriterService.
 func (s *Service) EnsureRepository(ctx context.Context, req *catalogv1.EnsureRepositoryRequest) (*catalogv1.EnsureRepositoryResponse, error) {
-	if err := s.rows.Create(ctx, req.GetName(), req.GetSource(), req.GetCheckout()); err != nil {
+	if err := s.rows.Create(ctx, req); err != nil {
 		return nil, fmt.Errorf("adding %s to the catalog: %w", req.GetName(), err)
 	}
 	repos, err := s.byName(ctx, req.GetName())
@@ -60,7 +60,7 @@ func (s *Service) RenewLease(ctx context.Context, req *catalogv1.RenewLeaseReque
 
 // ReleaseLease implements WriterService.
 func (s *Service) ReleaseLease(ctx context.Context, req *catalogv1.ReleaseLeaseRequest) (*catalogv1.ReleaseLeaseResponse, error) {
-	return &catalogv1.ReleaseLeaseResponse{}, s.rows.Release(ctx, req)
+	return &catalogv1.ReleaseLeaseResponse{}, s.rows.Release(ctx, req, time.Now())
 }
 
 // MissingObjects implements WriterService.

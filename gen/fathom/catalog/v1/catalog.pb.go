@@ -23,11 +23,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Listing int32
+
+const (
+	// The repositories that are not documentation sources.
+	Listing_LISTING_UNSPECIFIED   Listing = 0
+	Listing_LISTING_DOCUMENTATION Listing = 1
+	Listing_LISTING_EVERYTHING    Listing = 2
+)
+
+// Enum value maps for Listing.
+var (
+	Listing_name = map[int32]string{
+		0: "LISTING_UNSPECIFIED",
+		1: "LISTING_DOCUMENTATION",
+		2: "LISTING_EVERYTHING",
+	}
+	Listing_value = map[string]int32{
+		"LISTING_UNSPECIFIED":   0,
+		"LISTING_DOCUMENTATION": 1,
+		"LISTING_EVERYTHING":    2,
+	}
+)
+
+func (x Listing) Enum() *Listing {
+	p := new(Listing)
+	*p = x
+	return p
+}
+
+func (x Listing) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Listing) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_catalog_v1_catalog_proto_enumTypes[0].Descriptor()
+}
+
+func (Listing) Type() protoreflect.EnumType {
+	return &file_fathom_catalog_v1_catalog_proto_enumTypes[0]
+}
+
+func (x Listing) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Listing.Descriptor instead.
+func (Listing) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{0}
+}
+
 type Repository struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// An absolute path, or a git URL without credentials.
+	// An absolute path, or a URL without credentials.
 	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	// The ref that queries read by default.
 	DefaultRef string `protobuf:"bytes,4,opt,name=default_ref,json=defaultRef,proto3" json:"default_ref,omitempty"`
@@ -40,7 +90,9 @@ type Repository struct {
 	// What the last indexing left out or degraded.
 	Notices []*Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
 	// The ref that the last indexing was asked for. Empty means the files on disk, or else the default branch.
-	RequestedRef  string `protobuf:"bytes,9,opt,name=requested_ref,json=requestedRef,proto3" json:"requested_ref,omitempty"`
+	RequestedRef string `protobuf:"bytes,9,opt,name=requested_ref,json=requestedRef,proto3" json:"requested_ref,omitempty"`
+	// Set for a documentation source.
+	Documentation *Documentation `protobuf:"bytes,10,opt,name=documentation,proto3" json:"documentation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -138,11 +190,19 @@ func (x *Repository) GetRequestedRef() string {
 	return ""
 }
 
+func (x *Repository) GetDocumentation() *Documentation {
+	if x != nil {
+		return x.Documentation
+	}
+	return nil
+}
+
 type ListRepositoriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Zero means 100.
-	PageSize      int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize      int32   `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string  `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Listing       Listing `protobuf:"varint,3,opt,name=listing,proto3,enum=fathom.catalog.v1.Listing" json:"listing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +249,13 @@ func (x *ListRepositoriesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListRepositoriesRequest) GetListing() Listing {
+	if x != nil {
+		return x.Listing
+	}
+	return Listing_LISTING_UNSPECIFIED
 }
 
 type ListRepositoriesResponse struct {
@@ -333,10 +400,13 @@ func (x *GetRepositoryResponse) GetRepository() *Repository {
 }
 
 type ResolveRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Scope         *Scope                 `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *Scope                 `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Adds the documentation sources that are shared, or attached to a repository in scope, each at its default ref unless
+	// the scope pins it. Without this a source is resolved only if `scope.repos` names it, or the scope pins nothing else.
+	WithDocumentation bool `protobuf:"varint,2,opt,name=with_documentation,json=withDocumentation,proto3" json:"with_documentation,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ResolveRequest) Reset() {
@@ -374,6 +444,13 @@ func (x *ResolveRequest) GetScope() *Scope {
 		return x.Scope
 	}
 	return nil
+}
+
+func (x *ResolveRequest) GetWithDocumentation() bool {
+	if x != nil {
+		return x.WithDocumentation
+	}
+	return false
 }
 
 type ResolveResponse struct {
@@ -1356,6 +1433,218 @@ func (*UnpinResponse) Descriptor() ([]byte, []int) {
 	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{22}
 }
 
+type AttachDocumentationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The documentation source.
+	Name  string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Repos []string `protobuf:"bytes,2,rep,name=repos,proto3" json:"repos,omitempty"`
+	// Shares it with every repository, also those indexed later.
+	Shared        bool `protobuf:"varint,3,opt,name=shared,proto3" json:"shared,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttachDocumentationRequest) Reset() {
+	*x = AttachDocumentationRequest{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttachDocumentationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttachDocumentationRequest) ProtoMessage() {}
+
+func (x *AttachDocumentationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttachDocumentationRequest.ProtoReflect.Descriptor instead.
+func (*AttachDocumentationRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *AttachDocumentationRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AttachDocumentationRequest) GetRepos() []string {
+	if x != nil {
+		return x.Repos
+	}
+	return nil
+}
+
+func (x *AttachDocumentationRequest) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+type AttachDocumentationResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Repository    *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttachDocumentationResponse) Reset() {
+	*x = AttachDocumentationResponse{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttachDocumentationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttachDocumentationResponse) ProtoMessage() {}
+
+func (x *AttachDocumentationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttachDocumentationResponse.ProtoReflect.Descriptor instead.
+func (*AttachDocumentationResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *AttachDocumentationResponse) GetRepository() *Repository {
+	if x != nil {
+		return x.Repository
+	}
+	return nil
+}
+
+type DetachDocumentationRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The documentation source.
+	Name  string   `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Repos []string `protobuf:"bytes,2,rep,name=repos,proto3" json:"repos,omitempty"`
+	// Ends its sharing. Its attachments stay.
+	Shared        bool `protobuf:"varint,3,opt,name=shared,proto3" json:"shared,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DetachDocumentationRequest) Reset() {
+	*x = DetachDocumentationRequest{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DetachDocumentationRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DetachDocumentationRequest) ProtoMessage() {}
+
+func (x *DetachDocumentationRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DetachDocumentationRequest.ProtoReflect.Descriptor instead.
+func (*DetachDocumentationRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *DetachDocumentationRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DetachDocumentationRequest) GetRepos() []string {
+	if x != nil {
+		return x.Repos
+	}
+	return nil
+}
+
+func (x *DetachDocumentationRequest) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+type DetachDocumentationResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Repository    *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DetachDocumentationResponse) Reset() {
+	*x = DetachDocumentationResponse{}
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DetachDocumentationResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DetachDocumentationResponse) ProtoMessage() {}
+
+func (x *DetachDocumentationResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DetachDocumentationResponse.ProtoReflect.Descriptor instead.
+func (*DetachDocumentationResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *DetachDocumentationResponse) GetRepository() *Repository {
+	if x != nil {
+		return x.Repository
+	}
+	return nil
+}
+
 type DiagnoseRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1364,7 +1653,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +1665,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[23]
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,7 +1678,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{23}
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{27}
 }
 
 type DiagnoseResponse struct {
@@ -1401,7 +1690,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1702,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[24]
+	mi := &file_fathom_catalog_v1_catalog_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1715,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{24}
+	return file_fathom_catalog_v1_catalog_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v1.Check {
@@ -1440,7 +1729,7 @@ var File_fathom_catalog_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x02\n" +
+	"\x1ffathom/catalog/v1/catalog.proto\x12\x11fathom.catalog.v1\x1a%fathom/catalog/v1/documentation.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf7\x02\n" +
 	"\n" +
 	"Repository\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -1453,11 +1742,14 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\n" +
 	"last_error\x18\a \x01(\tR\tlastError\x123\n" +
 	"\anotices\x18\b \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x12#\n" +
-	"\rrequested_ref\x18\t \x01(\tR\frequestedRef\"m\n" +
+	"\rrequested_ref\x18\t \x01(\tR\frequestedRef\x12F\n" +
+	"\rdocumentation\x18\n" +
+	" \x01(\v2 .fathom.catalog.v1.DocumentationR\rdocumentation\"\xa3\x01\n" +
 	"\x17ListRepositoriesRequest\x12*\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00@\x8f@R\bpageSize\x12&\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\tpageToken\"\x85\x01\n" +
+	"page_token\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\tpageToken\x124\n" +
+	"\alisting\x18\x03 \x01(\x0e2\x1a.fathom.catalog.v1.ListingR\alisting\"\x85\x01\n" +
 	"\x18ListRepositoriesResponse\x12A\n" +
 	"\frepositories\x18\x01 \x03(\v2\x1d.fathom.catalog.v1.RepositoryR\frepositories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"5\n" +
@@ -1466,9 +1758,10 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\x15GetRepositoryResponse\x12=\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x1d.fathom.catalog.v1.RepositoryR\n" +
-	"repository\"H\n" +
+	"repository\"w\n" +
 	"\x0eResolveRequest\x126\n" +
-	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\"\x81\x01\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12-\n" +
+	"\x12with_documentation\x18\x02 \x01(\bR\x11withDocumentation\"\x81\x01\n" +
 	"\x0fResolveResponse\x129\n" +
 	"\tsnapshots\x18\x01 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
 	"\anotices\x18\x02 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xde\x01\n" +
@@ -1537,10 +1830,33 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\fUnpinRequest\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12\x1e\n" +
 	"\x06holder\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06holder\"\x0f\n" +
-	"\rUnpinResponse\"\x11\n" +
+	"\rUnpinResponse\"u\n" +
+	"\x1aAttachDocumentationRequest\x12\x1d\n" +
+	"\x04name\x18\x01 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\xff\x01R\x04name\x12 \n" +
+	"\x05repos\x18\x02 \x03(\tB\n" +
+	"\x82\x80\x19\x06\x10\xff\x01\x18\x90NR\x05repos\x12\x16\n" +
+	"\x06shared\x18\x03 \x01(\bR\x06shared\"\\\n" +
+	"\x1bAttachDocumentationResponse\x12=\n" +
+	"\n" +
+	"repository\x18\x01 \x01(\v2\x1d.fathom.catalog.v1.RepositoryR\n" +
+	"repository\"u\n" +
+	"\x1aDetachDocumentationRequest\x12\x1d\n" +
+	"\x04name\x18\x01 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\xff\x01R\x04name\x12 \n" +
+	"\x05repos\x18\x02 \x03(\tB\n" +
+	"\x82\x80\x19\x06\x10\xff\x01\x18\x90NR\x05repos\x12\x16\n" +
+	"\x06shared\x18\x03 \x01(\bR\x06shared\"\\\n" +
+	"\x1bDetachDocumentationResponse\x12=\n" +
+	"\n" +
+	"repository\x18\x01 \x01(\v2\x1d.fathom.catalog.v1.RepositoryR\n" +
+	"repository\"\x11\n" +
 	"\x0fDiagnoseRequest\"@\n" +
 	"\x10DiagnoseResponse\x12,\n" +
-	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\xa1\b\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks*U\n" +
+	"\aListing\x12\x17\n" +
+	"\x13LISTING_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15LISTING_DOCUMENTATION\x10\x01\x12\x16\n" +
+	"\x12LISTING_EVERYTHING\x10\x022\x97\n" +
+	"\n" +
 	"\x0eCatalogService\x12p\n" +
 	"\x10ListRepositories\x12*.fathom.catalog.v1.ListRepositoriesRequest\x1a+.fathom.catalog.v1.ListRepositoriesResponse\"\x03\x90\x02\x01\x12g\n" +
 	"\rGetRepository\x12'.fathom.catalog.v1.GetRepositoryRequest\x1a(.fathom.catalog.v1.GetRepositoryResponse\"\x03\x90\x02\x01\x12U\n" +
@@ -1551,7 +1867,9 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\vReadObjects\x12%.fathom.catalog.v1.ReadObjectsRequest\x1a&.fathom.catalog.v1.ReadObjectsResponse\"\x03\x90\x02\x010\x01\x12c\n" +
 	"\vReadHistory\x12%.fathom.catalog.v1.ReadHistoryRequest\x1a&.fathom.catalog.v1.ReadHistoryResponse\"\x03\x90\x02\x010\x01\x12I\n" +
 	"\x03Pin\x12\x1d.fathom.catalog.v1.PinRequest\x1a\x1e.fathom.catalog.v1.PinResponse\"\x03\x90\x02\x02\x12O\n" +
-	"\x05Unpin\x12\x1f.fathom.catalog.v1.UnpinRequest\x1a .fathom.catalog.v1.UnpinResponse\"\x03\x90\x02\x02\x12X\n" +
+	"\x05Unpin\x12\x1f.fathom.catalog.v1.UnpinRequest\x1a .fathom.catalog.v1.UnpinResponse\"\x03\x90\x02\x02\x12y\n" +
+	"\x13AttachDocumentation\x12-.fathom.catalog.v1.AttachDocumentationRequest\x1a..fathom.catalog.v1.AttachDocumentationResponse\"\x03\x90\x02\x02\x12y\n" +
+	"\x13DetachDocumentation\x12-.fathom.catalog.v1.DetachDocumentationRequest\x1a..fathom.catalog.v1.DetachDocumentationResponse\"\x03\x90\x02\x02\x12X\n" +
 	"\bDiagnose\x12\".fathom.catalog.v1.DiagnoseRequest\x1a#.fathom.catalog.v1.DiagnoseResponse\"\x03\x90\x02\x01B\xcc\x01\n" +
 	"\x15com.fathom.catalog.v1B\fCatalogProtoP\x01Z?github.com/fathom/fathom/gen/fathom/catalog/v1;catalogv1\xa2\x02\x03FCX\xaa\x02\x11Fathom.Catalog.V1\xca\x02\x11Fathom\\Catalog\\V1\xe2\x02\x1dFathom\\Catalog\\V1\\GPBMetadata\xea\x02\x13Fathom::Catalog::V1b\x06proto3"
 
@@ -1567,85 +1885,100 @@ func file_fathom_catalog_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_fathom_catalog_v1_catalog_proto_rawDescData
 }
 
-var file_fathom_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_fathom_catalog_v1_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_fathom_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_fathom_catalog_v1_catalog_proto_goTypes = []any{
-	(*Repository)(nil),               // 0: fathom.catalog.v1.Repository
-	(*ListRepositoriesRequest)(nil),  // 1: fathom.catalog.v1.ListRepositoriesRequest
-	(*ListRepositoriesResponse)(nil), // 2: fathom.catalog.v1.ListRepositoriesResponse
-	(*GetRepositoryRequest)(nil),     // 3: fathom.catalog.v1.GetRepositoryRequest
-	(*GetRepositoryResponse)(nil),    // 4: fathom.catalog.v1.GetRepositoryResponse
-	(*ResolveRequest)(nil),           // 5: fathom.catalog.v1.ResolveRequest
-	(*ResolveResponse)(nil),          // 6: fathom.catalog.v1.ResolveResponse
-	(*ListFilesRequest)(nil),         // 7: fathom.catalog.v1.ListFilesRequest
-	(*ListFilesResponse)(nil),        // 8: fathom.catalog.v1.ListFilesResponse
-	(*ReadFileRequest)(nil),          // 9: fathom.catalog.v1.ReadFileRequest
-	(*ReadFileResponse)(nil),         // 10: fathom.catalog.v1.ReadFileResponse
-	(*ReadManifestRequest)(nil),      // 11: fathom.catalog.v1.ReadManifestRequest
-	(*ReadManifestResponse)(nil),     // 12: fathom.catalog.v1.ReadManifestResponse
-	(*ReadObjectsRequest)(nil),       // 13: fathom.catalog.v1.ReadObjectsRequest
-	(*ReadObjectsResponse)(nil),      // 14: fathom.catalog.v1.ReadObjectsResponse
-	(*ObjectPart)(nil),               // 15: fathom.catalog.v1.ObjectPart
-	(*ReadHistoryRequest)(nil),       // 16: fathom.catalog.v1.ReadHistoryRequest
-	(*ReadHistoryResponse)(nil),      // 17: fathom.catalog.v1.ReadHistoryResponse
-	(*Commit)(nil),                   // 18: fathom.catalog.v1.Commit
-	(*PinRequest)(nil),               // 19: fathom.catalog.v1.PinRequest
-	(*PinResponse)(nil),              // 20: fathom.catalog.v1.PinResponse
-	(*UnpinRequest)(nil),             // 21: fathom.catalog.v1.UnpinRequest
-	(*UnpinResponse)(nil),            // 22: fathom.catalog.v1.UnpinResponse
-	(*DiagnoseRequest)(nil),          // 23: fathom.catalog.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),         // 24: fathom.catalog.v1.DiagnoseResponse
-	(*Snapshot)(nil),                 // 25: fathom.catalog.v1.Snapshot
-	(*Notice)(nil),                   // 26: fathom.catalog.v1.Notice
-	(*Scope)(nil),                    // 27: fathom.catalog.v1.Scope
-	(*Entry)(nil),                    // 28: fathom.catalog.v1.Entry
-	(*timestamppb.Timestamp)(nil),    // 29: google.protobuf.Timestamp
-	(*v1.Check)(nil),                 // 30: fathom.rpc.v1.Check
+	(Listing)(0),                        // 0: fathom.catalog.v1.Listing
+	(*Repository)(nil),                  // 1: fathom.catalog.v1.Repository
+	(*ListRepositoriesRequest)(nil),     // 2: fathom.catalog.v1.ListRepositoriesRequest
+	(*ListRepositoriesResponse)(nil),    // 3: fathom.catalog.v1.ListRepositoriesResponse
+	(*GetRepositoryRequest)(nil),        // 4: fathom.catalog.v1.GetRepositoryRequest
+	(*GetRepositoryResponse)(nil),       // 5: fathom.catalog.v1.GetRepositoryResponse
+	(*ResolveRequest)(nil),              // 6: fathom.catalog.v1.ResolveRequest
+	(*ResolveResponse)(nil),             // 7: fathom.catalog.v1.ResolveResponse
+	(*ListFilesRequest)(nil),            // 8: fathom.catalog.v1.ListFilesRequest
+	(*ListFilesResponse)(nil),           // 9: fathom.catalog.v1.ListFilesResponse
+	(*ReadFileRequest)(nil),             // 10: fathom.catalog.v1.ReadFileRequest
+	(*ReadFileResponse)(nil),            // 11: fathom.catalog.v1.ReadFileResponse
+	(*ReadManifestRequest)(nil),         // 12: fathom.catalog.v1.ReadManifestRequest
+	(*ReadManifestResponse)(nil),        // 13: fathom.catalog.v1.ReadManifestResponse
+	(*ReadObjectsRequest)(nil),          // 14: fathom.catalog.v1.ReadObjectsRequest
+	(*ReadObjectsResponse)(nil),         // 15: fathom.catalog.v1.ReadObjectsResponse
+	(*ObjectPart)(nil),                  // 16: fathom.catalog.v1.ObjectPart
+	(*ReadHistoryRequest)(nil),          // 17: fathom.catalog.v1.ReadHistoryRequest
+	(*ReadHistoryResponse)(nil),         // 18: fathom.catalog.v1.ReadHistoryResponse
+	(*Commit)(nil),                      // 19: fathom.catalog.v1.Commit
+	(*PinRequest)(nil),                  // 20: fathom.catalog.v1.PinRequest
+	(*PinResponse)(nil),                 // 21: fathom.catalog.v1.PinResponse
+	(*UnpinRequest)(nil),                // 22: fathom.catalog.v1.UnpinRequest
+	(*UnpinResponse)(nil),               // 23: fathom.catalog.v1.UnpinResponse
+	(*AttachDocumentationRequest)(nil),  // 24: fathom.catalog.v1.AttachDocumentationRequest
+	(*AttachDocumentationResponse)(nil), // 25: fathom.catalog.v1.AttachDocumentationResponse
+	(*DetachDocumentationRequest)(nil),  // 26: fathom.catalog.v1.DetachDocumentationRequest
+	(*DetachDocumentationResponse)(nil), // 27: fathom.catalog.v1.DetachDocumentationResponse
+	(*DiagnoseRequest)(nil),             // 28: fathom.catalog.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),            // 29: fathom.catalog.v1.DiagnoseResponse
+	(*Snapshot)(nil),                    // 30: fathom.catalog.v1.Snapshot
+	(*Notice)(nil),                      // 31: fathom.catalog.v1.Notice
+	(*Documentation)(nil),               // 32: fathom.catalog.v1.Documentation
+	(*Scope)(nil),                       // 33: fathom.catalog.v1.Scope
+	(*Entry)(nil),                       // 34: fathom.catalog.v1.Entry
+	(*timestamppb.Timestamp)(nil),       // 35: google.protobuf.Timestamp
+	(*v1.Check)(nil),                    // 36: fathom.rpc.v1.Check
 }
 var file_fathom_catalog_v1_catalog_proto_depIdxs = []int32{
-	25, // 0: fathom.catalog.v1.Repository.refs:type_name -> fathom.catalog.v1.Snapshot
-	26, // 1: fathom.catalog.v1.Repository.notices:type_name -> fathom.catalog.v1.Notice
-	0,  // 2: fathom.catalog.v1.ListRepositoriesResponse.repositories:type_name -> fathom.catalog.v1.Repository
-	0,  // 3: fathom.catalog.v1.GetRepositoryResponse.repository:type_name -> fathom.catalog.v1.Repository
-	27, // 4: fathom.catalog.v1.ResolveRequest.scope:type_name -> fathom.catalog.v1.Scope
-	25, // 5: fathom.catalog.v1.ResolveResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	26, // 6: fathom.catalog.v1.ResolveResponse.notices:type_name -> fathom.catalog.v1.Notice
-	27, // 7: fathom.catalog.v1.ListFilesRequest.scope:type_name -> fathom.catalog.v1.Scope
-	25, // 8: fathom.catalog.v1.ListFilesResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	28, // 9: fathom.catalog.v1.ListFilesResponse.entries:type_name -> fathom.catalog.v1.Entry
-	27, // 10: fathom.catalog.v1.ReadFileRequest.scope:type_name -> fathom.catalog.v1.Scope
-	25, // 11: fathom.catalog.v1.ReadFileResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	28, // 12: fathom.catalog.v1.ReadManifestResponse.entries:type_name -> fathom.catalog.v1.Entry
-	15, // 13: fathom.catalog.v1.ReadObjectsResponse.parts:type_name -> fathom.catalog.v1.ObjectPart
-	18, // 14: fathom.catalog.v1.ReadHistoryResponse.commits:type_name -> fathom.catalog.v1.Commit
-	29, // 15: fathom.catalog.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	30, // 16: fathom.catalog.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	1,  // 17: fathom.catalog.v1.CatalogService.ListRepositories:input_type -> fathom.catalog.v1.ListRepositoriesRequest
-	3,  // 18: fathom.catalog.v1.CatalogService.GetRepository:input_type -> fathom.catalog.v1.GetRepositoryRequest
-	5,  // 19: fathom.catalog.v1.CatalogService.Resolve:input_type -> fathom.catalog.v1.ResolveRequest
-	7,  // 20: fathom.catalog.v1.CatalogService.ListFiles:input_type -> fathom.catalog.v1.ListFilesRequest
-	9,  // 21: fathom.catalog.v1.CatalogService.ReadFile:input_type -> fathom.catalog.v1.ReadFileRequest
-	11, // 22: fathom.catalog.v1.CatalogService.ReadManifest:input_type -> fathom.catalog.v1.ReadManifestRequest
-	13, // 23: fathom.catalog.v1.CatalogService.ReadObjects:input_type -> fathom.catalog.v1.ReadObjectsRequest
-	16, // 24: fathom.catalog.v1.CatalogService.ReadHistory:input_type -> fathom.catalog.v1.ReadHistoryRequest
-	19, // 25: fathom.catalog.v1.CatalogService.Pin:input_type -> fathom.catalog.v1.PinRequest
-	21, // 26: fathom.catalog.v1.CatalogService.Unpin:input_type -> fathom.catalog.v1.UnpinRequest
-	23, // 27: fathom.catalog.v1.CatalogService.Diagnose:input_type -> fathom.catalog.v1.DiagnoseRequest
-	2,  // 28: fathom.catalog.v1.CatalogService.ListRepositories:output_type -> fathom.catalog.v1.ListRepositoriesResponse
-	4,  // 29: fathom.catalog.v1.CatalogService.GetRepository:output_type -> fathom.catalog.v1.GetRepositoryResponse
-	6,  // 30: fathom.catalog.v1.CatalogService.Resolve:output_type -> fathom.catalog.v1.ResolveResponse
-	8,  // 31: fathom.catalog.v1.CatalogService.ListFiles:output_type -> fathom.catalog.v1.ListFilesResponse
-	10, // 32: fathom.catalog.v1.CatalogService.ReadFile:output_type -> fathom.catalog.v1.ReadFileResponse
-	12, // 33: fathom.catalog.v1.CatalogService.ReadManifest:output_type -> fathom.catalog.v1.ReadManifestResponse
-	14, // 34: fathom.catalog.v1.CatalogService.ReadObjects:output_type -> fathom.catalog.v1.ReadObjectsResponse
-	17, // 35: fathom.catalog.v1.CatalogService.ReadHistory:output_type -> fathom.catalog.v1.ReadHistoryResponse
-	20, // 36: fathom.catalog.v1.CatalogService.Pin:output_type -> fathom.catalog.v1.PinResponse
-	22, // 37: fathom.catalog.v1.CatalogService.Unpin:output_type -> fathom.catalog.v1.UnpinResponse
-	24, // 38: fathom.catalog.v1.CatalogService.Diagnose:output_type -> fathom.catalog.v1.DiagnoseResponse
-	28, // [28:39] is the sub-list for method output_type
-	17, // [17:28] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	30, // 0: fathom.catalog.v1.Repository.refs:type_name -> fathom.catalog.v1.Snapshot
+	31, // 1: fathom.catalog.v1.Repository.notices:type_name -> fathom.catalog.v1.Notice
+	32, // 2: fathom.catalog.v1.Repository.documentation:type_name -> fathom.catalog.v1.Documentation
+	0,  // 3: fathom.catalog.v1.ListRepositoriesRequest.listing:type_name -> fathom.catalog.v1.Listing
+	1,  // 4: fathom.catalog.v1.ListRepositoriesResponse.repositories:type_name -> fathom.catalog.v1.Repository
+	1,  // 5: fathom.catalog.v1.GetRepositoryResponse.repository:type_name -> fathom.catalog.v1.Repository
+	33, // 6: fathom.catalog.v1.ResolveRequest.scope:type_name -> fathom.catalog.v1.Scope
+	30, // 7: fathom.catalog.v1.ResolveResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	31, // 8: fathom.catalog.v1.ResolveResponse.notices:type_name -> fathom.catalog.v1.Notice
+	33, // 9: fathom.catalog.v1.ListFilesRequest.scope:type_name -> fathom.catalog.v1.Scope
+	30, // 10: fathom.catalog.v1.ListFilesResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	34, // 11: fathom.catalog.v1.ListFilesResponse.entries:type_name -> fathom.catalog.v1.Entry
+	33, // 12: fathom.catalog.v1.ReadFileRequest.scope:type_name -> fathom.catalog.v1.Scope
+	30, // 13: fathom.catalog.v1.ReadFileResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	34, // 14: fathom.catalog.v1.ReadManifestResponse.entries:type_name -> fathom.catalog.v1.Entry
+	16, // 15: fathom.catalog.v1.ReadObjectsResponse.parts:type_name -> fathom.catalog.v1.ObjectPart
+	19, // 16: fathom.catalog.v1.ReadHistoryResponse.commits:type_name -> fathom.catalog.v1.Commit
+	35, // 17: fathom.catalog.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	1,  // 18: fathom.catalog.v1.AttachDocumentationResponse.repository:type_name -> fathom.catalog.v1.Repository
+	1,  // 19: fathom.catalog.v1.DetachDocumentationResponse.repository:type_name -> fathom.catalog.v1.Repository
+	36, // 20: fathom.catalog.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	2,  // 21: fathom.catalog.v1.CatalogService.ListRepositories:input_type -> fathom.catalog.v1.ListRepositoriesRequest
+	4,  // 22: fathom.catalog.v1.CatalogService.GetRepository:input_type -> fathom.catalog.v1.GetRepositoryRequest
+	6,  // 23: fathom.catalog.v1.CatalogService.Resolve:input_type -> fathom.catalog.v1.ResolveRequest
+	8,  // 24: fathom.catalog.v1.CatalogService.ListFiles:input_type -> fathom.catalog.v1.ListFilesRequest
+	10, // 25: fathom.catalog.v1.CatalogService.ReadFile:input_type -> fathom.catalog.v1.ReadFileRequest
+	12, // 26: fathom.catalog.v1.CatalogService.ReadManifest:input_type -> fathom.catalog.v1.ReadManifestRequest
+	14, // 27: fathom.catalog.v1.CatalogService.ReadObjects:input_type -> fathom.catalog.v1.ReadObjectsRequest
+	17, // 28: fathom.catalog.v1.CatalogService.ReadHistory:input_type -> fathom.catalog.v1.ReadHistoryRequest
+	20, // 29: fathom.catalog.v1.CatalogService.Pin:input_type -> fathom.catalog.v1.PinRequest
+	22, // 30: fathom.catalog.v1.CatalogService.Unpin:input_type -> fathom.catalog.v1.UnpinRequest
+	24, // 31: fathom.catalog.v1.CatalogService.AttachDocumentation:input_type -> fathom.catalog.v1.AttachDocumentationRequest
+	26, // 32: fathom.catalog.v1.CatalogService.DetachDocumentation:input_type -> fathom.catalog.v1.DetachDocumentationRequest
+	28, // 33: fathom.catalog.v1.CatalogService.Diagnose:input_type -> fathom.catalog.v1.DiagnoseRequest
+	3,  // 34: fathom.catalog.v1.CatalogService.ListRepositories:output_type -> fathom.catalog.v1.ListRepositoriesResponse
+	5,  // 35: fathom.catalog.v1.CatalogService.GetRepository:output_type -> fathom.catalog.v1.GetRepositoryResponse
+	7,  // 36: fathom.catalog.v1.CatalogService.Resolve:output_type -> fathom.catalog.v1.ResolveResponse
+	9,  // 37: fathom.catalog.v1.CatalogService.ListFiles:output_type -> fathom.catalog.v1.ListFilesResponse
+	11, // 38: fathom.catalog.v1.CatalogService.ReadFile:output_type -> fathom.catalog.v1.ReadFileResponse
+	13, // 39: fathom.catalog.v1.CatalogService.ReadManifest:output_type -> fathom.catalog.v1.ReadManifestResponse
+	15, // 40: fathom.catalog.v1.CatalogService.ReadObjects:output_type -> fathom.catalog.v1.ReadObjectsResponse
+	18, // 41: fathom.catalog.v1.CatalogService.ReadHistory:output_type -> fathom.catalog.v1.ReadHistoryResponse
+	21, // 42: fathom.catalog.v1.CatalogService.Pin:output_type -> fathom.catalog.v1.PinResponse
+	23, // 43: fathom.catalog.v1.CatalogService.Unpin:output_type -> fathom.catalog.v1.UnpinResponse
+	25, // 44: fathom.catalog.v1.CatalogService.AttachDocumentation:output_type -> fathom.catalog.v1.AttachDocumentationResponse
+	27, // 45: fathom.catalog.v1.CatalogService.DetachDocumentation:output_type -> fathom.catalog.v1.DetachDocumentationResponse
+	29, // 46: fathom.catalog.v1.CatalogService.Diagnose:output_type -> fathom.catalog.v1.DiagnoseResponse
+	34, // [34:47] is the sub-list for method output_type
+	21, // [21:34] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_catalog_proto_init() }
@@ -1653,19 +1986,21 @@ func file_fathom_catalog_v1_catalog_proto_init() {
 	if File_fathom_catalog_v1_catalog_proto != nil {
 		return
 	}
+	file_fathom_catalog_v1_documentation_proto_init()
 	file_fathom_catalog_v1_snapshot_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_catalog_v1_catalog_proto_rawDesc), len(file_fathom_catalog_v1_catalog_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   25,
+			NumEnums:      1,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_fathom_catalog_v1_catalog_proto_goTypes,
 		DependencyIndexes: file_fathom_catalog_v1_catalog_proto_depIdxs,
+		EnumInfos:         file_fathom_catalog_v1_catalog_proto_enumTypes,
 		MessageInfos:      file_fathom_catalog_v1_catalog_proto_msgTypes,
 	}.Build()
 	File_fathom_catalog_v1_catalog_proto = out.File

@@ -19,17 +19,19 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	CatalogService_ListRepositories_FullMethodName = "/fathom.catalog.v1.CatalogService/ListRepositories"
-	CatalogService_GetRepository_FullMethodName    = "/fathom.catalog.v1.CatalogService/GetRepository"
-	CatalogService_Resolve_FullMethodName          = "/fathom.catalog.v1.CatalogService/Resolve"
-	CatalogService_ListFiles_FullMethodName        = "/fathom.catalog.v1.CatalogService/ListFiles"
-	CatalogService_ReadFile_FullMethodName         = "/fathom.catalog.v1.CatalogService/ReadFile"
-	CatalogService_ReadManifest_FullMethodName     = "/fathom.catalog.v1.CatalogService/ReadManifest"
-	CatalogService_ReadObjects_FullMethodName      = "/fathom.catalog.v1.CatalogService/ReadObjects"
-	CatalogService_ReadHistory_FullMethodName      = "/fathom.catalog.v1.CatalogService/ReadHistory"
-	CatalogService_Pin_FullMethodName              = "/fathom.catalog.v1.CatalogService/Pin"
-	CatalogService_Unpin_FullMethodName            = "/fathom.catalog.v1.CatalogService/Unpin"
-	CatalogService_Diagnose_FullMethodName         = "/fathom.catalog.v1.CatalogService/Diagnose"
+	CatalogService_ListRepositories_FullMethodName    = "/fathom.catalog.v1.CatalogService/ListRepositories"
+	CatalogService_GetRepository_FullMethodName       = "/fathom.catalog.v1.CatalogService/GetRepository"
+	CatalogService_Resolve_FullMethodName             = "/fathom.catalog.v1.CatalogService/Resolve"
+	CatalogService_ListFiles_FullMethodName           = "/fathom.catalog.v1.CatalogService/ListFiles"
+	CatalogService_ReadFile_FullMethodName            = "/fathom.catalog.v1.CatalogService/ReadFile"
+	CatalogService_ReadManifest_FullMethodName        = "/fathom.catalog.v1.CatalogService/ReadManifest"
+	CatalogService_ReadObjects_FullMethodName         = "/fathom.catalog.v1.CatalogService/ReadObjects"
+	CatalogService_ReadHistory_FullMethodName         = "/fathom.catalog.v1.CatalogService/ReadHistory"
+	CatalogService_Pin_FullMethodName                 = "/fathom.catalog.v1.CatalogService/Pin"
+	CatalogService_Unpin_FullMethodName               = "/fathom.catalog.v1.CatalogService/Unpin"
+	CatalogService_AttachDocumentation_FullMethodName = "/fathom.catalog.v1.CatalogService/AttachDocumentation"
+	CatalogService_DetachDocumentation_FullMethodName = "/fathom.catalog.v1.CatalogService/DetachDocumentation"
+	CatalogService_Diagnose_FullMethodName            = "/fathom.catalog.v1.CatalogService/Diagnose"
 )
 
 // CatalogServiceClient is the client API for CatalogService service.
@@ -59,6 +61,10 @@ type CatalogServiceClient interface {
 	Pin(ctx context.Context, in *PinRequest, opts ...grpc.CallOption) (*PinResponse, error)
 	// Drops a holder's pin. Repeating it changes nothing.
 	Unpin(ctx context.Context, in *UnpinRequest, opts ...grpc.CallOption) (*UnpinResponse, error)
+	// Has more repositories read a documentation source. Repeating it changes nothing.
+	AttachDocumentation(ctx context.Context, in *AttachDocumentationRequest, opts ...grpc.CallOption) (*AttachDocumentationResponse, error)
+	// Has fewer repositories read a documentation source. Repeating it changes nothing.
+	DetachDocumentation(ctx context.Context, in *DetachDocumentationRequest, opts ...grpc.CallOption) (*DetachDocumentationResponse, error)
 	// Checks the database and the file store. An outage is a failed check, not an error.
 	Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error)
 }
@@ -198,6 +204,26 @@ func (c *catalogServiceClient) Unpin(ctx context.Context, in *UnpinRequest, opts
 	return out, nil
 }
 
+func (c *catalogServiceClient) AttachDocumentation(ctx context.Context, in *AttachDocumentationRequest, opts ...grpc.CallOption) (*AttachDocumentationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AttachDocumentationResponse)
+	err := c.cc.Invoke(ctx, CatalogService_AttachDocumentation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *catalogServiceClient) DetachDocumentation(ctx context.Context, in *DetachDocumentationRequest, opts ...grpc.CallOption) (*DetachDocumentationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DetachDocumentationResponse)
+	err := c.cc.Invoke(ctx, CatalogService_DetachDocumentation_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *catalogServiceClient) Diagnose(ctx context.Context, in *DiagnoseRequest, opts ...grpc.CallOption) (*DiagnoseResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DiagnoseResponse)
@@ -235,6 +261,10 @@ type CatalogServiceServer interface {
 	Pin(context.Context, *PinRequest) (*PinResponse, error)
 	// Drops a holder's pin. Repeating it changes nothing.
 	Unpin(context.Context, *UnpinRequest) (*UnpinResponse, error)
+	// Has more repositories read a documentation source. Repeating it changes nothing.
+	AttachDocumentation(context.Context, *AttachDocumentationRequest) (*AttachDocumentationResponse, error)
+	// Has fewer repositories read a documentation source. Repeating it changes nothing.
+	DetachDocumentation(context.Context, *DetachDocumentationRequest) (*DetachDocumentationResponse, error)
 	// Checks the database and the file store. An outage is a failed check, not an error.
 	Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error)
 	mustEmbedUnimplementedCatalogServiceServer()
@@ -276,6 +306,12 @@ func (UnimplementedCatalogServiceServer) Pin(context.Context, *PinRequest) (*Pin
 }
 func (UnimplementedCatalogServiceServer) Unpin(context.Context, *UnpinRequest) (*UnpinResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Unpin not implemented")
+}
+func (UnimplementedCatalogServiceServer) AttachDocumentation(context.Context, *AttachDocumentationRequest) (*AttachDocumentationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AttachDocumentation not implemented")
+}
+func (UnimplementedCatalogServiceServer) DetachDocumentation(context.Context, *DetachDocumentationRequest) (*DetachDocumentationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DetachDocumentation not implemented")
 }
 func (UnimplementedCatalogServiceServer) Diagnose(context.Context, *DiagnoseRequest) (*DiagnoseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Diagnose not implemented")
@@ -460,6 +496,42 @@ func _CatalogService_Unpin_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CatalogService_AttachDocumentation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AttachDocumentationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CatalogServiceServer).AttachDocumentation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CatalogService_AttachDocumentation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CatalogServiceServer).AttachDocumentation(ctx, req.(*AttachDocumentationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CatalogService_DetachDocumentation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DetachDocumentationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CatalogServiceServer).DetachDocumentation(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CatalogService_DetachDocumentation_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CatalogServiceServer).DetachDocumentation(ctx, req.(*DetachDocumentationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _CatalogService_Diagnose_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DiagnoseRequest)
 	if err := dec(in); err != nil {
@@ -512,6 +584,14 @@ var CatalogService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Unpin",
 			Handler:    _CatalogService_Unpin_Handler,
+		},
+		{
+			MethodName: "AttachDocumentation",
+			Handler:    _CatalogService_AttachDocumentation_Handler,
+		},
+		{
+			MethodName: "DetachDocumentation",
+			Handler:    _CatalogService_DetachDocumentation_Handler,
 		},
 		{
 			MethodName: "Diagnose",

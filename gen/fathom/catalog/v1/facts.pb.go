@@ -303,7 +303,11 @@ type Chunk struct {
 	// The qualified name of the definition that the chunk is part of, or a section's heading path.
 	Symbol string `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
 	// The searchable text, where it is not the file's own lines (HTML, notebooks, a piece of a very long line).
-	Text          string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	// The page of a PDF, from 1.
+	Page int32 `protobuf:"varint,5,opt,name=page,proto3" json:"page,omitempty"`
+	// The link to a document that was fetched, with the anchor of the chunk's section.
+	Url           string `protobuf:"bytes,6,opt,name=url,proto3" json:"url,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -366,6 +370,20 @@ func (x *Chunk) GetText() string {
 	return ""
 }
 
+func (x *Chunk) GetPage() int32 {
+	if x != nil {
+		return x.Page
+	}
+	return 0
+}
+
+func (x *Chunk) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
 var File_fathom_catalog_v1_facts_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_facts_proto_rawDesc = "" +
@@ -388,13 +406,15 @@ const file_fathom_catalog_v1_facts_proto_rawDesc = "" +
 	"\bend_line\x18\x06 \x01(\x05R\aendLine\x12\x19\n" +
 	"\bdoc_line\x18\a \x01(\x05R\adocLine\x12\x16\n" +
 	"\x06parent\x18\b \x01(\x05R\x06parent\x12\x12\n" +
-	"\x04test\x18\t \x01(\bR\x04test\"m\n" +
+	"\x04test\x18\t \x01(\bR\x04test\"\x93\x01\n" +
 	"\x05Chunk\x12\x1d\n" +
 	"\n" +
 	"start_line\x18\x01 \x01(\x05R\tstartLine\x12\x19\n" +
 	"\bend_line\x18\x02 \x01(\x05R\aendLine\x12\x16\n" +
 	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x12\n" +
-	"\x04text\x18\x04 \x01(\tR\x04text*\xeb\x02\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\x12\x12\n" +
+	"\x04page\x18\x05 \x01(\x05R\x04page\x12\x10\n" +
+	"\x03url\x18\x06 \x01(\tR\x03url*\xeb\x02\n" +
 	"\x0eDefinitionKind\x12\x1f\n" +
 	"\x1bDEFINITION_KIND_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18DEFINITION_KIND_FUNCTION\x10\x01\x12\x1a\n" +

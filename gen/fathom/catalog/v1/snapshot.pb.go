@@ -40,21 +40,24 @@ const (
 	SkipKind_SKIP_KIND_LINK SkipKind = 8
 	// The bytes could not be had: an LFS pointer, a blob that the clone lacks, an unreadable file.
 	SkipKind_SKIP_KIND_UNAVAILABLE SkipKind = 9
+	// A document that gives no text: an encrypted, scanned or damaged PDF, an empty page.
+	SkipKind_SKIP_KIND_UNREADABLE SkipKind = 10
 )
 
 // Enum value maps for SkipKind.
 var (
 	SkipKind_name = map[int32]string{
-		0: "SKIP_KIND_UNSPECIFIED",
-		1: "SKIP_KIND_SECRET",
-		2: "SKIP_KIND_BINARY",
-		3: "SKIP_KIND_TOO_LARGE",
-		4: "SKIP_KIND_VENDORED",
-		5: "SKIP_KIND_GENERATED",
-		6: "SKIP_KIND_EXCLUDED",
-		7: "SKIP_KIND_OUTSIDE_SUBDIR",
-		8: "SKIP_KIND_LINK",
-		9: "SKIP_KIND_UNAVAILABLE",
+		0:  "SKIP_KIND_UNSPECIFIED",
+		1:  "SKIP_KIND_SECRET",
+		2:  "SKIP_KIND_BINARY",
+		3:  "SKIP_KIND_TOO_LARGE",
+		4:  "SKIP_KIND_VENDORED",
+		5:  "SKIP_KIND_GENERATED",
+		6:  "SKIP_KIND_EXCLUDED",
+		7:  "SKIP_KIND_OUTSIDE_SUBDIR",
+		8:  "SKIP_KIND_LINK",
+		9:  "SKIP_KIND_UNAVAILABLE",
+		10: "SKIP_KIND_UNREADABLE",
 	}
 	SkipKind_value = map[string]int32{
 		"SKIP_KIND_UNSPECIFIED":    0,
@@ -67,6 +70,7 @@ var (
 		"SKIP_KIND_OUTSIDE_SUBDIR": 7,
 		"SKIP_KIND_LINK":           8,
 		"SKIP_KIND_UNAVAILABLE":    9,
+		"SKIP_KIND_UNREADABLE":     10,
 	}
 )
 
@@ -269,7 +273,7 @@ func (NoticeKind) EnumDescriptor() ([]byte, []int) {
 type Scope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Repos []string               `protobuf:"bytes,1,rep,name=repos,proto3" json:"repos,omitempty"`
-	// Every repository that the caller may read.
+	// Every repository that the caller may read. Documentation sources count only where a request reads them.
 	All bool `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
 	// An indexed ref. Empty means each repository's default.
 	Ref string `protobuf:"bytes,3,opt,name=ref,proto3" json:"ref,omitempty"`
@@ -358,7 +362,11 @@ type Snapshot struct {
 	// Skipped files, not counting those outside `subdir`.
 	SkippedCount int32 `protobuf:"varint,9,opt,name=skipped_count,json=skippedCount,proto3" json:"skipped_count,omitempty"`
 	// Only files below this folder are searchable. Empty means all.
-	Subdir        string `protobuf:"bytes,10,opt,name=subdir,proto3" json:"subdir,omitempty"`
+	Subdir string `protobuf:"bytes,10,opt,name=subdir,proto3" json:"subdir,omitempty"`
+	// The repository is a documentation source, and all its files are in the docs collection.
+	Documentation bool `protobuf:"varint,11,opt,name=documentation,proto3" json:"documentation,omitempty"`
+	// That of the source's Documentation.
+	UrlBase       string `protobuf:"bytes,12,opt,name=url_base,json=urlBase,proto3" json:"url_base,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +471,20 @@ func (x *Snapshot) GetSubdir() string {
 	return ""
 }
 
+func (x *Snapshot) GetDocumentation() bool {
+	if x != nil {
+		return x.Documentation
+	}
+	return false
+}
+
+func (x *Snapshot) GetUrlBase() string {
+	if x != nil {
+		return x.UrlBase
+	}
+	return ""
+}
+
 // Entry is one file of a snapshot's manifest.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -485,7 +507,9 @@ type Entry struct {
 	// The name on disk, where it is not UTF-8 and `path` is its readable form.
 	RawPath []byte `protobuf:"bytes,10,opt,name=raw_path,json=rawPath,proto3" json:"raw_path,omitempty"`
 	// The kind of `skip_reason`. Unspecified for a searchable file.
-	SkipKind      SkipKind `protobuf:"varint,11,opt,name=skip_kind,json=skipKind,proto3,enum=fathom.catalog.v1.SkipKind" json:"skip_kind,omitempty"`
+	SkipKind SkipKind `protobuf:"varint,11,opt,name=skip_kind,json=skipKind,proto3,enum=fathom.catalog.v1.SkipKind" json:"skip_kind,omitempty"`
+	// Set for a web page or a PDF of a documentation source. If it is searchable, `content` is the text made from it.
+	Origin        *Origin `protobuf:"bytes,12,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -595,6 +619,13 @@ func (x *Entry) GetSkipKind() SkipKind {
 		return x.SkipKind
 	}
 	return SkipKind_SKIP_KIND_UNSPECIFIED
+}
+
+func (x *Entry) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
 }
 
 // Notice says how a reply falls short of complete and current.
@@ -736,7 +767,7 @@ var File_fathom_catalog_v1_snapshot_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"\n" +
-	" fathom/catalog/v1/snapshot.proto\x12\x11fathom.catalog.v1\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x01\n" +
+	" fathom/catalog/v1/snapshot.proto\x12\x11fathom.catalog.v1\x1a%fathom/catalog/v1/documentation.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x01\n" +
 	"\x05Scope\x12 \n" +
 	"\x05repos\x18\x01 \x03(\tB\n" +
 	"\x82\x80\x19\x06\x10\xff\x01\x18\x90NR\x05repos\x12\x10\n" +
@@ -745,7 +776,7 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"\tsnapshots\x18\x04 \x03(\v2'.fathom.catalog.v1.Scope.SnapshotsEntryB\a\x82\x80\x19\x03\x18\x90NR\tsnapshots\x1a<\n" +
 	"\x0eSnapshotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9e\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdf\x02\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x17\n" +
 	"\arepo_id\x18\x02 \x01(\tR\x06repoId\x12\x0e\n" +
@@ -759,7 +790,9 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"file_count\x18\b \x01(\x05R\tfileCount\x12#\n" +
 	"\rskipped_count\x18\t \x01(\x05R\fskippedCount\x12\x16\n" +
 	"\x06subdir\x18\n" +
-	" \x01(\tR\x06subdir\"\xfe\x02\n" +
+	" \x01(\tR\x06subdir\x12$\n" +
+	"\rdocumentation\x18\v \x01(\bR\rdocumentation\x12\x19\n" +
+	"\burl_base\x18\f \x01(\tR\aurlBase\"\xb1\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x17.fathom.catalog.v1.ModeR\x04mode\x12\x18\n" +
@@ -776,7 +809,8 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"collection\x12\x19\n" +
 	"\braw_path\x18\n" +
 	" \x01(\fR\arawPath\x128\n" +
-	"\tskip_kind\x18\v \x01(\x0e2\x1b.fathom.catalog.v1.SkipKindR\bskipKind\"i\n" +
+	"\tskip_kind\x18\v \x01(\x0e2\x1b.fathom.catalog.v1.SkipKindR\bskipKind\x121\n" +
+	"\x06origin\x18\f \x01(\v2\x19.fathom.catalog.v1.OriginR\x06origin\"i\n" +
 	"\x06Notice\x121\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1d.fathom.catalog.v1.NoticeKindR\x04kind\x12\x12\n" +
 	"\x04repo\x18\x02 \x01(\tR\x04repo\x12\x18\n" +
@@ -785,7 +819,7 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x03R\x04done\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x03R\x05total\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage*\x80\x02\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage*\x9a\x02\n" +
 	"\bSkipKind\x12\x19\n" +
 	"\x15SKIP_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10SKIP_KIND_SECRET\x10\x01\x12\x14\n" +
@@ -796,7 +830,9 @@ const file_fathom_catalog_v1_snapshot_proto_rawDesc = "" +
 	"\x12SKIP_KIND_EXCLUDED\x10\x06\x12\x1c\n" +
 	"\x18SKIP_KIND_OUTSIDE_SUBDIR\x10\a\x12\x12\n" +
 	"\x0eSKIP_KIND_LINK\x10\b\x12\x19\n" +
-	"\x15SKIP_KIND_UNAVAILABLE\x10\t*f\n" +
+	"\x15SKIP_KIND_UNAVAILABLE\x10\t\x12\x18\n" +
+	"\x14SKIP_KIND_UNREADABLE\x10\n" +
+	"*f\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tMODE_FILE\x10\x01\x12\x13\n" +
@@ -844,6 +880,7 @@ var file_fathom_catalog_v1_snapshot_proto_goTypes = []any{
 	(*Progress)(nil),              // 8: fathom.catalog.v1.Progress
 	nil,                           // 9: fathom.catalog.v1.Scope.SnapshotsEntry
 	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Origin)(nil),                // 11: fathom.catalog.v1.Origin
 }
 var file_fathom_catalog_v1_snapshot_proto_depIdxs = []int32{
 	9,  // 0: fathom.catalog.v1.Scope.snapshots:type_name -> fathom.catalog.v1.Scope.SnapshotsEntry
@@ -851,12 +888,13 @@ var file_fathom_catalog_v1_snapshot_proto_depIdxs = []int32{
 	1,  // 2: fathom.catalog.v1.Entry.mode:type_name -> fathom.catalog.v1.Mode
 	2,  // 3: fathom.catalog.v1.Entry.collection:type_name -> fathom.catalog.v1.Collection
 	0,  // 4: fathom.catalog.v1.Entry.skip_kind:type_name -> fathom.catalog.v1.SkipKind
-	3,  // 5: fathom.catalog.v1.Notice.kind:type_name -> fathom.catalog.v1.NoticeKind
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	11, // 5: fathom.catalog.v1.Entry.origin:type_name -> fathom.catalog.v1.Origin
+	3,  // 6: fathom.catalog.v1.Notice.kind:type_name -> fathom.catalog.v1.NoticeKind
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_snapshot_proto_init() }
@@ -864,6 +902,7 @@ func file_fathom_catalog_v1_snapshot_proto_init() {
 	if File_fathom_catalog_v1_snapshot_proto != nil {
 		return
 	}
+	file_fathom_catalog_v1_documentation_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

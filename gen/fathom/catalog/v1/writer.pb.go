@@ -165,10 +165,13 @@ func (x *FindRepositoriesResponse) GetRepositories() []*Repository {
 }
 
 type EnsureRepositoryRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Source        string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
-	Checkout      string                 `protobuf:"bytes,3,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Source   string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	Checkout string                 `protobuf:"bytes,3,opt,name=checkout,proto3" json:"checkout,omitempty"`
+	// Makes it a documentation source. Only the kind and url_base are read, which replace those of an existing
+	// documentation source with this name and source.
+	Documentation *Documentation `protobuf:"bytes,4,opt,name=documentation,proto3" json:"documentation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +225,13 @@ func (x *EnsureRepositoryRequest) GetCheckout() string {
 		return x.Checkout
 	}
 	return ""
+}
+
+func (x *EnsureRepositoryRequest) GetDocumentation() *Documentation {
+	if x != nil {
+		return x.Documentation
+	}
+	return nil
 }
 
 type EnsureRepositoryResponse struct {
@@ -1349,7 +1359,7 @@ var File_fathom_catalog_v1_writer_proto protoreflect.FileDescriptor
 
 const file_fathom_catalog_v1_writer_proto_rawDesc = "" +
 	"\n" +
-	"\x1efathom/catalog/v1/writer.proto\x12\x11fathom.catalog.v1\x1a\x1ffathom/catalog/v1/catalog.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\"F\n" +
+	"\x1efathom/catalog/v1/writer.proto\x12\x11fathom.catalog.v1\x1a\x1ffathom/catalog/v1/catalog.proto\x1a%fathom/catalog/v1/documentation.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\"F\n" +
 	"\x05Lease\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12\x1c\n" +
 	"\x05token\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x05token\"?\n" +
@@ -1357,11 +1367,12 @@ const file_fathom_catalog_v1_writer_proto_rawDesc = "" +
 	"\asources\x18\x01 \x03(\tB\n" +
 	"\x82\x80\x19\x06\x10\x80 \x18\x80 R\asources\"]\n" +
 	"\x18FindRepositoriesResponse\x12A\n" +
-	"\frepositories\x18\x01 \x03(\v2\x1d.fathom.catalog.v1.RepositoryR\frepositories\"\x80\x01\n" +
+	"\frepositories\x18\x01 \x03(\v2\x1d.fathom.catalog.v1.RepositoryR\frepositories\"\xc8\x01\n" +
 	"\x17EnsureRepositoryRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\xff\x01R\x04name\x12!\n" +
 	"\x06source\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x06source\x12#\n" +
-	"\bcheckout\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\bcheckout\"Y\n" +
+	"\bcheckout\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\bcheckout\x12F\n" +
+	"\rdocumentation\x18\x04 \x01(\v2 .fathom.catalog.v1.DocumentationR\rdocumentation\"Y\n" +
 	"\x18EnsureRepositoryResponse\x12=\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x1d.fathom.catalog.v1.RepositoryR\n" +
@@ -1488,66 +1499,68 @@ var file_fathom_catalog_v1_writer_proto_goTypes = []any{
 	(*CollectRequest)(nil),           // 25: fathom.catalog.v1.CollectRequest
 	(*CollectResponse)(nil),          // 26: fathom.catalog.v1.CollectResponse
 	(*Repository)(nil),               // 27: fathom.catalog.v1.Repository
-	(*durationpb.Duration)(nil),      // 28: google.protobuf.Duration
-	(*Notice)(nil),                   // 29: fathom.catalog.v1.Notice
-	(*ObjectPart)(nil),               // 30: fathom.catalog.v1.ObjectPart
-	(*Entry)(nil),                    // 31: fathom.catalog.v1.Entry
-	(*Commit)(nil),                   // 32: fathom.catalog.v1.Commit
-	(*Snapshot)(nil),                 // 33: fathom.catalog.v1.Snapshot
+	(*Documentation)(nil),            // 28: fathom.catalog.v1.Documentation
+	(*durationpb.Duration)(nil),      // 29: google.protobuf.Duration
+	(*Notice)(nil),                   // 30: fathom.catalog.v1.Notice
+	(*ObjectPart)(nil),               // 31: fathom.catalog.v1.ObjectPart
+	(*Entry)(nil),                    // 32: fathom.catalog.v1.Entry
+	(*Commit)(nil),                   // 33: fathom.catalog.v1.Commit
+	(*Snapshot)(nil),                 // 34: fathom.catalog.v1.Snapshot
 }
 var file_fathom_catalog_v1_writer_proto_depIdxs = []int32{
 	27, // 0: fathom.catalog.v1.FindRepositoriesResponse.repositories:type_name -> fathom.catalog.v1.Repository
-	27, // 1: fathom.catalog.v1.EnsureRepositoryResponse.repository:type_name -> fathom.catalog.v1.Repository
-	0,  // 2: fathom.catalog.v1.DeleteRepositoryRequest.lease:type_name -> fathom.catalog.v1.Lease
-	0,  // 3: fathom.catalog.v1.AcquireLeaseResponse.lease:type_name -> fathom.catalog.v1.Lease
-	28, // 4: fathom.catalog.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
-	27, // 5: fathom.catalog.v1.AcquireLeaseResponse.repository:type_name -> fathom.catalog.v1.Repository
-	0,  // 6: fathom.catalog.v1.RenewLeaseRequest.lease:type_name -> fathom.catalog.v1.Lease
-	0,  // 7: fathom.catalog.v1.ReleaseLeaseRequest.lease:type_name -> fathom.catalog.v1.Lease
-	29, // 8: fathom.catalog.v1.ReleaseLeaseRequest.notices:type_name -> fathom.catalog.v1.Notice
-	0,  // 9: fathom.catalog.v1.MissingObjectsRequest.lease:type_name -> fathom.catalog.v1.Lease
-	0,  // 10: fathom.catalog.v1.PutObjectsRequest.lease:type_name -> fathom.catalog.v1.Lease
-	30, // 11: fathom.catalog.v1.PutObjectsRequest.parts:type_name -> fathom.catalog.v1.ObjectPart
-	0,  // 12: fathom.catalog.v1.PutManifestRequest.lease:type_name -> fathom.catalog.v1.Lease
-	31, // 13: fathom.catalog.v1.PutManifestRequest.entries:type_name -> fathom.catalog.v1.Entry
-	0,  // 14: fathom.catalog.v1.MissingCommitsRequest.lease:type_name -> fathom.catalog.v1.Lease
-	0,  // 15: fathom.catalog.v1.PutCommitsRequest.lease:type_name -> fathom.catalog.v1.Lease
-	32, // 16: fathom.catalog.v1.PutCommitsRequest.commits:type_name -> fathom.catalog.v1.Commit
-	0,  // 17: fathom.catalog.v1.PublishRequest.lease:type_name -> fathom.catalog.v1.Lease
-	33, // 18: fathom.catalog.v1.PublishRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	33, // 19: fathom.catalog.v1.PublishResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	0,  // 20: fathom.catalog.v1.CollectRequest.lease:type_name -> fathom.catalog.v1.Lease
-	1,  // 21: fathom.catalog.v1.WriterService.FindRepositories:input_type -> fathom.catalog.v1.FindRepositoriesRequest
-	3,  // 22: fathom.catalog.v1.WriterService.EnsureRepository:input_type -> fathom.catalog.v1.EnsureRepositoryRequest
-	5,  // 23: fathom.catalog.v1.WriterService.DeleteRepository:input_type -> fathom.catalog.v1.DeleteRepositoryRequest
-	7,  // 24: fathom.catalog.v1.WriterService.AcquireLease:input_type -> fathom.catalog.v1.AcquireLeaseRequest
-	9,  // 25: fathom.catalog.v1.WriterService.RenewLease:input_type -> fathom.catalog.v1.RenewLeaseRequest
-	11, // 26: fathom.catalog.v1.WriterService.ReleaseLease:input_type -> fathom.catalog.v1.ReleaseLeaseRequest
-	13, // 27: fathom.catalog.v1.WriterService.MissingObjects:input_type -> fathom.catalog.v1.MissingObjectsRequest
-	15, // 28: fathom.catalog.v1.WriterService.PutObjects:input_type -> fathom.catalog.v1.PutObjectsRequest
-	17, // 29: fathom.catalog.v1.WriterService.PutManifest:input_type -> fathom.catalog.v1.PutManifestRequest
-	19, // 30: fathom.catalog.v1.WriterService.MissingCommits:input_type -> fathom.catalog.v1.MissingCommitsRequest
-	21, // 31: fathom.catalog.v1.WriterService.PutCommits:input_type -> fathom.catalog.v1.PutCommitsRequest
-	23, // 32: fathom.catalog.v1.WriterService.Publish:input_type -> fathom.catalog.v1.PublishRequest
-	25, // 33: fathom.catalog.v1.WriterService.Collect:input_type -> fathom.catalog.v1.CollectRequest
-	2,  // 34: fathom.catalog.v1.WriterService.FindRepositories:output_type -> fathom.catalog.v1.FindRepositoriesResponse
-	4,  // 35: fathom.catalog.v1.WriterService.EnsureRepository:output_type -> fathom.catalog.v1.EnsureRepositoryResponse
-	6,  // 36: fathom.catalog.v1.WriterService.DeleteRepository:output_type -> fathom.catalog.v1.DeleteRepositoryResponse
-	8,  // 37: fathom.catalog.v1.WriterService.AcquireLease:output_type -> fathom.catalog.v1.AcquireLeaseResponse
-	10, // 38: fathom.catalog.v1.WriterService.RenewLease:output_type -> fathom.catalog.v1.RenewLeaseResponse
-	12, // 39: fathom.catalog.v1.WriterService.ReleaseLease:output_type -> fathom.catalog.v1.ReleaseLeaseResponse
-	14, // 40: fathom.catalog.v1.WriterService.MissingObjects:output_type -> fathom.catalog.v1.MissingObjectsResponse
-	16, // 41: fathom.catalog.v1.WriterService.PutObjects:output_type -> fathom.catalog.v1.PutObjectsResponse
-	18, // 42: fathom.catalog.v1.WriterService.PutManifest:output_type -> fathom.catalog.v1.PutManifestResponse
-	20, // 43: fathom.catalog.v1.WriterService.MissingCommits:output_type -> fathom.catalog.v1.MissingCommitsResponse
-	22, // 44: fathom.catalog.v1.WriterService.PutCommits:output_type -> fathom.catalog.v1.PutCommitsResponse
-	24, // 45: fathom.catalog.v1.WriterService.Publish:output_type -> fathom.catalog.v1.PublishResponse
-	26, // 46: fathom.catalog.v1.WriterService.Collect:output_type -> fathom.catalog.v1.CollectResponse
-	34, // [34:47] is the sub-list for method output_type
-	21, // [21:34] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	28, // 1: fathom.catalog.v1.EnsureRepositoryRequest.documentation:type_name -> fathom.catalog.v1.Documentation
+	27, // 2: fathom.catalog.v1.EnsureRepositoryResponse.repository:type_name -> fathom.catalog.v1.Repository
+	0,  // 3: fathom.catalog.v1.DeleteRepositoryRequest.lease:type_name -> fathom.catalog.v1.Lease
+	0,  // 4: fathom.catalog.v1.AcquireLeaseResponse.lease:type_name -> fathom.catalog.v1.Lease
+	29, // 5: fathom.catalog.v1.AcquireLeaseResponse.term:type_name -> google.protobuf.Duration
+	27, // 6: fathom.catalog.v1.AcquireLeaseResponse.repository:type_name -> fathom.catalog.v1.Repository
+	0,  // 7: fathom.catalog.v1.RenewLeaseRequest.lease:type_name -> fathom.catalog.v1.Lease
+	0,  // 8: fathom.catalog.v1.ReleaseLeaseRequest.lease:type_name -> fathom.catalog.v1.Lease
+	30, // 9: fathom.catalog.v1.ReleaseLeaseRequest.notices:type_name -> fathom.catalog.v1.Notice
+	0,  // 10: fathom.catalog.v1.MissingObjectsRequest.lease:type_name -> fathom.catalog.v1.Lease
+	0,  // 11: fathom.catalog.v1.PutObjectsRequest.lease:type_name -> fathom.catalog.v1.Lease
+	31, // 12: fathom.catalog.v1.PutObjectsRequest.parts:type_name -> fathom.catalog.v1.ObjectPart
+	0,  // 13: fathom.catalog.v1.PutManifestRequest.lease:type_name -> fathom.catalog.v1.Lease
+	32, // 14: fathom.catalog.v1.PutManifestRequest.entries:type_name -> fathom.catalog.v1.Entry
+	0,  // 15: fathom.catalog.v1.MissingCommitsRequest.lease:type_name -> fathom.catalog.v1.Lease
+	0,  // 16: fathom.catalog.v1.PutCommitsRequest.lease:type_name -> fathom.catalog.v1.Lease
+	33, // 17: fathom.catalog.v1.PutCommitsRequest.commits:type_name -> fathom.catalog.v1.Commit
+	0,  // 18: fathom.catalog.v1.PublishRequest.lease:type_name -> fathom.catalog.v1.Lease
+	34, // 19: fathom.catalog.v1.PublishRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	34, // 20: fathom.catalog.v1.PublishResponse.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	0,  // 21: fathom.catalog.v1.CollectRequest.lease:type_name -> fathom.catalog.v1.Lease
+	1,  // 22: fathom.catalog.v1.WriterService.FindRepositories:input_type -> fathom.catalog.v1.FindRepositoriesRequest
+	3,  // 23: fathom.catalog.v1.WriterService.EnsureRepository:input_type -> fathom.catalog.v1.EnsureRepositoryRequest
+	5,  // 24: fathom.catalog.v1.WriterService.DeleteRepository:input_type -> fathom.catalog.v1.DeleteRepositoryRequest
+	7,  // 25: fathom.catalog.v1.WriterService.AcquireLease:input_type -> fathom.catalog.v1.AcquireLeaseRequest
+	9,  // 26: fathom.catalog.v1.WriterService.RenewLease:input_type -> fathom.catalog.v1.RenewLeaseRequest
+	11, // 27: fathom.catalog.v1.WriterService.ReleaseLease:input_type -> fathom.catalog.v1.ReleaseLeaseRequest
+	13, // 28: fathom.catalog.v1.WriterService.MissingObjects:input_type -> fathom.catalog.v1.MissingObjectsRequest
+	15, // 29: fathom.catalog.v1.WriterService.PutObjects:input_type -> fathom.catalog.v1.PutObjectsRequest
+	17, // 30: fathom.catalog.v1.WriterService.PutManifest:input_type -> fathom.catalog.v1.PutManifestRequest
+	19, // 31: fathom.catalog.v1.WriterService.MissingCommits:input_type -> fathom.catalog.v1.MissingCommitsRequest
+	21, // 32: fathom.catalog.v1.WriterService.PutCommits:input_type -> fathom.catalog.v1.PutCommitsRequest
+	23, // 33: fathom.catalog.v1.WriterService.Publish:input_type -> fathom.catalog.v1.PublishRequest
+	25, // 34: fathom.catalog.v1.WriterService.Collect:input_type -> fathom.catalog.v1.CollectRequest
+	2,  // 35: fathom.catalog.v1.WriterService.FindRepositories:output_type -> fathom.catalog.v1.FindRepositoriesResponse
+	4,  // 36: fathom.catalog.v1.WriterService.EnsureRepository:output_type -> fathom.catalog.v1.EnsureRepositoryResponse
+	6,  // 37: fathom.catalog.v1.WriterService.DeleteRepository:output_type -> fathom.catalog.v1.DeleteRepositoryResponse
+	8,  // 38: fathom.catalog.v1.WriterService.AcquireLease:output_type -> fathom.catalog.v1.AcquireLeaseResponse
+	10, // 39: fathom.catalog.v1.WriterService.RenewLease:output_type -> fathom.catalog.v1.RenewLeaseResponse
+	12, // 40: fathom.catalog.v1.WriterService.ReleaseLease:output_type -> fathom.catalog.v1.ReleaseLeaseResponse
+	14, // 41: fathom.catalog.v1.WriterService.MissingObjects:output_type -> fathom.catalog.v1.MissingObjectsResponse
+	16, // 42: fathom.catalog.v1.WriterService.PutObjects:output_type -> fathom.catalog.v1.PutObjectsResponse
+	18, // 43: fathom.catalog.v1.WriterService.PutManifest:output_type -> fathom.catalog.v1.PutManifestResponse
+	20, // 44: fathom.catalog.v1.WriterService.MissingCommits:output_type -> fathom.catalog.v1.MissingCommitsResponse
+	22, // 45: fathom.catalog.v1.WriterService.PutCommits:output_type -> fathom.catalog.v1.PutCommitsResponse
+	24, // 46: fathom.catalog.v1.WriterService.Publish:output_type -> fathom.catalog.v1.PublishResponse
+	26, // 47: fathom.catalog.v1.WriterService.Collect:output_type -> fathom.catalog.v1.CollectResponse
+	35, // [35:48] is the sub-list for method output_type
+	22, // [22:35] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_fathom_catalog_v1_writer_proto_init() }
@@ -1556,6 +1569,7 @@ func file_fathom_catalog_v1_writer_proto_init() {
 		return
 	}
 	file_fathom_catalog_v1_catalog_proto_init()
+	file_fathom_catalog_v1_documentation_proto_init()
 	file_fathom_catalog_v1_snapshot_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -50,15 +50,15 @@ func (s *Store) Renew(ctx context.Context, lease *catalogv1.Lease, until time.Ti
 }
 
 // Release ends a lease and records its outcome.
-func (s *Store) Release(ctx context.Context, outcome *catalogv1.ReleaseLeaseRequest) error {
+func (s *Store) Release(ctx context.Context, outcome *catalogv1.ReleaseLeaseRequest, now time.Time) error {
 	notices, err := proto.Marshal(&catalogv1.Repository{Notices: outcome.GetNotices()})
 	if err != nil {
 		return err
 	}
-	return s.exec(ctx, outcome.GetLease(), `UPDATE repositories SET lease_token = '', lease_expires = 0, last_error = $2,
+	return s.exec(ctx, outcome.GetLease(), `UPDATE repositories SET lease_token = '', lease_expires = 0, last_error = $2, refresh_time = $5,
 		notices = CASE WHEN $2 = '' THEN $3 ELSE notices END,
 		untidy_leases = CASE WHEN $4 THEN 0 ELSE untidy_leases END
-		WHERE id = $1`, outcome.GetError(), notices, outcome.GetTidy())
+		WHERE id = $1`, outcome.GetError(), notices, outcome.GetTidy(), now.UnixMilli())
 }
 
 // Check returns an error unless the lease is the repository's current one.

@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/database"
@@ -15,13 +17,25 @@ import (
 // Selector picks repositories.
 type Selector func(context.Context, database.Querier, database.Dialect) ([]*catalogv1.Repository, error)
 
-const selectRepositories = `SELECT id, name, source, checkout, requested_ref, default_ref, last_error, notices FROM repositories `
+const selectRepositories = `SELECT id, name, source, checkout, requested_ref, default_ref, last_error, notices,
+	docs_kind, url_base, shared, refresh_time FROM repositories `
 
 func scanRepository(row *sql.Rows) (*catalogv1.Repository, error) {
-	r := &catalogv1.Repository{}
-	var notices []byte
-	if err := row.Scan(&r.Id, &r.Name, &r.Source, &r.Checkout, &r.RequestedRef, &r.DefaultRef, &r.LastError, &notices); err != nil {
+	r, docs := &catalogv1.Repository{}, &catalogv1.Documentation{}
+	var (
+		notices   []byte
+		refreshed int64
+	)
+	err := row.Scan(&r.Id, &r.Name, &r.Source, &r.Checkout, &r.RequestedRef, &r.DefaultRef, &r.LastError, &notices,
+		&docs.Kind, &docs.UrlBase, &docs.Shared, &refreshed)
+	if err != nil {
 		return nil, err
+	}
+	if refreshed != 0 {
+		docs.RefreshTime = timestamppb.New(time.UnixMilli(refreshed))
+	}
+	if docs.GetKind() != catalogv1.DocumentationKind_DOCUMENTATION_KIND_UNSPECIFIED {
+		r.Documentation = docs
 	}
 	return r, proto.UnmarshalOptions{Merge: true}.Unmarshal(notices, r)
 }
@@ -35,16 +49,24 @@ func by(column string, values []string) Selector {
 // Named picks repositories by name.
 func Named(names ...string) Selector { return by("name", names) }
 
-// WithID picks a repository by its id.
-func WithID(id string) Selector { return by("id", []string{id}) }
+// WithID picks repositories by id.
+func WithID(ids ...string) Selector { return by("id", ids) }
 
 // From picks repositories by source.
 func From(sources ...string) Selector { return by("source", sources) }
 
-// After picks the first repositories whose names sort after name.
-func After(name string, limit int) Selector {
+// After picks the first repositories of a listing whose names sort after name.
+func After(listing catalogv1.Listing, name string, limit int) Selector {
+	where := "WHERE "
+	switch listing {
+	case catalogv1.Listing_LISTING_UNSPECIFIED:
+		where += "docs_kind = 0 AND "
+	case catalogv1.Listing_LISTING_DOCUMENTATION:
+		where += "docs_kind <> 0 AND "
+	default:
+	}
 	return func(ctx context.Context, q database.Querier, d database.Dialect) ([]*catalogv1.Repository, error) {
-		return database.Rows(ctx, q, scanRepository, selectRepositories+"WHERE name"+d.Bytewise+" > $1 ORDER BY name"+d.Bytewise+" LIMIT $2", name, limit)
+		return database.Rows(ctx, q, scanRepository, selectRepositories+where+"name"+d.Bytewise+" > $1 ORDER BY name"+d.Bytewise+" LIMIT $2", name, limit)
 	}
 }
 
@@ -82,10 +104,13 @@ func addRefs(ctx context.Context, q database.Querier, repos []*catalogv1.Reposit
 	return nil
 }
 
-// Create adds a repository, unless the name is taken.
-func (s *Store) Create(ctx context.Context, name, source, checkout string) error {
-	_, err := database.Exec(ctx, s.db, `INSERT INTO repositories (id, name, source, checkout) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (name) DO NOTHING`, NewID(), name, source, checkout)
+// Create adds a repository, unless the name is taken. A documentation source that is added again takes the new settings.
+func (s *Store) Create(ctx context.Context, req *catalogv1.EnsureRepositoryRequest) error {
+	docs := req.GetDocumentation()
+	_, err := database.Exec(ctx, s.db, `INSERT INTO repositories (id, name, source, checkout, docs_kind, url_base) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (name) DO UPDATE SET docs_kind = excluded.docs_kind, url_base = excluded.url_base
+		WHERE repositories.source = excluded.source AND repositories.docs_kind <> 0 AND excluded.docs_kind <> 0`,
+		NewID(), req.GetName(), req.GetSource(), req.GetCheckout(), int64(docs.GetKind()), docs.GetUrlBase())
 	return err
 }
 

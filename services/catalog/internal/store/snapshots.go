@@ -16,9 +16,9 @@ import (
 const MaxRefs = 64
 
 const (
-	selectSnapshots = `SELECT p.name, s.repo_id, s.id, s.file_count, s.skipped_count, s.ref, s.commit_id, s.dirty, s.subdir, s.index_time
+	selectSnapshots = `SELECT p.name, p.docs_kind <> 0, p.url_base, s.repo_id, s.id, s.file_count, s.skipped_count, s.ref, s.commit_id, s.dirty, s.subdir, s.index_time
 		FROM snapshots s JOIN repositories p ON p.id = s.repo_id `
-	selectRefs = `SELECT p.name, s.repo_id, s.id, s.file_count, s.skipped_count, r.ref, r.commit_id, r.dirty, r.subdir, r.index_time
+	selectRefs = `SELECT p.name, p.docs_kind <> 0, p.url_base, s.repo_id, s.id, s.file_count, s.skipped_count, r.ref, r.commit_id, r.dirty, r.subdir, r.index_time
 		FROM refs r JOIN snapshots s ON s.repo_id = r.repo_id AND s.id = r.snapshot_id JOIN repositories p ON p.id = r.repo_id `
 	defaultRef = `(SELECT default_ref FROM repositories WHERE id = $1)`
 )
@@ -26,7 +26,7 @@ const (
 func scanSnapshot(row *sql.Rows) (*catalogv1.Snapshot, error) {
 	s := &catalogv1.Snapshot{}
 	var indexed int64
-	err := row.Scan(&s.Repo, &s.RepoId, &s.Id, &s.FileCount, &s.SkippedCount, &s.Ref, &s.Commit, &s.Dirty, &s.Subdir, &indexed)
+	err := row.Scan(&s.Repo, &s.Documentation, &s.UrlBase, &s.RepoId, &s.Id, &s.FileCount, &s.SkippedCount, &s.Ref, &s.Commit, &s.Dirty, &s.Subdir, &indexed)
 	s.IndexTime = timestamppb.New(time.UnixMilli(indexed))
 	return s, err
 }
