@@ -8,7 +8,7 @@ TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- 
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-cluster bench-graph check-history score-graph eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-graph check-history score-graph eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -91,8 +91,22 @@ fuzz: ## Run each fuzz target for FUZZ_TIME
 	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | while read -r dir name; do \
 		go test "./$$dir" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) || exit 1; done
 
-bench: build ## Time indexing and cold queries on the checkout at REPO
-	tools/bench.py bin/fathom "$(REPO)"
+PEERS := $(CACHE)/bench
+BENCH = $(PEERS)/bin/python -B tools/bench/bench.py --fathom bin/fathom --warm $(PEERS)/retrieval.test \
+	--repo "$(REPO)" --model "$(or $(MODEL),minishlab/potion-code-16M)" --workload "$(WORKLOAD)"
+bench: bench-tools ## Time Fathom, semble and ripgrep on the checkout at REPO against the targets; MODEL and WORKLOAD are optional
+	$(BENCH)
+
+bench-tenfold: bench-tools ## The same for ten times that code, as one repository and as 200
+	$(BENCH) --tenfold
+
+bench-tools: build $(PEERS)/requirements.txt
+	go test -c -o $(PEERS)/retrieval.test ./services/retrieval
+
+$(PEERS)/requirements.txt: tools/bench/requirements.txt
+	python3 -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	cp $< $@
 
 bench-cluster: ## Time the cluster shape on the checkout at REPO with the lines of the file QUERIES, and compare its answers with one machine's
 	REPO="$(abspath $(REPO))" QUERIES="$(abspath $(QUERIES))" deploy/stack/with-backends \

@@ -1,58 +1,91 @@
 package retrieval_test
 
 import (
+	"context"
+	"encoding/json"
+	"flag"
 	"os"
-	"strings"
+	"path/filepath"
 	"testing"
+	"time"
 
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/app"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/testenv"
 	"github.com/fathom/fathom/services/retrieval"
 )
 
-// BenchmarkRepository times retrieval, gRPC included, on the folder that FATHOM_BENCH_REPO names.
-// FATHOM_EMBEDDINGS picks the model.
-func BenchmarkRepository(b *testing.B) {
-	dir := os.Getenv("FATHOM_BENCH_REPO")
-	if dir == "" {
-		testenv.Missing(b, "FATHOM_BENCH_REPO")
+var (
+	workloadFile = flag.String("workload", "", "the JSON `file` with BenchmarkWarm's queries, tickets and patterns")
+	reportFile   = flag.String("report", "", "the `file` to which BenchmarkWarm writes the seconds that each took")
+)
+
+// BenchmarkWarm is the part of `make bench` that runs in one process. It reads all that is indexed in FATHOM_HOME,
+// over gRPC on a loopback socket, and searches also by calling the service directly.
+func BenchmarkWarm(b *testing.B) {
+	if *workloadFile == "" || *reportFile == "" {
+		testenv.Missing(b, "-workload and -report")
 	}
-	s := start(b, embeddings(config.Embeddings{Model: os.Getenv("FATHOM_EMBEDDINGS")}))
-	snapshot := s.index(dir).GetSnapshot()
-	prepare := func() {
-		stream := must(s.Retrieval.Prepare(testenv.Context(b), &retrievalv1.PrepareRequest{Snapshot: snapshot}))(b)
-		must(0, rpc.Each(stream, func(*retrievalv1.PrepareResponse) error { return nil }))(b)
-	}
-	words, asked := strings.Fields("cache session query template index request error file model token field lock parse"), 0
-	query := func() string {
-		asked++
-		return words[asked%len(words)] + " " + words[asked%11] + " " + words[asked%7]
-	}
-	for _, c := range []struct {
-		name string
-		run  func()
-	}{
-		{"PrepareAll", func() { s.prune(snapshot); prepare() }},
-		{"PrepareNothing", prepare},
-		{"ColdSearch", func() {
-			cold := must(retrieval.New(b.Context(), retrieval.Options{
-				Dir: s.Config.Home + "/retrieval", ModelDir: s.Config.Home + "/models", Embeddings: s.Config.Embeddings, Catalog: s.Catalog,
-			}))(b)
-			must(cold.Search(testenv.Context(b), &retrievalv1.SearchRequest{Scope: all(), Query: query()}))(b)
-			must(0, cold.Close())(b)
-		}},
-		{"Search", func() { s.search(query(), nil) }},
-		{"Locate", func() { s.locate(query() + "\n\n" + query() + " " + query()) }},
-		{"GrepAll", func() { s.grep(&retrievalv1.GrepRequest{Pattern: `def \w+_zyzzyva`}) }},
-		{"PackContext", func() { s.pack(&retrievalv1.PackContextRequest{Queries: []string{query(), query()}}) }},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			b.ReportAllocs()
+	var work struct{ Queries, Tickets, Patterns []string }
+	must(0, json.Unmarshal(must(os.ReadFile(*workloadFile))(b), &work))(b)
+	s := start(b, func(c *config.Config) {
+		c.Home, c.Embeddings.Model = os.Getenv("FATHOM_HOME"), os.Getenv("FATHOM_EMBEDDINGS")
+	})
+	s.Retrieval = overLoopback(b, s.App)
+	direct := must(retrieval.New(b.Context(), retrieval.Options{
+		Dir: filepath.Join(s.Config.Home, "retrieval"), ModelDir: filepath.Join(s.Config.Home, "models"),
+		Embeddings: s.Config.Embeddings, Catalog: s.Catalog, Graph: s.Graph,
+	}))(b)
+	defer direct.Close() //nolint:errcheck // It only read.
+
+	report := map[string][]float64{}
+	measure := func(name string, texts []string, ask func(string)) {
+		b.Run(name, func(b *testing.B) {
+			ask("warm up")
 			for b.Loop() {
-				c.run()
+				for _, text := range texts {
+					start := time.Now()
+					ask(text)
+					report[name] = append(report[name], time.Since(start).Seconds())
+				}
 			}
 		})
+	}
+	measure("direct", work.Queries, func(query string) {
+		must(direct.Search(testenv.Context(b), &retrievalv1.SearchRequest{Scope: all(), Query: query}))(b)
+	})
+	measure("search", work.Queries, func(query string) { s.search(query, nil) })
+	if len(work.Tickets) > 0 {
+		measure("locate", work.Tickets, func(ticket string) { s.locate(ticket) })
+	}
+	if len(work.Patterns) > 0 {
+		measure("grep", work.Patterns, func(pattern string) { report["lines"] = append(report["lines"], float64(s.countLines(pattern))) })
+		report["lines"] = report["lines"][1:]
+	}
+	must(0, os.WriteFile(*reportFile, must(json.Marshal(report))(b), 0o600))(b)
+}
+
+func overLoopback(b *testing.B, a *app.App) retrievalv1.RetrievalServiceClient {
+	ctx, stop := context.WithCancel(b.Context())
+	listener, served := must(app.Listen(ctx, "127.0.0.1:0", false))(b), make(chan error)
+	go func() { served <- a.Serve(ctx, listener, nil) }()
+	conn := must(rpc.Dial(listener.Addr().String()))(b)
+	b.Cleanup(func() {
+		must(0, conn.Close())(b)
+		stop()
+		must(0, <-served)(b)
+	})
+	return retrievalv1.NewRetrievalServiceClient(conn)
+}
+
+// countLines reads every page of a pattern's matches.
+func (s system) countLines(pattern string) (n int) {
+	for req := (&retrievalv1.GrepRequest{Pattern: pattern, PageSize: 10000}); ; {
+		reply := s.grep(req)
+		if n, req.PageToken = n+len(reply.GetMatches()), reply.GetNextPageToken(); req.GetPageToken() == "" {
+			return n
+		}
 	}
 }

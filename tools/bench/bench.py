@@ -1,0 +1,164 @@
+"""Measures Fathom and its peers on a clone of a repository, on two cores, and prints each figure beside its target.
+
+It exits with 1 if a target is missed. Linux only.
+"""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import tenfold
+import workload
+from huggingface_hub import snapshot_download  # type: ignore[import-not-found, unused-ignore]
+from process import Cost, cost, output, seconds
+from table import Table, show
+
+CORES, ROUNDS, COLD_SEARCHES = 2, 3, 20
+# A file that changed within a tick of the file system's clock is read again by every refresh.
+SETTLE_SECONDS = 0.2
+
+
+def p99(times: list[float]) -> float:
+    return sorted(times)[math.ceil(len(times) * 0.99) - 1]
+
+
+def say(doing: str) -> None:
+    print(doing, file=sys.stderr, flush=True)
+
+
+def fetch_model(name: str, target: Path) -> None:
+    """Makes the one folder from which Fathom and semble both read the model."""
+    try:
+        shutil.copytree(name if Path(name).is_dir() else snapshot_download(name, ignore_patterns="*.onnx"), target)
+    except Exception as error:
+        raise SystemExit(f"the model {name} cannot be had; name another with MODEL=\n{error}") from error
+    if not (target / "config.json").exists():
+        (target / "config.json").write_text('{"normalize": true}')
+
+
+@dataclass
+class Bench:
+    fathom: Path
+    # The retrieval service's test binary, which holds BenchmarkWarm.
+    warm_binary: Path
+    scratch: Path
+    table: Table
+
+    def __post_init__(self) -> None:
+        self.repo, self.home, self.model = self.scratch / "repo", self.scratch / "home", self.scratch / "model"
+        self.workload = self.scratch / "workload.json"
+
+    def index(self, *repos: Path) -> Cost:
+        """Indexes repositories one after another, into an empty data folder."""
+        shutil.rmtree(self.home, ignore_errors=True)
+        os.sync()
+        costs = [cost(self.fathom, "index", repo) for repo in repos]
+        return Cost(sum(c.seconds for c in costs), max(c.peak_bytes for c in costs))
+
+    def peer(self, name: str, *args: Path) -> dict[str, list[float]]:
+        return dict(json.loads(output(sys.executable, Path(__file__).with_name("peers.py"), name, self.repo, *args)))
+
+    def warm(self, work: dict[str, list[str]]) -> dict[str, list[float]]:
+        asked, report = self.scratch / "asked.json", self.scratch / "report.json"
+        asked.write_text(json.dumps(work))
+        flags = ["-test.run=^$", "-test.bench=Warm", "-test.benchtime=1x", f"-workload={asked}", f"-report={report}"]
+        output(self.warm_binary, *flags)
+        return dict(json.loads(report.read_text()))
+
+    def ripgrep(self, pattern: str) -> tuple[float, int]:
+        start = time.perf_counter()
+        done = subprocess.run(["rg", "--no-config", "-n", "-e", pattern, "."], cwd=self.repo, capture_output=True)
+        if done.returncode > 1:
+            raise SystemExit(f"ripgrep failed: {done.stderr.decode()}")
+        return time.perf_counter() - start, done.stdout.count(b"\n")
+
+    def one_repository(self, work: dict[str, list[str]]) -> None:
+        self.workload.write_text(json.dumps(work))
+        ours, theirs, bare = [], [], []
+        for i in range(ROUNDS):
+            say(f"Indexing, with semble and a bare parse: round {i + 1} of {ROUNDS}")
+            theirs.append(self.peer("semble", self.model, self.workload))
+            bare += self.peer("parse")["parse"]
+            ours.append(self.index(self.repo))
+        full, add = median(c.seconds for c in ours), self.table.add
+        add("Full index", full, "s", median(t["index"][0] for t in theirs), "semble")
+        if bare:
+            add("Full index", full, "s", 1.5 * median(bare), f"1.5 times a bare parse of {show(median(bare), 's')}")
+        add("Full index, memory", max(c.peak_bytes for c in ours), "MB", 600e6)
+        self.queries(work, min(median(t["search"]) for t in theirs))
+        self.edits(full)
+
+    def queries(self, work: dict[str, list[str]], semble: float) -> None:
+        say("Asking " + ", ".join(f"{len(texts)} {kind}" for kind, texts in work.items()))
+        times, add = self.warm(work), self.table.add
+        add("Warm search in process, median", median(times["direct"]), "ms", semble, "semble")
+        add("What gRPC adds to it", median(times["search"]) - median(times["direct"]), "ms", 0.003)
+        add("Warm search over gRPC, p99", p99(times["search"]), "ms", 0.05)
+        add("Warm locate, median", median(times["locate"]), "ms", 0.15)
+        self.ripgrep("warm up")
+        ripgrep, lines = zip(*map(self.ripgrep, work["patterns"]), strict=True)
+        found = f"{sum(times['lines']):,.0f} lines; ripgrep {sum(lines):,}"
+        add(f"Warm grep, median ({found})", median(times["grep"]), "ms", median(ripgrep), "ripgrep")
+        add("Warm grep, slowest", max(times["grep"]), "ms", max(ripgrep), "ripgrep")
+        cold = [seconds(self.fathom, "search", "--", q, cwd=self.repo) for q in work["queries"][:COLD_SEARCHES]]
+        add("Cold search, median", median(cold), "ms", 0.3)
+
+    def edits(self, full: float) -> None:
+        times = []
+        for path in workload.edits(self.repo):
+            time.sleep(SETTLE_SECONDS)
+            times.append(seconds(self.fathom, "index", self.repo))
+            say(f"Re-indexed {path} in {show(times[-1], 'ms')}")
+        if times:
+            for what, value in (f"median of {len(times)}", median(times)), ("slowest", max(times)):
+                self.table.add(f"Re-index after a one-file edit, {what}", value, "s", full / 10, "a tenth of the full")
+
+    def ten_times(self, work: dict[str, list[str]]) -> None:
+        say("Indexing the repository itself")
+        once = median(self.index(self.repo).seconds for _ in range(ROUNDS))
+        say("Making ten copies of it, in two shapes")
+        copies = self.scratch / "copies"
+        for repos in [[tenfold.as_one(self.repo, copies / "one")], list(tenfold.as_many(self.repo, copies))]:
+            shape = "Ten times, as " + ("one repository" if len(repos) == 1 else f"{len(repos)} repositories")
+            say(shape)
+            total = self.index(*repos)
+            self.table.add(f"{shape}: index", total.seconds, "s", 12 * once, f"12 times {show(once, 's')}")
+            self.table.add(f"{shape}: memory", total.peak_bytes, "MB", 2e9)
+            self.table.add(f"{shape}: search, p99", p99(self.warm({"queries": work["queries"]})["search"]), "ms", 0.2)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in "fathom", "warm", "repo", "model", "workload":
+        parser.add_argument("--" + name, required=True)
+    parser.add_argument("--tenfold", action="store_true")
+    args = parser.parse_args()
+    if not args.repo or not shutil.which("rg"):
+        raise SystemExit("usage, with ripgrep installed: make bench REPO=checkout [MODEL=folder] [WORKLOAD=file]")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(args.fathom).resolve(), Path(args.warm).resolve(), Path(scratch).resolve(), Table())
+        fetch_model(args.model, bench.model)
+        for name in [name for name in os.environ if name.startswith(("FATHOM_", "OTEL_"))]:
+            del os.environ[name]
+        os.environ.update(FATHOM_HOME=str(bench.home), FATHOM_EMBEDDINGS=str(bench.model))
+        os.environ.update(SEMBLE_CACHE_LOCATION=f"{scratch}/semble", XDG_CONFIG_HOME=scratch)
+        output("git", "clone", "--quiet", args.repo, bench.repo)
+        work = workload.draw(bench.repo, Path(args.workload) if args.workload else None)
+        (bench.ten_times if args.tenfold else bench.one_repository)(work)
+        commit = output("git", "rev-parse", "--short", "HEAD", cwd=bench.repo).strip()
+    print(f"\n{args.repo} at {commit}, on {len(os.sched_getaffinity(0))} cores, with {args.model}\n\n{bench.table}")
+    return 1 if bench.table.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
