@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 // tensor is one array of a safetensors file. Its bytes are little-endian, as is every platform that Fathom builds for.
@@ -81,7 +82,7 @@ func (t tensor) floats() []float32 {
 }
 
 // add adds weight times the elements from position `from` to sum.
-func (t tensor) add(sum []float32, from int, weight float32) {
+func (t *tensor) add(sum []float32, from int, weight float32) {
 	switch t.Type {
 	case "F16":
 		for i, half := range mapped.Cast[uint16](t.data)[from:][:len(sum)] {
@@ -89,7 +90,7 @@ func (t tensor) add(sum []float32, from int, weight float32) {
 			sum[i] += weight * (math.Float32frombits(uint32(half&0x8000)<<16|uint32(half&0x7fff)<<13) * 0x1p112)
 		}
 	case "F32":
-		addScaled[float32](sum, t.data, from, weight)
+		vector.AddScaled(sum, mapped.Cast[float32](t.data)[from:], weight)
 	case "F64":
 		addScaled[float64](sum, t.data, from, weight)
 	case "I8":
@@ -101,16 +102,8 @@ func (t tensor) add(sum []float32, from int, weight float32) {
 	}
 }
 
-func addScaled[T int8 | int32 | int64 | float32 | float64](sum []float32, data []byte, from int, weight float32) {
-	row := mapped.Cast[T](data)[from:][:len(sum)]
-	// Unrolled, since most of embedding is spent here.
-	for ; len(row) >= 4 && len(sum) >= 4; row, sum = row[4:], sum[4:] {
-		sum[0] += weight * float32(row[0])
-		sum[1] += weight * float32(row[1])
-		sum[2] += weight * float32(row[2])
-		sum[3] += weight * float32(row[3])
-	}
-	for i, v := range row {
+func addScaled[T int8 | int32 | int64 | float64](sum []float32, data []byte, from int, weight float32) {
+	for i, v := range mapped.Cast[T](data)[from:][:len(sum)] {
 		sum[i] += weight * float32(v)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,6 +133,7 @@ type weights struct {
 	rows      tensor
 	// scale and mapping give each token's weight and row, where the model has them.
 	scale, mapping []float32
+	tallies        sync.Pool
 }
 
 func loadWeights(folder string) (w *weights, err error) {
@@ -172,26 +174,39 @@ func (w *weights) read(data []byte) error {
 
 // vector has unit length, or is zero for a text without a known token.
 func (w *weights) vector(text string) []float32 {
-	sum := make([]float32, w.rows.Shape[1])
-	ids := w.tokenizer.encode(text)
-	// Code repeats its tokens, and adding a row is the costly step.
-	slices.Sort(ids)
-	repeats := 0
-	for i, id := range ids {
-		if repeats++; i+1 < len(ids) && ids[i+1] == id {
-			continue
-		}
-		row, weight := int(id), float32(repeats)
-		if w.scale != nil {
-			weight *= w.scale[id]
-		}
-		if w.mapping != nil {
-			row = int(w.mapping[id])
-		}
-		w.rows.add(sum, row*len(sum), weight)
-		repeats = 0
+	t, _ := w.tallies.Get().(*tally)
+	if t == nil {
+		t = &tally{counts: make([]uint16, w.tokenizer.size), seen: make([]uint64, w.tokenizer.size/64+1)}
 	}
+	t.ids = w.tokenizer.encode(t.ids[:0], text)
+	for _, id := range t.ids {
+		t.counts[id]++
+		t.seen[id/64] |= 1 << (id % 64)
+	}
+	sum := make([]float32, w.rows.Shape[1])
+	for i, set := range t.seen {
+		for t.seen[i] = 0; set != 0; set &= set - 1 {
+			id := i*64 + bits.TrailingZeros64(set)
+			row, weight := id, float32(t.counts[id])
+			if t.counts[id] = 0; w.scale != nil {
+				weight *= w.scale[id]
+			}
+			if w.mapping != nil {
+				row = int(w.mapping[id])
+			}
+			w.rows.add(sum, row*len(sum), weight)
+		}
+	}
+	w.tallies.Put(t)
 	return normalize(sum)
+}
+
+// tally counts a text's tokens, because code repeats them and adding a row is the costly step. It is zero between texts.
+type tally struct {
+	ids    []int32
+	counts []uint16
+	// seen has a bit for each count that is not zero.
+	seen []uint64
 }
 
 func normalize(vector []float32) []float32 {

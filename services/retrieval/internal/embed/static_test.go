@@ -54,7 +54,7 @@ func TestWordPieceSplitsAsBERTDoes(t *testing.T) {
 		strings.Repeat("a ", 600):        strings.Repeat("a|", maxTokens-1) + "a",
 	} {
 		var got []string
-		for _, id := range w.encode(input) {
+		for _, id := range w.encode(nil, input) {
 			got = append(got, vocabulary()[id])
 		}
 		if strings.Join(got, "|") != want {
@@ -131,7 +131,7 @@ func FuzzWordPiece(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if ids := w.encode(input); len(ids) > maxTokens || slices.ContainsFunc(ids, func(id int32) bool { return id < 0 || int(id) >= w.size }) {
+		if ids := w.encode(nil, input); len(ids) > maxTokens || slices.ContainsFunc(ids, func(id int32) bool { return id < 0 || int(id) >= w.size }) {
 			t.Errorf("ids %v are out of bounds", ids)
 		}
 	})

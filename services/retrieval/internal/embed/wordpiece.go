@@ -3,9 +3,7 @@ package embed
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -22,17 +20,19 @@ const (
 
 // wordPiece is a BERT tokenizer, as a Hugging Face tokenizer.json describes it.
 type wordPiece struct {
-	vocabulary map[string]int32
-	// ascii has the id of each one-byte token, or -1. Half of code's tokens are such, and this is faster than the map.
-	ascii [256]int32
+	vocabulary trie
+	// continuation is the node from which the pieces within a word start.
+	continuation node
 	// size is one more than the largest id.
 	size         int
-	continuation string
 	maxWordRunes int
 
 	lowercase, stripAccents, splitChinese bool
-	// added holds the tokens that are matched before a text is split, and with an id of -1 their proper prefixes.
-	added map[string]addedToken
+	// ascii has what normalize makes of each such character, which is zero if it is dropped.
+	ascii [utf8.RuneSelf]byte
+	// added are the tokens that are matched before a text is split, and addedAt has the position of each.
+	added   []addedToken
+	addedAt trie
 }
 
 type addedToken struct {
@@ -70,31 +70,42 @@ func parseWordPiece(data []byte) (*wordPiece, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	w := &wordPiece{
-		vocabulary: file.Model.Vocabulary, continuation: file.Model.Continuation,
-		maxWordRunes: cmp.Or(file.Model.MaxWordRunes, 100), added: map[string]addedToken{},
-	}
+	w := &wordPiece{maxWordRunes: cmp.Or(file.Model.MaxWordRunes, 100)}
 	if err := w.configure(file.Normalizer, file.PreTokenizer); err != nil {
 		return nil, err
 	}
 	for c := range w.ascii {
-		w.ascii[c] = -1
+		copy(w.ascii[c:], w.appendNormal(nil, rune(c)))
 	}
+	return w, w.learn(file.Model.Vocabulary, file.Model.Continuation, file.Added)
+}
+
+func (w *wordPiece) learn(vocabulary map[string]int32, continuation string, added []addedToken) error {
 	var lowest int32
-	for token, id := range w.vocabulary {
-		if len(token) == 1 {
-			w.ascii[token[0]] = id
-		}
-		lowest, w.size = min(lowest, id), max(w.size, int(id)+1)
+	var bytes, addedBytes int
+	for token, id := range vocabulary {
+		lowest, w.size, bytes = min(lowest, id), max(w.size, int(id)+1), bytes+len(token)
 	}
-	for _, t := range file.Added {
+	for _, t := range added {
 		lowest, w.size = min(lowest, t.ID), max(w.size, int(t.ID)+1)
-		w.addToken(t)
+		if t.Content = w.normalize(t.Content); !t.Special && t.Content != "" {
+			w.added, addedBytes = append(w.added, t), addedBytes+len(t.Content)
+		}
 	}
-	if lowest < 0 || len(w.vocabulary) == 0 {
-		return nil, errors.New("its vocabulary is empty or has a negative id")
+	if lowest < 0 || len(vocabulary) == 0 || max(bytes, addedBytes) > maxTrieBytes {
+		return fmt.Errorf("its vocabulary is empty, has a negative id or is over %d bytes", maxTrieBytes)
 	}
-	return w, nil
+	w.vocabulary, w.addedAt = newTrie(bytes), newTrie(addedBytes)
+	for token, id := range vocabulary {
+		if token != "" {
+			w.vocabulary.put(token, id)
+		}
+	}
+	for i, t := range w.added {
+		w.addedAt.put(t.Content, int32(i))
+	}
+	w.continuation = w.vocabulary.walk(continuation)
+	return nil
 }
 
 // configure refuses a step that it does not implement, since ignoring one would give wrong vectors without a sign.
@@ -118,19 +129,6 @@ func (w *wordPiece) configure(steps ...step) error {
 	return nil
 }
 
-func (w *wordPiece) addToken(t addedToken) {
-	content := w.normalize(t.Content)
-	if t.Special || content == "" {
-		return
-	}
-	w.added[content] = t
-	for i := 1; i < len(content); i++ {
-		if _, ok := w.added[content[:i]]; !ok {
-			w.added[content[:i]] = addedToken{ID: -1}
-		}
-	}
-}
-
 // normalize drops control characters, makes all white space a space, and folds as the tokenizer asks.
 func (w *wordPiece) normalize(s string) string {
 	if w.stripAccents {
@@ -138,57 +136,71 @@ func (w *wordPiece) normalize(s string) string {
 	}
 	b := make([]byte, 0, len(s))
 	for _, r := range s {
-		if w.lowercase {
-			r = unicode.ToLower(r)
-		}
-		switch {
-		case r >= ' ' && r < unicode.MaxASCII:
-			b = append(b, byte(r))
-		case r == '\t', r == '\n', r == '\r', unicode.Is(unicode.Z, r):
-			b = append(b, ' ')
-		case r == utf8.RuneError, unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co), w.stripAccents && unicode.Is(unicode.Mn, r):
-		case w.splitChinese && r >= 0x3400 && unicode.Is(unicode.Han, r):
-			b = append(utf8.AppendRune(append(b, ' '), r), ' ')
-		default:
-			b = utf8.AppendRune(b, r)
+		if r >= utf8.RuneSelf {
+			b = w.appendNormal(b, r)
+		} else if c := w.ascii[r]; c != 0 {
+			b = append(b, c)
 		}
 	}
 	return string(b)
 }
 
-// encode returns the first maxTokens ids of s. Unknown words are dropped, and no special token is added.
-func (w *wordPiece) encode(s string) []int32 {
-	s = w.normalize(text.Head(s, maxTextBytes))
-	ids := make([]int32, 0, min(len(s)/2, maxTokens))
-	word := 0
-	for i := 0; i < len(s) && len(ids) < maxTokens; {
-		r, size := utf8.DecodeRuneInString(s[i:])
-		if id, n := w.matchAdded(s, i); n > 0 {
-			ids, word, size = append(w.appendPieces(ids, s[word:i]), id), i+n, n
-		} else if r == ' ' || isPunctuation(r) {
-			ids, word = w.appendPieces(ids, s[word:i]), i+size
-			ids = w.appendPieces(ids, strings.TrimLeft(s[i:word], " "))
-		}
-		if i += size; i == len(s) {
-			ids = w.appendPieces(ids, s[word:])
-		}
+func (w *wordPiece) appendNormal(b []byte, r rune) []byte {
+	if w.lowercase {
+		r = unicode.ToLower(r)
 	}
+	switch {
+	case r == '\t', r == '\n', r == '\r', unicode.Is(unicode.Z, r):
+		return append(b, ' ')
+	case r == utf8.RuneError, unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co), w.stripAccents && unicode.Is(unicode.Mn, r):
+		return b
+	case w.splitChinese && r >= 0x3400 && unicode.Is(unicode.Han, r):
+		return append(utf8.AppendRune(append(b, ' '), r), ' ')
+	}
+	return utf8.AppendRune(b, r)
+}
+
+// encode appends the first maxTokens ids of s to an empty list. Unknown words are dropped, and no special token is added.
+func (w *wordPiece) encode(ids []int32, s string) []int32 {
+	s = w.normalize(text.Head(s, maxTextBytes))
+	word, i := 0, 0
+	for i < len(s) && len(ids) < maxTokens {
+		if w.added != nil {
+			if id, n := w.matchAdded(s, i); n > 0 {
+				ids, word, i = append(w.appendPieces(ids, s[word:i]), id), i+n, i+n
+				continue
+			}
+		}
+		r, size := rune(s[i]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRuneInString(s[i:])
+		}
+		switch {
+		case r >= 'a' && r <= 'z':
+		case r == ' ':
+			if word < i {
+				ids = w.appendPieces(ids, s[word:i])
+			}
+			word = i + 1
+		case isPunctuation(r):
+			ids, word = w.appendPieces(w.appendPieces(ids, s[word:i]), s[i:i+size]), i+size
+		}
+		i += size
+	}
+	ids = w.appendPieces(ids, s[word:i])
 	return ids[:min(len(ids), maxTokens)]
 }
 
 // matchAdded returns the longest added token at s[at:], and its length.
 func (w *wordPiece) matchAdded(s string, at int) (id int32, length int) {
-	if len(w.added) == 0 {
-		return 0, 0
-	}
-	before, _ := utf8.DecodeLastRuneInString(s[:at])
-	for end := at + 1; end <= len(s); end++ {
-		t, ok := w.added[s[at:end]]
-		if !ok {
-			break
+	for end, from := at+1, root; end <= len(s) && from != 0; end++ {
+		var i int32
+		if from, i = w.addedAt.step(from, s[end-1]); i < 0 {
+			continue
 		}
+		before, _ := utf8.DecodeLastRuneInString(s[:at])
 		after, _ := utf8.DecodeRuneInString(s[end:])
-		if t.ID >= 0 && (!t.SingleWord || !isWordRune(before) && !isWordRune(after)) {
+		if t := &w.added[i]; !t.SingleWord || !isWordRune(before) && !isWordRune(after) {
 			id, length = t.ID, end-at
 		}
 	}
@@ -209,27 +221,13 @@ func (w *wordPiece) appendPieces(ids []int32, word string) []int32 {
 	if len(word) > w.maxWordRunes && utf8.RuneCountInString(word) > w.maxWordRunes {
 		return ids
 	}
-	if len(word) == 1 && w.ascii[word[0]] >= 0 {
-		return append(ids, w.ascii[word[0]])
-	}
-	start, prefix := len(ids), ""
-	piece := make([]byte, 0, 128)
-	for word != "" {
-		piece = append(append(piece[:0], prefix...), word...)
-		n := len(word)
-		for ; n > 0; n-- {
-			if n < len(word) && !utf8.RuneStart(word[n]) {
-				continue
-			}
-			if id, ok := w.vocabulary[string(piece[:len(prefix)+n])]; ok {
-				ids = append(ids, id)
-				break
-			}
-		}
+	start := len(ids)
+	for from := root; word != ""; from = w.continuation {
+		id, n := w.vocabulary.longest(from, word)
 		if n == 0 {
 			return ids[:start]
 		}
-		word, prefix = word[n:], w.continuation
+		ids, word = append(ids, id), word[n:]
 	}
 	return ids
 }

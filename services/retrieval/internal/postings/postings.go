@@ -5,7 +5,7 @@ package postings
 import (
 	"encoding/binary"
 	"iter"
-	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
@@ -17,31 +17,48 @@ const Sections = 3
 
 // Encode inverts n documents, each given as its distinct terms.
 func Encode(n int, document func(i int) []terms.Freq) [][]byte {
-	type list struct {
-		data []byte
-		last int
+	// The first pass numbers the terms and measures their lists, so that the second writes each byte in its place.
+	type list struct{ size, last uint32 }
+	var (
+		numbers numbering
+		lists   []list
+		total   int
+	)
+	for i := range n {
+		total += len(document(i))
 	}
-	lists := map[terms.Term]*list{}
+	listOf := make([]uint32, 0, total)
 	for i := range n {
 		for _, f := range document(i) {
-			l := lists[f.Term]
-			if l == nil {
-				l = &list{}
-				lists[f.Term] = l
+			number := numbers.of(f.Term)
+			if int(number) == len(lists) {
+				lists = append(lists, list{})
 			}
-			l.data = binary.AppendUvarint(binary.AppendUvarint(l.data, uint64(i-l.last)), uint64(f.Count))
-			l.last = i
+			l := &lists[number]
+			l.size, l.last = l.size+varintSize(uint32(i)-l.last)+varintSize(f.Count), uint32(i)
+			listOf = append(listOf, number)
 		}
 	}
-	sorted := slices.Sorted(maps.Keys(lists))
-	starts := make([]uint32, 1, len(sorted)+1)
-	var data []byte
-	for _, t := range sorted {
-		data = append(data, lists[t].data...)
-		starts = append(starts, uint32(len(data)))
+	sorted, starts := make([]terms.Term, 0, len(lists)), make([]uint32, 1, len(lists)+1)
+	var end uint32
+	for _, s := range numbers.sorted() {
+		l := &lists[s.number-1]
+		*l, end = list{size: end}, end+l.size
+		sorted, starts = append(sorted, s.term), append(starts, end)
+	}
+	data := make([]byte, end)
+	for i := range n {
+		for _, f := range document(i) {
+			l := &lists[listOf[0]]
+			l.size += uint32(binary.PutUvarint(data[l.size:], uint64(uint32(i)-l.last)))
+			l.size += uint32(binary.PutUvarint(data[l.size:], uint64(f.Count)))
+			l.last, listOf = uint32(i), listOf[1:]
+		}
 	}
 	return [][]byte{mapped.Bytes(sorted), mapped.Bytes(starts), data}
 }
+
+func varintSize(n uint32) uint32 { return uint32(bits.Len32(n|1)+6) / 7 }
 
 // Index reads what Encode wrote.
 type Index struct {
@@ -68,8 +85,11 @@ func (x Index) Find(t terms.Term) iter.Seq2[int, uint32] {
 func (x Index) list(i int, yield func(int, uint32) bool) {
 	document := 0
 	for data := x.file.Range(x.lists, int(x.starts[i]), int(x.starts[i+1])); len(data) > 0; {
-		gap, n := binary.Uvarint(data)
-		count, m := binary.Uvarint(data[n:])
+		gap, count, n, m := uint64(data[0]), uint64(data[1]), 1, 1
+		if gap|count >= 0x80 {
+			gap, n = binary.Uvarint(data)
+			count, m = binary.Uvarint(data[n:])
+		}
 		data, document = data[n+m:], document+int(gap)
 		if !yield(document, uint32(count)) {
 			return

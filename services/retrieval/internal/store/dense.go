@@ -8,6 +8,7 @@ import (
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 // The sections of a segment of vectors.
@@ -24,34 +25,22 @@ type vectorRow struct {
 	scale  float32
 }
 
-func quantize(key Key, vector []float32) vectorRow {
-	var peak float32
-	for _, v := range vector {
-		peak = max(peak, v, -v)
+func quantize(key Key, exact []float32) vectorRow {
+	// Magnitudes are in the order of their bits, which compare faster.
+	var largest uint32
+	for _, v := range exact {
+		largest = max(largest, math.Float32bits(v)<<1>>1)
 	}
+	peak := math.Float32frombits(largest)
 	if peak == 0 {
 		return vectorRow{key: key}
 	}
-	values := make([]int8, len(vector))
-	for i, v := range vector {
+	values, square := make([]int8, len(exact)), [1]int32{}
+	for i, v := range exact {
 		values[i] = int8(math.RoundToEven(float64(v / peak * math.MaxInt8)))
 	}
-	return vectorRow{key, values, float32(1 / math.Sqrt(float64(dot(values, values))))}
-}
-
-func dot(a, b []int8) int32 {
-	var s0, s1, s2, s3 int32
-	for len(a) >= 8 && len(b) >= 8 {
-		s0 += int32(a[0])*int32(b[0]) + int32(a[4])*int32(b[4])
-		s1 += int32(a[1])*int32(b[1]) + int32(a[5])*int32(b[5])
-		s2 += int32(a[2])*int32(b[2]) + int32(a[6])*int32(b[6])
-		s3 += int32(a[3])*int32(b[3]) + int32(a[7])*int32(b[7])
-		a, b = a[8:], b[8:]
-	}
-	for i := range a {
-		s0 += int32(a[i]) * int32(b[i])
-	}
-	return s0 + s1 + s2 + s3
+	vector.Dots(square[:], values, values)
+	return vectorRow{key, values, float32(1 / math.Sqrt(float64(square[0])))}
 }
 
 type vectorCodec struct{ model string }
@@ -136,21 +125,27 @@ func (l *Local) DenseRepos(ctx context.Context, repos []string, model string, ve
 	})
 }
 
-func (l *Local) nearest(ctx context.Context, p Partition, vector []float32, sel Selection) (top []scored, err error) {
-	query := quantize(Key{}, vector)
+func (l *Local) nearest(ctx context.Context, p Partition, to []float32, sel Selection) (top []scored, err error) {
+	query := quantize(Key{}, to)
 	if query.scale == 0 {
 		return nil, nil
 	}
 	err = l.vectors(p).Read(func(list segment.List) error {
 		top, err = scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
 			m := readMatrix(s)
-			if err := CheckDimensions(m.dims, len(vector)); err != nil {
+			if err := CheckDimensions(m.dims, len(to)); err != nil || m.dims == 0 {
 				return err
 			}
 			values := mapped.Array[int8](s.File, sectionValues)
-			for row, scale := range m.scales {
-				if scale != 0 {
-					b.offer(row, Closeness(float64(dot(query.values, values[row*m.dims:][:m.dims]))*float64(scale*query.scale)))
+			var block [512]int32
+			for first := 0; first < len(m.scales); first += len(block) {
+				products := block[:min(len(block), len(m.scales)-first)]
+				vector.Dots(products, query.values, values[first*m.dims:])
+				for i, product := range products {
+					scale := m.scales[first+i]
+					if score := Closeness(float64(product) * float64(scale*query.scale)); score >= b.floor && scale != 0 {
+						b.offer(first+i, score)
+					}
 				}
 			}
 			return nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/diagnosis"
@@ -125,14 +126,21 @@ func scan(ctx context.Context, list segment.List, sel Selection, score func(*seg
 	if len(list) == 0 {
 		return nil, fmt.Errorf("%w: the chunks are gone", mapped.ErrDamaged)
 	}
-	tops := make([][]scored, len(list))
+	var mu sync.Mutex
+	all := best{Selection: sel}
 	err := mapped.Parallel(ctx, len(list), func(i int) error {
-		top := best{Selection: sel, segment: list[i]}
+		// Starting from what the earlier segments reached, few rows need their prior looked up.
+		mu.Lock()
+		top := best{Selection: sel, segment: list[i], floor: all.floor}
+		mu.Unlock()
 		err := score(list[i], &top)
-		tops[i] = top.rows
+		mu.Lock()
+		defer mu.Unlock()
+		all.rows = append(all.rows, top.rows...)
+		all.cut()
 		return err
 	})
-	return cut(slices.Concat(tops...), sel.Limit), err
+	return all.rows, err
 }
 
 type scored struct {
@@ -161,17 +169,19 @@ func (b *best) offer(row int, score float64) {
 		return
 	}
 	if b.rows = append(b.rows, scored{key, score, b.segment, row}); len(b.rows) == 2*b.Limit {
-		b.rows = cut(b.rows, b.Limit)
-		b.floor = b.rows[b.Limit-1].score
+		b.cut()
 	}
 }
 
-func cut(rows []scored, limit int) []scored {
-	slices.SortFunc(rows, func(a, b scored) int {
+// cut sorts the rows and keeps the best.
+func (b *best) cut() {
+	slices.SortFunc(b.rows, func(a, b scored) int {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
 		}
 		return a.key.Compare(b.key)
 	})
-	return rows[:min(len(rows), limit)]
+	if len(b.rows) >= b.Limit && b.Limit > 0 {
+		b.rows, b.floor = b.rows[:b.Limit], b.rows[b.Limit-1].score
+	}
 }

@@ -1,0 +1,32 @@
+package vector
+
+import "golang.org/x/sys/cpu"
+
+// step is how many dimensions the assembly takes at a time.
+const step = 32
+
+// fastDots and fastAddScaled work on as many of the first dimensions as they can, and say how many.
+
+func fastDots(products []int32, query, rows []int8) int {
+	n := len(query) &^ (step - 1)
+	if !cpu.X86.HasAVX2 || n == 0 || len(products) == 0 {
+		return 0
+	}
+	dotsAVX2(&products[0], &query[0], &rows[0], len(products), n, len(query))
+	return n
+}
+
+func fastAddScaled(sum, row []float32, weight float32) int {
+	n := len(sum) &^ (step - 1)
+	if !cpu.X86.HasAVX2 || n == 0 {
+		return 0
+	}
+	addScaledAVX2(&sum[0], &row[0], n, weight)
+	return n
+}
+
+//go:noescape
+func dotsAVX2(products *int32, query, rows *int8, count, n, stride int)
+
+//go:noescape
+func addScaledAVX2(sum, row *float32, n int, weight float32)

@@ -1,0 +1,71 @@
+#include "textflag.h"
+
+// func dotsAVX2(products *int32, query, rows *int8, count, n, stride int)
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-48
+	MOVQ     products+0(FP), DI
+	MOVQ     query+8(FP), SI
+	MOVQ     rows+16(FP), DX
+	MOVQ     count+24(FP), CX
+	MOVQ     n+32(FP), BX
+	MOVQ     stride+40(FP), R8
+	VPCMPEQW Y4, Y4, Y4
+	VPABSW   Y4, Y4             // Sixteen ones.
+
+row:
+	VPXOR Y0, Y0, Y0
+	XORQ  AX, AX
+
+dimensions:
+	// The instruction that multiplies bytes takes one side unsigned, so the query's signs move to the row.
+	PREFETCHT0 2048(DX)(AX*1)
+	VMOVDQU    (SI)(AX*1), Y1
+	VMOVDQU    (DX)(AX*1), Y2
+	VPSIGNB    Y1, Y2, Y2
+	VPABSB     Y1, Y1
+	VPMADDUBSW Y2, Y1, Y1
+	VPMADDWD   Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	ADDQ       $32, AX
+	CMPQ       AX, BX
+	JB         dimensions
+
+	VEXTRACTI128 $1, Y0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, (DI)
+	ADDQ         $4, DI
+	ADDQ         R8, DX
+	DECQ         CX
+	JNZ          row
+	VZEROUPPER
+	RET
+
+// func addScaledAVX2(sum, row *float32, n int, weight float32)
+TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
+	MOVQ         sum+0(FP), DI
+	MOVQ         row+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS weight+24(FP), Y4
+
+dimensions:
+	VMULPS  (SI), Y4, Y0
+	VMULPS  32(SI), Y4, Y1
+	VMULPS  64(SI), Y4, Y2
+	VMULPS  96(SI), Y4, Y3
+	VADDPS  (DI), Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	VADDPS  64(DI), Y2, Y2
+	VADDPS  96(DI), Y3, Y3
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	ADDQ    $128, SI
+	ADDQ    $128, DI
+	SUBQ    $32, CX
+	JNZ     dimensions
+	VZEROUPPER
+	RET

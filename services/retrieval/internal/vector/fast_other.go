@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package vector
+
+func fastDots([]int32, []int8, []int8) int { return 0 }
+
+func fastAddScaled([]float32, []float32, float32) int { return 0 }

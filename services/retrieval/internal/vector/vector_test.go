@@ -1,0 +1,37 @@
+package vector_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
+)
+
+// Sizes below 32 run in Go on every processor, and the others partly or wholly in assembly where there is any.
+func TestEverySizeEqualsThePlainLoop(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for dims := range 140 {
+		const count = 3
+		values := make([]int8, (count+1)*dims)
+		for i := range values {
+			values[i] = []int8{-127, 127, int8(random.IntN(255) - 127)}[random.IntN(3)]
+		}
+		got, want := slices.Repeat([]int32{7}, count), make([]int32, count)
+		for i, v := range values[dims:] {
+			want[i/dims] += int32(v) * int32(values[i%dims])
+		}
+		if vector.Dots(got, values[:dims], values[dims:]); !slices.Equal(got, want) {
+			t.Errorf("with %d dimensions the products are %v, want %v", dims, got, want)
+		}
+
+		sum, row, total := make([]float32, dims), make([]float32, dims), make([]float32, dims)
+		for i := range sum {
+			sum[i], row[i] = random.Float32(), random.Float32()-0.5
+			total[i] = sum[i] + float32(0.3*row[i])
+		}
+		if vector.AddScaled(sum, row, 0.3); !slices.Equal(sum, total) {
+			t.Errorf("with %d dimensions the sum is %v, want %v", dims, sum, total)
+		}
+	}
+}
