@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -48,7 +49,7 @@ func (s *Service) whenBuilt(ctx context.Context, snap *catalogv1.Snapshot, read 
 		if err := read(key); !errors.Is(err, store.ErrNotBuilt) {
 			return err
 		}
-		if err := s.write(ctx, snap, s.store.Write); err != nil {
+		if err := s.write(ctx, snap, false); err != nil {
 			return err
 		}
 		return read(key)
@@ -69,11 +70,24 @@ func (s *Service) inTurn(ctx context.Context, build func() error) error {
 	}
 }
 
-func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, write func(context.Context, store.Key, *store.Graph) error) error {
-	g, err := s.build(ctx, snap)
+// write links a snapshot and stores its graph. anew has it use nothing that earlier builds left.
+func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, anew bool) error {
+	earlier, write := make(chan link.Record, 1), s.store.Write
+	if anew {
+		write = s.store.Rewrite
+		close(earlier)
+	} else {
+		go func() { earlier <- s.records.read(snap.GetRepoId()) }()
+	}
+	g, record, err := s.build(ctx, snap, earlier)
 	if err == nil {
+		var keeping sync.WaitGroup
+		if record != nil {
+			keeping.Go(func() { s.records.keep(ctx, snap.GetRepoId(), record) })
+		}
 		g.Repo = snap.GetRepo()
 		err = write(ctx, keyOf(snap), g)
+		keeping.Wait()
 	}
 	if err != nil {
 		return fmt.Errorf("building the graph of %s: %w", snap.GetRepo(), err)
@@ -81,18 +95,15 @@ func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, write fun
 	return nil
 }
 
-func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot) (*store.Graph, error) {
+func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot, earlier <-chan link.Record) (*store.Graph, *link.Record, error) {
 	tree, err := snapshot.Open(ctx, s.catalog, snap)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	linker := link.New(tree.Entries)
+	linker := link.New(tree.Entries, <-earlier)
 	var configs []string
-	var configKeys, factKeys [][]byte
+	var configKeys [][]byte
 	for _, entry := range tree.Entries {
-		if linker.WantsFacts(entry) {
-			factKeys = append(factKeys, entry.GetFacts())
-		}
 		if linker.WantsConfig(entry.GetPath()) && len(entry.GetContent()) > 0 && entry.GetSize() <= maxConfigBytes && !vendored(entry) {
 			configs, configKeys = append(configs, entry.GetPath()), append(configKeys, entry.GetContent())
 		}
@@ -102,27 +113,19 @@ func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot) (*store.G
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	rest := tree.Entries
-	addPlain := func() {
-		for ; len(rest) > 0 && !linker.WantsFacts(rest[0]); rest = rest[1:] {
-			linker.Add(rest[0], nil)
-		}
-	}
-	addPlain()
-	err = tree.Objects(ctx, factKeys, func(_ int, data []byte) error {
+	wanted := linker.WantedFacts()
+	err = tree.Objects(ctx, wanted, func(i int, data []byte) error {
 		facts := &catalogv1.FileFacts{}
 		if err := proto.Unmarshal(data, facts); err != nil {
-			return fmt.Errorf("reading the facts of %s: %w", rest[0].GetPath(), err)
+			return fmt.Errorf("reading the facts %.8x: %w", wanted[i], err)
 		}
-		linker.Add(rest[0], facts)
-		rest = rest[1:]
-		addPlain()
+		linker.AddFacts(wanted[i], facts)
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	return linker.Link(ctx)
 }

@@ -4,6 +4,7 @@ package graph
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"google.golang.org/grpc"
 
@@ -11,7 +12,6 @@ import (
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/config"
-	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/services/graph/internal/link"
 	"github.com/fathom/fathom/services/graph/internal/local"
 	"github.com/fathom/fathom/services/graph/internal/neo4j"
@@ -35,6 +35,7 @@ type Service struct {
 	graphv1.UnimplementedGraphServiceServer
 	catalog catalogv1.CatalogServiceClient
 	store   store.Store
+	records records
 	engine  *query.Engine
 	// builds holds a token for each graph that is being built.
 	builds chan struct{}
@@ -42,11 +43,11 @@ type Service struct {
 
 // New opens the service.
 func New(_ context.Context, opts Options) (s *Service, err error) {
-	stamp := "linker " + link.Version + ", languages " + lang.Version
-	s = &Service{catalog: opts.Catalog, store: local.New(opts.Dir, stamp), builds: make(chan struct{}, maxBuilds)}
+	s = &Service{catalog: opts.Catalog, store: local.New(opts.Dir, link.Stamp), records: records(filepath.Join(opts.Dir, "records"))}
+	s.builds = make(chan struct{}, maxBuilds)
 	s.engine = query.New(opts.Catalog, built{s})
 	if opts.Neo4j.URL != "" {
-		s.store, err = neo4j.New(opts.Neo4j, stamp)
+		s.store, err = neo4j.New(opts.Neo4j, link.Stamp)
 	}
 	return s, err
 }
@@ -92,7 +93,7 @@ func (s *Service) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*
 // Link builds a snapshot's graph, unless it is there.
 func (s *Service) Link(ctx context.Context, req *graphv1.LinkRequest) (*graphv1.LinkResponse, error) {
 	if req.GetRebuild() {
-		if err := s.inTurn(ctx, func() error { return s.write(ctx, req.GetSnapshot(), s.store.Rewrite) }); err != nil {
+		if err := s.inTurn(ctx, func() error { return s.write(ctx, req.GetSnapshot(), true) }); err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +106,11 @@ func (s *Service) Link(ctx context.Context, req *graphv1.LinkRequest) (*graphv1.
 
 // Prune deletes a repository's graphs but those of the snapshots to keep.
 func (s *Service) Prune(ctx context.Context, req *graphv1.PruneRequest) (*graphv1.PruneResponse, error) {
-	if err := s.store.Prune(ctx, req.GetRepoId(), req.GetKeepSnapshotIds()); err != nil {
+	err := s.store.Prune(ctx, req.GetRepoId(), req.GetKeepSnapshotIds())
+	if err == nil && len(req.GetKeepSnapshotIds()) == 0 {
+		err = s.records.remove(req.GetRepoId())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("pruning graphs: %w", err)
 	}
 	return &graphv1.PruneResponse{}, nil

@@ -55,6 +55,10 @@ func newResolver(project *layout.Project) *resolver {
 		r.packages[dir] = m
 		r.published[m.Name] = append(r.published[m.Name], dir)
 	}
+	// Configs are read now, so that neither a cycle among them nor a warning depends on which import is resolved first.
+	for _, source := range project.Sources {
+		r.optionsFor(source.Path)
+	}
 	return r
 }
 
@@ -138,25 +142,28 @@ func (r *resolver) built(dir string, entries ...string) string {
 
 // mapped resolves by the nearest tsconfig.json or jsconfig.json.
 func (r *resolver) mapped(from, importPath string) string {
-	for dir := range layout.Ancestors(from) {
-		for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
-			config := path.Join(dir, name)
-			if !r.project.Has(config) {
-				continue
-			}
-			options := r.options(config)
-			for _, target := range substitute(options.paths, importPath) {
-				if file := r.find(path.Join(options.root(), target), false); file != "" {
-					return file
-				}
-			}
-			if options.baseURL == "" {
-				return ""
-			}
-			return r.find(path.Join(options.baseURL, importPath), false)
+	options := r.optionsFor(from)
+	for _, target := range substitute(options.paths, importPath) {
+		if file := r.find(path.Join(options.root(), target), false); file != "" {
+			return file
 		}
 	}
-	return ""
+	if options.baseURL == "" {
+		return ""
+	}
+	return r.find(path.Join(options.baseURL, importPath), false)
+}
+
+// optionsFor returns those of the config nearest to a file.
+func (r *resolver) optionsFor(file string) *compilerOptions {
+	for dir := range layout.Ancestors(file) {
+		for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
+			if config := path.Join(dir, name); r.project.Has(config) {
+				return r.options(config)
+			}
+		}
+	}
+	return &compilerOptions{}
 }
 
 // inPackage resolves a package of the repository, or a "#name" that the file's own package maps.

@@ -57,7 +57,8 @@ func TestsStartWith(prefix string) func(path, name string) bool {
 	}
 }
 
-// Resolver finds what an import path means in a file. The answer must depend on nothing but the project.
+// Resolver finds what an import path means in a file. The answer must depend on nothing but the project,
+// and asking must not add to its Unreadable. Calls come one at a time, in any order.
 type Resolver func(from, importPath string) Module
 
 // Origin says where a module is.

@@ -2,13 +2,14 @@ package boundary
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	"github.com/fathom/fathom/services/graph/internal/store"
@@ -72,19 +73,14 @@ func (c *Collector) Require(ecosystem, name, versions string) {
 	}
 }
 
-// Attach adds both sides of a repository's boundary to its graph.
-func Attach(g *store.Graph, exports *Exports, outgoing *Collector) (err error) {
-	for _, p := range exports.Packages {
-		g.Summary.Packages = append(g.Summary.Packages, p.Package)
-	}
-	g.Summary.Imports = slices.Sorted(maps.Keys(outgoing.imports))
-	if g.Parts[store.Exports], err = encode(exports); err == nil {
-		g.Parts[store.References], err = encode(outgoing.references)
-	}
-	return err
-}
+// Imports returns what is taken from libraries, as a store.Summary lists it.
+func (c *Collector) Imports() []string { return slices.Sorted(maps.Keys(c.imports)) }
 
-func encode(side any) ([]byte, error) {
+// References returns what has been gathered.
+func (c *Collector) References() *References { return &c.references }
+
+// Encode returns one side of a repository's boundary as a part of its graph.
+func Encode[Side Exports | References](side *Side) ([]byte, error) {
 	var packed bytes.Buffer
 	w, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err == nil {
@@ -93,7 +89,7 @@ func encode(side any) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// Decode reads a part that Attach wrote.
+// Decode reads a part that Encode wrote.
 func Decode[Side Exports | References](part []byte) (*Side, error) {
 	side := new(Side)
 	r, err := gzip.NewReader(bytes.NewReader(part))

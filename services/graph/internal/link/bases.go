@@ -12,7 +12,7 @@ func (fl *fileLinker) inherits(kind store.Kind) {
 	if subject := fl.eval(fl.file, fl.at.subject); subject.kind == isSymbol {
 		// The edge starts at the type, so its line must be one of the type's file.
 		if heir, fl.subject = subject.symbol, subject.symbol; heir.file != fl.file {
-			fl.at.line = fl.graph.Nodes[heir.node].StartLine
+			fl.at.line = fl.startLine(heir)
 		}
 		defer func() { fl.subject = nil }()
 	}
@@ -23,13 +23,13 @@ func (fl *fileLinker) inherits(kind store.Kind) {
 	switch {
 	case base.kind == isSymbol:
 		fl.reach(base, kind)
-		fl.file.tally.Resolved++
+		fl.out.tally.resolved++
 	case base.name != "" && base.rank() == 1:
 		fl.external(base, kind)
 		fl.mayOverride(heir, base)
 	case named.kind == isSymbol:
 		fl.reach(named, kind) // A variable that holds a class which is made at run time.
-		fl.file.tally.Resolved++
+		fl.out.tally.resolved++
 	default:
 		fl.unresolved(base, kind)
 	}
@@ -44,13 +44,13 @@ func (fl *fileLinker) mayOverride(heir *symbol, base value) {
 	for _, m := range heir.methods {
 		if m.key != language.Constructor {
 			r := boundary.Reference{
-				From: m.node, File: m.file.node, Via: noNode, Line: fl.graph.Nodes[m.node].StartLine, Kind: store.Overrides,
+				From: m.node, File: m.file.node, Via: noNode, Line: fl.startLine(m), Kind: store.Overrides,
 				Resolution: store.Exact, Arguments: boundary.Any,
 			}
 			if language.Overloads {
 				r.Arguments = len(fl.list(m.file, m.parameters))
 			}
-			fl.outgoing.Add(language.Ecosystem, base.name[:base.origin], fl.member(language, base, m.key).name, r)
+			fl.out.leave(language.Ecosystem, base.name[:base.origin], fl.member(language, base, m.key).name, r)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func (fl *fileLinker) call(named value) {
 		// A variable that only renames a definition is looked through. Any other is what the reader sees being called.
 		if callee.kind != isSymbol || callee.inferred && !named.inferred || named.symbol.getter {
 			fl.reach(named, kind)
-			fl.file.tally.Resolved++
+			fl.out.tally.resolved++
 			return
 		}
 		fl.reach(named, store.Uses)
@@ -46,13 +46,13 @@ func (fl *fileLinker) arrive(callee value, kind store.Kind, dispatched bool) {
 	switch {
 	case callee.kind == isSymbol:
 		fl.callSymbol(callee, kind)
-		fl.file.tally.Resolved++
+		fl.out.tally.resolved++
 	case callee.kind == isExternal:
 		fl.external(callee, kind)
 	case callee.kind == isBuiltin:
-		fl.file.tally.External++
+		fl.out.tally.external++
 	case callee.kind == isClosure || dispatched:
-		fl.file.tally.Resolved++
+		fl.out.tally.resolved++
 	default:
 		fl.unresolved(callee, kind)
 	}

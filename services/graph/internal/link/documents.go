@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
@@ -13,14 +12,14 @@ import (
 const maxMeanings = 3
 
 type document struct {
-	node     store.ID
-	mentions []*catalogv1.Mention
+	node store.ID
+	*flat
 }
 
 // linkDocuments ties the names in documents to definitions. Prose has no scopes, so this alone goes by name.
-func (l *Linker) linkDocuments() {
+func (l *Linker) linkDocuments() (edges edgeList) {
 	if l.documents == nil {
-		return
+		return nil
 	}
 	named := map[string][]*store.Node{}
 	for _, f := range l.files {
@@ -35,7 +34,7 @@ func (l *Linker) linkDocuments() {
 	meanings := map[string][]*store.Node{}
 	for _, d := range l.documents {
 		for _, mention := range d.mentions {
-			name := mention.GetName()
+			name := d.text(mention.name)
 			found, ok := meanings[name]
 			if !ok {
 				found = meaningsOf(name, named[store.LastName(name)])
@@ -46,10 +45,11 @@ func (l *Linker) linkDocuments() {
 				how = store.Possible
 			}
 			for _, n := range found {
-				l.addEdge(d.node, n.ID, store.Mentions, mention.GetLine(), how)
+				edges.add(d.node, n.ID, store.Mentions, mention.line, how)
 			}
 		}
 	}
+	return edges
 }
 
 // meaningsOf returns those of some namesakes that a name can mean, or none if they are too many.

@@ -7,30 +7,11 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
-	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/graph/internal/boundary"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-const maxNameBytes = 512
-
 type resolution = graphv1.Resolution
-
-func (l *Linker) addEdge(from, to store.ID, kind store.Kind, line int32, how resolution) {
-	if from != noNode && to != noNode {
-		l.graph.Edges = append(l.graph.Edges, store.Edge{From: from, To: to, Kind: kind, Line: line, Resolution: how})
-	}
-}
-
-func (l *Linker) outsider(role store.Role, name string) store.ID {
-	key := outsider{role, text.Head(name, maxNameBytes)}
-	id, ok := l.outside[key]
-	if !ok {
-		id = l.addNode(store.Node{Role: role, Name: key.name})
-		l.outside[key] = id
-	}
-	return id
-}
 
 func (v value) resolution() resolution {
 	if v.uncertain {
@@ -44,8 +25,10 @@ func (v value) resolution() resolution {
 
 // fileLinker turns one file's references into edges.
 type fileLinker struct {
-	*Linker
-	file *file
+	*evaluator
+	file    *file
+	out     *output
+	outside outsiders
 	// at is the reference that is being linked.
 	at reference
 	// subject is the type that its edges start at, if that is not the definition around it.
@@ -57,8 +40,13 @@ type fileLinker struct {
 	used     map[*file]bool
 }
 
-func (l *Linker) linkFile(f *file) {
-	fl := &fileLinker{Linker: l, file: f, imports: map[store.ID]store.Edge{}, packages: map[*module]int32{}, used: map[*file]bool{}}
+func (l *evaluator) linkFile(f *file) {
+	l.forget()
+	f.output = output{edges: make(edgeList, 0, len(f.references))}
+	fl := &fileLinker{
+		evaluator: l, file: f, out: &f.output,
+		outside: outsiders{}, imports: map[store.ID]store.Edge{}, packages: map[*module]int32{}, used: map[*file]bool{},
+	}
 	for _, fl.at = range f.references {
 		switch v := l.start(f, fl.at.target); fl.at.kind {
 		case facts.Call, facts.New:
@@ -81,16 +69,15 @@ func (l *Linker) linkFile(f *file) {
 	}
 	fl.importPackages()
 	for _, e := range fl.imports {
-		l.graph.Edges = append(l.graph.Edges, e)
+		f.edges = append(f.edges, e)
 	}
-	f.references = nil
 }
 
 func (fl *fileLinker) from() store.ID { return cmp.Or(fl.subject, fl.file.symbol(fl.at.from)).node }
 
 func (fl *fileLinker) edge(to store.ID, kind store.Kind, how resolution) {
 	if from := fl.from(); from != to || kind != store.Uses {
-		fl.addEdge(from, to, kind, fl.at.line, how)
+		fl.out.edges.add(from, to, kind, fl.at.line, how)
 	}
 }
 
@@ -119,7 +106,7 @@ func (fl *fileLinker) lastName() string {
 		case catalogv1.Operator_OPERATOR_EITHER, catalogv1.Operator_OPERATOR_CHOSEN, catalogv1.Operator_OPERATOR_APPLIED:
 			e = fl.file.expression(e.operand)
 		default:
-			return strings.TrimSuffix(e.name, facts.CallMark)
+			return strings.TrimSuffix(fl.file.text(e.name), facts.CallMark)
 		}
 	}
 	return ""
@@ -134,7 +121,7 @@ func (fl *fileLinker) unresolved(v value, kind store.Kind) {
 	to := fl.outsider(store.Unresolved, name)
 	fl.edge(to, kind, store.Dangling)
 	fl.leave(v, kind, to)
-	fl.file.tally.Unresolved++
+	fl.out.tally.unresolved++
 }
 
 // external adds an edge to a library's name.
@@ -142,7 +129,7 @@ func (fl *fileLinker) external(v value, kind store.Kind) {
 	to := fl.outsider(store.External, v.name)
 	fl.edge(to, kind, v.resolution())
 	fl.leave(v, kind, to)
-	fl.file.tally.External++
+	fl.out.tally.external++
 }
 
 // leave records a reference that another repository may answer. via is the node that stands in for it here, if any.
@@ -156,7 +143,7 @@ func (fl *fileLinker) leave(v value, kind store.Kind, via store.ID) {
 		if fl.at.kind == facts.Import {
 			imported = v.name
 		}
-		fl.outgoing.Add(ecosystem, imported, v.name, r)
+		fl.out.leave(ecosystem, imported, v.name, r)
 	}
 }
 

@@ -11,60 +11,31 @@ import (
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-const (
-	// maxSteps bounds the work on one reference, whatever cycles and chains the code has.
-	maxSteps = 20000
-	// maxList bounds a list, since facts arrive over the network.
-	maxList = 256
-)
+// maxList bounds a list, since facts arrive over the network.
+const maxList = 256
 
-// start evaluates a reference, with fresh fuel.
-func (l *Linker) start(f *file, i int32) value {
-	l.fuel = maxSteps
-	return l.eval(f, i)
-}
-
-func (l *Linker) spend() bool {
-	l.fuel--
-	return l.fuel > 0
-}
-
-func (l *Linker) eval(f *file, i int32) value {
-	e := f.expression(i)
-	if e.value != nil {
-		return *e.value
-	}
-	if e.started || !l.spend() {
-		return value{}
-	}
-	e.started = true
-	v := l.compute(f, e)
-	e.value = &v
-	return v
-}
-
-func (l *Linker) list(f *file, i int32) (values []value) {
+func (l *evaluator) list(f *file, i int32) (values []value) {
 	for e := f.expression(i); e.operator == catalogv1.Operator_OPERATOR_LIST && len(values) < maxList; e = f.expression(e.number) {
 		values = append(values, l.eval(f, e.operand))
 	}
 	return values
 }
 
-func (l *Linker) compute(f *file, e *expression) value {
+func (l *evaluator) compute(f *file, e *expression) value {
 	operand := l.eval(f, e.operand)
 	switch e.operator {
 	case catalogv1.Operator_OPERATOR_NAME:
-		return l.global(f, e.name, f.language.Closed && e.number == 0)
+		return l.global(f, f.text(e.name), f.language.Closed && e.number == 0)
 	case catalogv1.Operator_OPERATOR_DEFINITION:
 		return value{kind: isSymbol, symbol: f.symbol(e.number).whole()}
 	case catalogv1.Operator_OPERATOR_OBJECT:
 		return value{kind: isInstance, symbol: f.symbol(e.number)}
 	case catalogv1.Operator_OPERATOR_MODULE:
-		return l.module(f.language, f.language.resolve(f.path, e.name))
+		return l.module(f.language, f.resolve(e))
 	case catalogv1.Operator_OPERATOR_MEMBER:
-		return l.member(f.language, operand, e.name)
+		return l.member(f.language, operand, f.text(e.name))
 	case catalogv1.Operator_OPERATOR_DECLARED:
-		return l.declared(f.language, operand, e.name)
+		return l.declared(f.language, operand, f.text(e.name))
 	case catalogv1.Operator_OPERATOR_RESULT:
 		return l.result(f.language, l.contents(operand), int(e.number))
 	case catalogv1.Operator_OPERATOR_ELEMENT:
@@ -88,7 +59,7 @@ func (l *Linker) compute(f *file, e *expression) value {
 }
 
 // construct computes the expressions that make a value of a type.
-func (l *Linker) construct(f *file, e *expression, operand value) value {
+func (l *evaluator) construct(f *file, e *expression, operand value) value {
 	switch e.operator {
 	case catalogv1.Operator_OPERATOR_INSTANCE:
 		return instance(l.contents(operand.asType()), e.number == 0)
@@ -109,7 +80,7 @@ func (l *Linker) construct(f *file, e *expression, operand value) value {
 		element := operand
 		return value{kind: isCollection, element: &element}
 	case catalogv1.Operator_OPERATOR_BUILTIN:
-		return value{kind: isBuiltin, name: e.name, typed: e.name != ""}
+		return value{kind: isBuiltin, name: f.text(e.name), typed: f.text(e.name) != ""}
 	case catalogv1.Operator_OPERATOR_APPLIED:
 		arguments := l.list(f, e.number)
 		return operand.with(func(d *detail) { d.arguments = arguments })
@@ -117,11 +88,11 @@ func (l *Linker) construct(f *file, e *expression, operand value) value {
 		if operand.kind == isUnknown {
 			operand = value{kind: isVariable}
 		}
-		position, _ := strconv.Atoi(e.name)
+		position, _ := strconv.Atoi(f.text(e.name))
 		return operand.with(func(d *detail) { d.variable = variable{f.symbol(e.number).whole(), position} })
 	case catalogv1.Operator_OPERATOR_FUNCTION, catalogv1.Operator_OPERATOR_CLOSURE:
 		result := operand
-		v := value{kind: isFunction, element: &result, more: &detail{parameters: l.list(f, e.number), variadic: e.name == facts.Variadic}}
+		v := value{kind: isFunction, element: &result, more: &detail{parameters: l.list(f, e.number), variadic: f.text(e.name) == facts.Variadic}}
 		if e.operator == catalogv1.Operator_OPERATOR_CLOSURE {
 			v.kind = isClosure
 		}
@@ -131,7 +102,7 @@ func (l *Linker) construct(f *file, e *expression, operand value) value {
 }
 
 // yield returns the i-th of the values that a symbol returns, holds or is made of.
-func (l *Linker) yield(s *symbol, i int) value {
+func (l *evaluator) yield(s *symbol, i int) value {
 	if i < 0 || i >= len(s.values) {
 		return value{}
 	}
@@ -139,7 +110,7 @@ func (l *Linker) yield(s *symbol, i int) value {
 }
 
 // contents looks through variables, properties and modules that are one value.
-func (l *Linker) contents(v value) value {
+func (l *evaluator) contents(v value) value {
 	for l.spend() {
 		switch {
 		case v.kind == isSymbol && v.symbol.getter:
@@ -156,14 +127,14 @@ func (l *Linker) contents(v value) value {
 }
 
 // unaliased is contents, and then what a type that only names another stands for.
-func (l *Linker) unaliased(v value) value {
+func (l *evaluator) unaliased(v value) value {
 	for v = l.contents(v); v.kind == isInstance && v.symbol.is(facts.Type) && v.symbol.values != nil && l.spend(); {
 		v = l.substitute(l.yield(v.symbol, 0), v).via(v)
 	}
 	return v
 }
 
-func (l *Linker) result(language *language, callee value, i int) value {
+func (l *evaluator) result(language *language, callee value, i int) value {
 	switch callee.kind {
 	case isSymbol:
 		if callee.isCallable() {
@@ -191,14 +162,14 @@ func (l *Linker) result(language *language, callee value, i int) value {
 }
 
 // invoked returns what calling an instance calls.
-func (l *Linker) invoked(language *language, v value) value {
+func (l *evaluator) invoked(language *language, v value) value {
 	if v = l.unaliased(v); v.kind == isInstance && language.Invoke != "" {
 		return l.member(language, v, language.Invoke)
 	}
 	return v
 }
 
-func (l *Linker) returned(function value, i int) value {
+func (l *evaluator) returned(function value, i int) value {
 	v := l.yield(function.symbol, i)
 	if v.kind == isInstance && v.self && function.receiver != nil {
 		if v.symbol = function.receiver; function.detail().on != nil {
@@ -212,7 +183,7 @@ func (l *Linker) returned(function value, i int) value {
 	return v
 }
 
-func (l *Linker) element(v value) (element value) {
+func (l *evaluator) element(v value) (element value) {
 	if v = l.unaliased(v); v.kind == isInstance && l.lineage(v.symbol) != nil && v.symbol.foreign != nil {
 		v = l.substitute(*v.symbol.foreign, v)
 	}
@@ -229,7 +200,7 @@ func (l *Linker) element(v value) (element value) {
 }
 
 // pick returns the first of a name's values that tells the most.
-func (l *Linker) pick(bindings []binding) (best value) {
+func (l *evaluator) pick(bindings []binding) (best value) {
 	for _, b := range bindings {
 		if v := l.eval(b.file, b.value); v.rank() > best.rank() || best.rank() == 0 && v.fromLibrary() {
 			if best = v; best.rank() == 3 {

@@ -3,7 +3,6 @@ package link
 import (
 	"path"
 	"slices"
-	"unique"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang/facts"
@@ -11,39 +10,30 @@ import (
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
-// file is a source file's facts, in a form that is smaller than their message. Position 0 of each list is unused.
+// file is a source file of a language that is linked.
 type file struct {
-	path, pkg   string
-	node        store.ID
-	language    *language
-	symbols     []*symbol
-	expressions []expression
-	references  []reference
+	*source
+	// family is the name under which its language is counted.
+	path, pkg, family string
+	node              store.ID
+	language          *language
+	// firstExpression is the number of the expressions of all the files before it.
+	firstExpression int
+	// generated is set if it is named like what protoc's plugins write.
+	generated bool
+	// symbols has the file itself at position 0.
+	symbols []*symbol
 	// locals is what the file's own code sees at the top level, and exports what other files do.
 	locals, exports table
-	// offered are the names that a wildcard import takes. Nil means all that are not private.
-	offered []string
+	// exported are the names of the exports as they are written, and parts the partial types among them.
+	exported []string
+	parts    []declaration
 	// shared is the file's package, in a language that has them.
 	shared *module
 	// pending are the members whose owner has to be looked up.
-	pending []*catalogv1.Binding
-	// tally counts the references of the file's dialect.
-	tally *store.Coverage
-}
-
-type expression struct {
-	name            string
-	operator        catalogv1.Operator
-	operand, number int32
-	started         bool
-	// value is nil until it is known.
-	value *value
-}
-
-type reference struct {
-	kind               catalogv1.ReferenceKind
-	from, target, line int32
-	subject            int32
+	pending []declaration
+	// outsiderIDs has the id in the graph of each of its output's outsiders.
+	outsiderIDs []store.ID
 }
 
 // binding is an expression of some file.
@@ -70,55 +60,58 @@ func (t *table) add(name string, b binding, first bool) {
 	}
 }
 
-func (l *Linker) addFile(filePath string, language *language, tally *store.Coverage, found *catalogv1.FileFacts) {
-	f := &file{path: filePath, pkg: found.GetNames().GetPackage(), node: l.fileNodes[filePath], language: language, tally: tally}
-	tally.Files++
-	tally.Definitions += int64(len(found.GetDefinitions()))
-	l.files, l.byPath[filePath] = append(l.files, f), f
-	f.symbols = append(make([]*symbol, 0, len(found.GetDefinitions())+1), &symbol{file: f, node: f.node})
-	for _, d := range found.GetDefinitions() {
-		s := &symbol{file: f, kind: d.GetKind(), node: l.addNode(store.Node{
-			Kind: d.GetKind(), Path: filePath, Name: d.GetName(), Signature: d.GetSignature(), Doc: d.GetDoc(),
-			StartLine: d.GetStartLine(), EndLine: d.GetEndLine(), Test: language.isTest(filePath, d, f.symbol(d.GetParent())),
-		})}
-		if d.GetParent() != 0 {
-			l.adopt(f.symbol(d.GetParent()), s)
+// declare makes the file's symbols and tables, and the nodes of its definitions. It touches no other file.
+func (f *file) declare(nodes []store.Node) {
+	f.pkg, f.generated = f.text(f.packageName), generatedFile.MatchString(f.path)
+	symbols := make([]symbol, 1+len(f.definitions)+int(f.objects))
+	f.symbols = make([]*symbol, 0, len(symbols))
+	for i := range symbols {
+		s := &symbols[i]
+		if s.file, s.node = f, f.node+store.ID(i); i > len(f.definitions) {
+			s.node = noNode
+		} else if i > 0 {
+			d := &f.definitions[i-1]
+			if s.kind = d.kind; d.parent != 0 {
+				s.owner = f.symbol(d.parent)
+			}
+			nodes[s.node] = store.Node{
+				ID: s.node, Kind: d.kind, Path: f.path, Name: f.text(d.name), Signature: f.text(d.signature), Doc: f.text(d.doc),
+				StartLine: d.startLine, EndLine: d.endLine, Test: d.test || f.isTest(d),
+			}
 		}
 		f.symbols = append(f.symbols, s)
 	}
-	names := found.GetNames()
-	f.expressions = make([]expression, 1, len(names.GetExpressions())+1)
-	for _, e := range names.GetExpressions() {
-		added := expression{name: unique.Make(e.GetName()).Value(), operator: e.GetOperator(), operand: e.GetOperand(), number: e.GetNumber()}
-		if added.operator == catalogv1.Operator_OPERATOR_OBJECT {
-			added.number = int32(len(f.symbols))
-			f.symbols = append(f.symbols, &symbol{file: f, node: noNode})
-		}
-		f.expressions = append(f.expressions, added)
-	}
-	f.references = make([]reference, 0, len(names.GetReferences()))
-	source := layout.Source{Path: filePath, Package: names.GetPackage()}
-	for _, r := range names.GetReferences() {
-		added := reference{r.GetKind(), r.GetFrom(), r.GetTarget(), r.GetLine(), r.GetSubject()}
-		switch f.references = append(f.references, added); {
-		case added.kind == facts.Import && f.expression(added.target).operator == catalogv1.Operator_OPERATOR_MODULE:
-			source.Imports = append(source.Imports, f.expression(added.target).name)
-		case (added.kind == facts.Extends || added.kind == facts.Implements) && added.subject == 0:
-			f.symbol(added.from).bases = append(f.symbol(added.from).bases, clause{f, added})
+	for _, r := range f.clauses {
+		if r.subject == 0 {
+			f.symbol(r.from).bases = append(f.symbol(r.from).bases, clause{f, r})
 		}
 	}
-	for _, t := range names.GetTypings() {
-		s := f.symbol(t.GetDefinition())
-		s.values, s.shape, s.getter = t.GetValues(), t.GetShape(), t.GetGetter()
-		s.parameters, s.required, s.variadic, s.extension, s.partial = t.GetParameters(), t.GetRequired(), t.GetVariadic(), t.GetExtension(), t.GetPartial()
+	for _, t := range f.typings {
+		s := f.symbol(t.definition)
+		s.values, s.shape, s.parameters, s.traits = f.valuesOf(t), f.text(t.shape), t.parameters, t.traits
 	}
-	if !slices.Contains(names.GetWildcardNames(), facts.Wildcard) {
-		f.offered = names.GetWildcardNames()
+	f.bind()
+}
+
+func (f *file) isTest(d *definition) bool {
+	function := (d.kind == facts.Function || d.kind == facts.Method) && !f.symbol(d.parent).is(facts.Function, facts.Method)
+	return function && f.language.IsTest != nil && f.language.IsTest(f.path, f.text(d.name))
+}
+
+// enrol makes a declared file known to the others.
+func (l *Linker) enrol(f *file) {
+	language := f.language
+	l.byPath[f.path] = f
+	for _, s := range f.symbols {
+		l.adopt(s.owner, s)
 	}
-	source.Exports = f.bind(names.GetBindings())
-	language.project.Sources = append(language.project.Sources, source)
+	for _, b := range f.parts {
+		name := language.key(f.text(b.name))
+		language.parts[name] = append(language.parts[name], f.literal(b.value))
+	}
+	language.project.Sources = append(language.project.Sources, layout.Source{Path: f.path, Package: f.pkg, Exports: f.exported, Imports: convert(f.imports, f.text)})
 	if language.Packages {
-		key := [2]string{path.Dir(filePath), names.GetPackage()}
+		key := [2]string{path.Dir(f.path), f.pkg}
 		if language.packages[key] == nil {
 			language.packages[key] = &module{}
 		}
@@ -127,19 +120,12 @@ func (l *Linker) addFile(filePath string, language *language, tally *store.Cover
 	}
 }
 
-// symbol and expression tolerate a position that is out of range, since facts arrive over the network.
+// symbol tolerates a position that is out of range, since facts arrive over the network.
 func (f *file) symbol(i int32) *symbol {
 	if i < 0 || int(i) >= len(f.symbols) {
 		i = 0
 	}
 	return f.symbols[i]
-}
-
-func (f *file) expression(i int32) *expression {
-	if i < 0 || int(i) >= len(f.expressions) {
-		i = 0
-	}
-	return &f.expressions[i]
 }
 
 // literal returns the symbol that an expression names outright, or nil.
@@ -150,42 +136,37 @@ func (f *file) literal(i int32) *symbol {
 	return nil
 }
 
-// bind fills the file's tables, and returns the names that it exports. At the top level a later binding hides an
-// earlier one.
-func (f *file) bind(bindings []*catalogv1.Binding) (exported []string) {
-	for _, b := range bindings {
-		name, bound := f.language.key(b.GetName()), binding{f, b.GetValue()}
-		if owner := f.literal(b.GetOwner()); owner != nil {
+// bind fills the file's tables. At the top level a later binding hides an earlier one.
+func (f *file) bind() {
+	for _, b := range f.bindings {
+		name, bound := f.language.key(f.text(b.name)), binding{f, b.value}
+		if owner := f.literal(b.owner); owner != nil {
 			owner.addMember(name, bound)
-		} else if b.GetOwner() != 0 {
+		} else if b.owner != 0 {
 			f.pending = append(f.pending, b)
 		}
-		if b.GetVisibility() == facts.InFile || b.GetVisibility() == facts.Everywhere {
+		if b.visibility == facts.InFile || b.visibility == facts.Everywhere {
 			f.locals.add(name, bound, true)
 		}
-		if b.GetVisibility() == facts.Exported || b.GetVisibility() == facts.Everywhere {
+		if b.visibility == facts.Exported || b.visibility == facts.Everywhere {
 			f.exports.add(name, bound, true)
-			exported = append(exported, b.GetName())
-			if part := f.literal(b.GetValue()); part != nil && part.partial {
-				f.language.parts[name] = append(f.language.parts[name], part)
+			f.exported = append(f.exported, f.text(b.name))
+			if part := f.literal(b.value); part != nil && part.partial {
+				f.parts = append(f.parts, b)
 			}
 		}
 	}
-	return exported
 }
 
 // bindImports gives each import that has no name that of its package.
-func (*Linker) bindImports(f *file) {
+func (f *file) bindImports() {
 	for _, b := range f.locals[facts.Whole] {
-		f.locals.add(f.language.resolve(f.path, f.expression(b.value).name).Alias, b, false)
+		f.locals.add(f.resolve(f.expression(b.value)).Alias, b, false)
 	}
 }
 
-// forget drops what was worked out while some members were still missing.
-func (f *file) forget() {
-	for i := range f.expressions {
-		f.expressions[i].started, f.expressions[i].value = false, nil
-	}
+// forgetLineages drops what was worked out while some members were still missing.
+func (f *file) forgetLineages() {
 	for _, s := range f.symbols {
 		s.lineage, s.foreign, s.outside = nil, nil, nil
 	}

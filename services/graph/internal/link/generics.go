@@ -16,9 +16,9 @@ func (v value) generic() bool {
 
 // substitute replaces the type variables of v that a context binds: an instance those of its type and its ancestors,
 // and a function those of its own, of the call and of the instance that it was taken from.
-func (l *Linker) substitute(v, context value) value { return l.replace(v, context, maxNesting) }
+func (l *evaluator) substitute(v, context value) value { return l.replace(v, context, maxNesting) }
 
-func (l *Linker) replace(v, context value, depth int) value {
+func (l *evaluator) replace(v, context value, depth int) value {
 	if !v.generic() || depth == 0 || !l.spend() {
 		return v
 	}
@@ -47,7 +47,7 @@ func (l *Linker) replace(v, context value, depth int) value {
 }
 
 // binding returns what a context binds a variable to.
-func (l *Linker) binding(of variable, context value, depth int) value {
+func (l *evaluator) binding(of variable, context value, depth int) value {
 	d := context.detail()
 	switch {
 	case context.symbol == nil || of.position < 0:
@@ -70,7 +70,7 @@ func (l *Linker) binding(of variable, context value, depth int) value {
 }
 
 // infer works out a function's type parameter from the arguments of a call.
-func (l *Linker) infer(of variable, s signature, given []value) value {
+func (l *evaluator) infer(of variable, s signature, given []value) value {
 	for i, argument := range given {
 		if found := l.unify(of, s.at(i), l.contents(argument), maxNesting); found.kind != isUnknown {
 			return found
@@ -80,7 +80,7 @@ func (l *Linker) infer(of variable, s signature, given []value) value {
 }
 
 // unify returns the part of an argument that stands where a parameter has the variable.
-func (l *Linker) unify(of variable, parameter, argument value, depth int) value {
+func (l *evaluator) unify(of variable, parameter, argument value, depth int) value {
 	wanted, have := parameter.detail().arguments, argument.detail().arguments
 	switch {
 	case depth == 0 || !parameter.generic() || argument.name == facts.Null:
@@ -103,7 +103,7 @@ func (l *Linker) unify(of variable, parameter, argument value, depth int) value 
 
 // parameter returns what a function takes at a position. The function may also be a value of a type that stands for
 // one, such as an interface with a single method.
-func (l *Linker) parameter(language *language, of value, i int) value {
+func (l *evaluator) parameter(language *language, of value, i int) value {
 	if of = l.unaliased(of); of.kind == isInstance {
 		of = l.functional(language, of)
 	}
@@ -122,7 +122,7 @@ func (l *Linker) parameter(language *language, of value, i int) value {
 }
 
 // functional returns the function that an instance stands for.
-func (l *Linker) functional(language *language, of value) value {
+func (l *evaluator) functional(language *language, of value) value {
 	if !language.Overloads || !of.symbol.is(facts.Interface) {
 		return l.invoked(language, of)
 	}

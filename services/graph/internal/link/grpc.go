@@ -22,8 +22,11 @@ var (
 // findServices lists the gRPC methods that the repository defines.
 func (l *Linker) findServices() {
 	for _, f := range l.files {
+		if f.language.Ecosystem != protobuf.Ecosystem {
+			continue
+		}
 		for _, s := range f.symbols[1:] {
-			if f.language.Ecosystem == protobuf.Ecosystem && s.is(facts.Method) && s.owner != nil {
+			if s.is(facts.Method) && s.owner != nil {
 				name := l.method(s)
 				l.rpcs[name] = append(l.rpcs[name], s)
 			}
@@ -45,7 +48,7 @@ func (fl *fileLinker) generatedName(v value) string {
 	switch {
 	case v.fromLibrary():
 		return v.name
-	case t != nil && t.node != noNode && generatedFile.MatchString(t.file.path) && !generatedFile.MatchString(fl.file.path):
+	case t != nil && t.node != noNode && t.file.generated && !fl.file.generated:
 		return t.file.path + "." + fl.graph.Nodes[t.node].Name + member
 	case t == nil:
 		return fl.spelled()
@@ -57,8 +60,8 @@ func (fl *fileLinker) generatedName(v value) string {
 func (fl *fileLinker) spelled() (name string) {
 	e := fl.file.expression(fl.at.target)
 	for steps := 0; steps < maxBranches && e != &fl.file.expressions[0]; steps++ {
-		if e.name != "" {
-			name = "." + strings.TrimSuffix(e.name, facts.CallMark) + name
+		if e.name.length > 0 {
+			name = "." + strings.TrimSuffix(fl.file.text(e.name), facts.CallMark) + name
 		}
 		e = fl.file.expression(e.operand)
 	}
@@ -90,7 +93,7 @@ func (fl *fileLinker) serves(heir *symbol, base value) {
 	if match := serverName.FindStringSubmatch(name); match != nil {
 		for _, m := range heir.methods {
 			method := boundary.Method(service(match), strings.TrimSuffix(m.key, facts.CallMark))
-			fl.rpc(method, name, m.node, m.file.node, fl.graph.Nodes[m.node].StartLine, store.Overrides)
+			fl.rpc(method, name, m.node, m.file.node, fl.startLine(m), store.Overrides)
 		}
 	}
 }
@@ -107,15 +110,15 @@ func (fl *fileLinker) rpc(method, hint string, from, file store.ID, line int32, 
 		how = store.Possible
 	}
 	for _, s := range found {
-		if fl.addEdge(from, s.node, kind, line, how); kind == store.Overrides {
-			fl.addEdge(s.node, from, store.Routes, fl.graph.Nodes[s.node].StartLine, how)
+		if fl.out.edges.add(from, s.node, kind, line, how); kind == store.Overrides {
+			fl.out.edges.add(s.node, from, store.Routes, fl.startLine(s), how)
 			fl.edge(s.owner.node, store.Implements, how)
 		}
 	}
 	if len(found) > 0 && how != store.Possible {
 		hint = found[0].file.pkg
 	}
-	fl.outgoing.Add(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
+	fl.out.leave(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
 		From: from, File: file, Via: noNode, Line: line, Kind: kind, Resolution: store.Inferred, Arguments: boundary.Any, Copied: len(found) > 0,
 	})
 }

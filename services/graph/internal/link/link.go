@@ -3,99 +3,61 @@
 package link
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"fmt"
+	"crypto/sha256"
+	"encoding/binary"
 	"maps"
 	"slices"
-	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/lang"
-	"github.com/fathom/fathom/internal/lang/facts"
-	"github.com/fathom/fathom/internal/lang/layout"
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/graph/internal/boundary"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "4"
+const Version = "5"
 
 // Linker builds one snapshot's graph.
 type Linker struct {
+	entries []*catalogv1.Entry
+	// facts are by their keys in the catalog.
+	facts           map[string]*flat
+	earlier, record Record
+
 	// dialects maps a file's language to its rules, or to nil. languages has each of those once.
 	dialects  map[string]*language
 	languages []*language
-	paths     []string
 	fileNodes map[string]store.ID
 	files     []*file
 	byPath    map[string]*file
+	// expressions counts those of all the files.
+	expressions int
 	// holders are the types that may implement an interface without saying so, and the interfaces.
 	holders []*symbol
-	graph   store.Graph
-	// outside holds the nodes that have no path.
-	outside  map[outsider]store.ID
-	unparsed []string
-
-	// fuel is how many steps the reference that is being resolved may still take.
-	fuel int
-	// searching holds the wildcard lookups that are under way.
-	searching map[search]bool
-	overrides map[override][]*symbol
-
 	// documents are the files that mention names, and rpcs the gRPC methods by their boundary.Method.
 	documents []document
 	rpcs      map[string][]*symbol
+
+	graph store.Graph
+	// structure holds the edges that follow from declarations alone.
+	structure edgeList
 	outgoing  boundary.Collector
-	tallies   map[string]*store.Coverage
-}
-
-type outsider struct {
-	role store.Role
-	name string
-}
-
-type language struct {
-	*layout.Rules
-	project  layout.Project
-	resolve  layout.Resolver
-	builtins map[string]bool
-	modules  map[string]*module
-	// packages maps a folder and a package's name to what its files share.
-	packages map[[2]string]*module
-	// parts maps the name of a partial type to its declarations.
-	parts map[string][]*symbol
-	// conversions and top are read from Rules.Conversions.
-	conversions map[string][]string
-	top         string
-}
-
-func (l *language) isTest(path string, d *catalogv1.Definition, parent *symbol) bool {
-	function := (d.GetKind() == facts.Function || d.GetKind() == facts.Method) && !parent.is(facts.Function, facts.Method)
-	return d.GetTest() || function && l.IsTest != nil && l.IsTest(path, d.GetName())
-}
-
-func (l *language) wants(path string) bool { return l.IsConfig != nil && l.IsConfig(path) }
-
-// key returns a name as tables hold it.
-func (l *language) key(name string) string {
-	if l.FoldCase {
-		return strings.ToLower(name)
-	}
-	return name
 }
 
 // New returns a linker for a snapshot with these files, which are sorted by path.
-func New(entries []*catalogv1.Entry) *Linker {
+// The record of another snapshot saves work, and does not change the graph.
+func New(entries []*catalogv1.Entry, earlier Record) *Linker {
 	l := &Linker{
-		dialects: map[string]*language{}, fileNodes: map[string]store.ID{}, byPath: map[string]*file{},
-		outside: map[outsider]store.ID{}, searching: map[search]bool{}, overrides: map[override][]*symbol{},
-		rpcs: map[string][]*symbol{}, tallies: map[string]*store.Coverage{},
+		entries: entries, earlier: earlier, facts: make(map[string]*flat, len(entries)), dialects: map[string]*language{},
+		fileNodes: make(map[string]store.ID, len(entries)), byPath: map[string]*file{}, rpcs: map[string][]*symbol{},
 	}
-	l.graph.Parts = map[store.Part][]byte{}
+	for _, s := range earlier.sources {
+		l.facts[string(s.key)] = s.flat
+	}
 	for _, entry := range entries {
-		l.paths = append(l.paths, entry.GetPath())
 		if _, ok := l.dialects[entry.GetLanguage()]; !ok {
 			l.dialects[entry.GetLanguage()] = l.language(lang.Rules(entry.GetLanguage()))
 		}
@@ -103,30 +65,24 @@ func New(entries []*catalogv1.Entry) *Linker {
 	return l
 }
 
-func (l *Linker) language(rules *layout.Rules) *language {
-	if rules == nil {
-		return nil
-	}
-	if i := slices.IndexFunc(l.languages, func(known *language) bool { return known.Name == rules.Name }); i >= 0 {
-		return l.languages[i]
-	}
-	added := &language{Rules: rules, builtins: map[string]bool{}, modules: map[string]*module{}, packages: map[[2]string]*module{}}
-	added.project.Configs, added.parts, added.conversions = map[string][]byte{}, map[string][]*symbol{}, map[string][]string{}
-	for line := range strings.Lines(strings.TrimSpace(rules.Conversions)) {
-		names := strings.Fields(line)
-		added.top, added.conversions[names[0]] = names[0], names[1:]
-	}
-	delete(added.conversions, added.top)
-	for name := range strings.FieldsSeq(rules.Builtins) {
-		added.builtins[name] = true
-	}
-	l.languages = append(l.languages, added)
-	return added
+func (l *Linker) hasFacts(entry *catalogv1.Entry) bool {
+	return (l.dialects[entry.GetLanguage()] != nil || entry.GetCollection() == catalogv1.Collection_COLLECTION_DOCS) && len(entry.GetFacts()) > 0
 }
 
-// WantsFacts reports whether Add needs a file's facts.
-func (l *Linker) WantsFacts(entry *catalogv1.Entry) bool {
-	return (l.dialects[entry.GetLanguage()] != nil || entry.GetCollection() == catalogv1.Collection_COLLECTION_DOCS) && len(entry.GetFacts()) > 0
+// WantedFacts returns the keys of the facts that have yet to be added.
+func (l *Linker) WantedFacts() (keys [][]byte) {
+	listed := map[string]bool{}
+	for _, entry := range l.entries {
+		if key := entry.GetFacts(); l.hasFacts(entry) && l.facts[string(key)] == nil && !listed[string(key)] {
+			keys, listed[string(key)] = append(keys, key), true
+		}
+	}
+	return keys
+}
+
+// AddFacts gives the linker facts that it wants.
+func (l *Linker) AddFacts(key []byte, found *catalogv1.FileFacts) {
+	l.facts[string(key)] = flatten(found)
 }
 
 // WantsConfig reports whether a file may say how imports are resolved.
@@ -143,113 +99,171 @@ func (l *Linker) AddConfig(path string, content []byte) {
 	}
 }
 
-// Add takes each of the snapshot's files, in order. found is nil unless the linker wants them.
-func (l *Linker) Add(entry *catalogv1.Entry, found *catalogv1.FileFacts) {
-	node := store.Node{Role: store.File, Path: entry.GetPath(), Test: pathspec.IsTest(entry.GetPath())}
+// Link returns the graph, which depends on nothing but the files. The record is nil if the earlier one still serves.
+func (l *Linker) Link(ctx context.Context) (*store.Graph, *Record, error) {
+	l.arrange()
+	if err := inParallel(ctx, l.files, func() func(*file) { return func(f *file) { f.declare(l.graph.Nodes) } }); err != nil {
+		return nil, nil, err
+	}
+	l.relate()
+	outdated, whole := l.reuse()
+	var mentions edgeList
+	err := together(
+		func() error { return l.export(whole) },
+		func() error {
+			return inParallel(ctx, outdated, func() func(*file) { return l.evaluator().linkFile })
+		},
+		func() error {
+			mentions = l.linkDocuments()
+			return nil
+		},
+	)
+	if err == nil {
+		err = l.finish(mentions)
+	}
+	// Copies, so that the symbols can be freed while these are stored.
+	graph, record := l.graph, l.record
+	if !whole {
+		return &graph, nil, err
+	}
+	return &graph, &record, err
+}
+
+// arrange numbers the nodes and the expressions, and makes the node of each file.
+func (l *Linker) arrange() {
+	outline, nodes := sha256.New(), len(l.entries)
+	var buffer []byte
+	digest := func(text string) {
+		buffer = append(binary.AppendUvarint(buffer[:0], uint64(len(text))), text...)
+		outline.Write(buffer)
+	}
+	for _, entry := range l.entries {
+		if digest(entry.GetPath()); l.hasFacts(entry) {
+			digest("\x00" + entry.GetLanguage())
+			l.record.sources = append(l.record.sources, source{key: entry.GetFacts(), flat: l.facts[string(entry.GetFacts())]})
+			nodes += len(l.record.sources[len(l.record.sources)-1].definitions)
+		}
+	}
+	for _, known := range l.languages {
+		digest("\x00\x00" + known.Name)
+		for _, path := range slices.Sorted(maps.Keys(known.project.Configs)) {
+			digest(path)
+			digest(string(known.project.Configs[path]))
+		}
+	}
+	l.record.outline = outline.Sum(nil)
+
+	const roomForOutsiders = 8 // One for so many others.
+	l.graph.Nodes = make([]store.Node, 0, nodes+nodes/roomForOutsiders)
+	sources := l.record.sources
+	for _, entry := range l.entries {
+		var s *source
+		if l.hasFacts(entry) {
+			s, sources = &sources[0], sources[1:]
+		}
+		l.add(entry, s)
+	}
+}
+
+// add takes a file, whose source is nil unless it has facts, and leaves room for the nodes of its definitions.
+func (l *Linker) add(entry *catalogv1.Entry, s *source) {
+	node := store.Node{ID: store.ID(len(l.graph.Nodes)), Role: store.File, Path: entry.GetPath(), Test: pathspec.IsTest(entry.GetPath())}
 	dialect := l.dialects[entry.GetLanguage()]
 	switch {
 	case entry.GetSkipReason() != "":
 		node.Caveat = "it was skipped (" + entry.GetSkipReason() + ")"
-	case found == nil || dialect == nil:
+	case s == nil || dialect == nil:
 		node.Caveat = store.NotCovered
-	case found.GetFallbackReason() != "":
-		node.Caveat = "it was not parsed (" + found.GetFallbackReason() + ")"
-		l.unparsed = append(l.unparsed, entry.GetPath())
-	case found.GetSyntaxErrors():
+	case s.fallbackReason.length > 0:
+		node.Caveat = "it was not parsed (" + s.text(s.fallbackReason) + ")"
+	case s.syntaxErrors:
 		node.Caveat = "it has syntax errors"
 	default:
 		node.Caveat = dialect.Limit
 	}
-	l.fileNodes[entry.GetPath()] = l.addNode(node)
-	if mentions := found.GetNames().GetMentions(); mentions != nil {
-		l.documents = append(l.documents, document{l.fileNodes[entry.GetPath()], mentions})
+	l.fileNodes[node.Path], l.graph.Nodes = node.ID, append(l.graph.Nodes, node)
+	if s != nil && s.mentions != nil {
+		l.documents = append(l.documents, document{node.ID, s.flat})
 	}
-	if family := lang.Family(entry.GetLanguage()); found != nil && dialect != nil {
-		if l.tallies[family] == nil {
-			l.tallies[family] = &store.Coverage{Language: family}
-		}
-		l.addFile(entry.GetPath(), dialect, l.tallies[family], found)
+	if s != nil && dialect != nil {
+		l.files = append(l.files, &file{
+			source: s, path: node.Path, family: lang.Family(entry.GetLanguage()), node: node.ID, language: dialect, firstExpression: l.expressions,
+		})
+		l.expressions += len(s.expressions)
+		l.graph.Nodes = l.graph.Nodes[:len(l.graph.Nodes)+len(s.definitions)]
 	}
 }
 
-func (l *Linker) addNode(node store.Node) store.ID {
-	node.ID = store.ID(len(l.graph.Nodes))
-	l.graph.Nodes = append(l.graph.Nodes, node)
-	return node.ID
-}
-
-// Link returns the graph, which depends on nothing but the files.
-func (l *Linker) Link(ctx context.Context) (*store.Graph, error) {
+// relate works out all that follows from the files' surfaces: members, ancestors and services.
+func (l *Linker) relate() {
+	for _, f := range l.files {
+		l.enrol(f)
+	}
+	paths := convert(l.entries, (*catalogv1.Entry).GetPath)
 	for _, known := range l.languages {
-		known.project.Paths = l.paths
-		known.resolve = known.NewResolver(&known.project)
+		known.project.Paths = paths
+		known.resolver = known.NewResolver(&known.project)
 		for _, name := range slices.Sorted(maps.Keys(known.parts)) {
 			l.joinParts(known.parts[name])
 		}
 	}
-	for _, pass := range []func(*file){l.bindImports, l.attachMembers, (*file).forget, l.inherit} {
+	e := l.evaluator()
+	for _, pass := range []func(*file){(*file).bindImports, e.attachMembers, (*file).forgetLineages, e.inherit} {
+		e.forget()
 		for _, f := range l.files {
 			pass(f)
 		}
 	}
-	l.matchInterfaces()
+	e.matchInterfaces()
 	l.findServices()
-	for _, f := range l.files {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		l.linkFile(f)
-	}
-	l.linkDocuments()
-	exports := l.publish()
-	l.finish()
-	return &l.graph, boundary.Attach(&l.graph, exports, &l.outgoing)
 }
 
-func (l *Linker) finish() {
-	g := &l.graph
-	slices.SortFunc(g.Edges, func(a, b store.Edge) int {
-		if a.From != b.From {
-			return int(a.From - b.From)
-		}
-		return int(cmp.Or(a.Line-b.Line, int32(a.To-b.To), int32(a.Kind-b.Kind), int32(a.Resolution-b.Resolution)))
-	})
-	g.Edges = slices.CompactFunc(g.Edges, func(a, b store.Edge) bool {
-		return a.From == b.From && a.To == b.To && a.Line == b.Line && a.Kind == b.Kind
-	})
-	for _, e := range g.Edges {
-		if e.Resolution == store.Dangling {
-			g.Summary.Unresolved++
-		} else if e.Kind != store.Contains {
-			g.Summary.Edges++
+// reuse takes over the earlier outputs that still hold, and returns the files that are left. If a path, a config or a
+// surface has changed, that is the whole snapshot.
+func (l *Linker) reuse() (outdated []*file, whole bool) {
+	if !bytes.Equal(l.record.outline, l.earlier.outline) {
+		return l.files, true
+	}
+	changed := map[*source]bool{}
+	for i, old := range l.earlier.sources {
+		s := &l.record.sources[i]
+		if s.output = old.output; !bytes.Equal(s.key, old.key) {
+			if changed[s] = true; !sameSurface(s.flat, old.flat) {
+				return l.files, true
+			}
 		}
 	}
-	for _, n := range g.Nodes {
-		if n.Role != store.Unresolved {
-			g.Summary.Nodes++
-		}
-	}
-	for _, family := range slices.Sorted(maps.Keys(l.tallies)) {
-		g.Summary.Languages = append(g.Summary.Languages, *l.tallies[family])
-	}
-	g.Parts[store.Ranks] = rank(g)
-	var unreadable []string
-	for _, known := range l.languages {
-		unreadable = append(unreadable, known.project.Unreadable...)
-	}
-	slices.Sort(unreadable)
-	unreadable = slices.Compact(unreadable)
-	l.warn("Imports may be unresolved, because a config file is not valid", unreadable)
-	l.warn("Edges are missing for code that could not be parsed", l.unparsed)
+	return slices.DeleteFunc(slices.Clone(l.files), func(f *file) bool { return !changed[f.source] && !f.borrows }), false
 }
 
-func (l *Linker) warn(problem string, paths []string) {
-	if len(paths) == 0 {
-		return
+func (l *Linker) export(whole bool) (err error) {
+	p := l.publish()
+	for _, published := range p.exports.Packages {
+		l.graph.Summary.Packages = append(l.graph.Summary.Packages, published.Package)
 	}
-	message := problem + ": " + paths[0]
-	if len(paths) > 1 {
-		message += fmt.Sprintf(" and %d more", len(paths)-1)
+	if l.record.exports = l.earlier.exports; whole {
+		l.record.exports, err = p.encode()
 	}
-	l.graph.Summary.Warnings = append(l.graph.Summary.Warnings, message+".")
+	return err
+}
+
+func (l *Linker) finish(mentions edgeList) error {
+	l.numberOutsiders()
+	var references, ranks []byte
+	err := together(
+		func() (err error) {
+			l.gatherReferences()
+			references, err = boundary.Encode(l.outgoing.References())
+			return err
+		},
+		func() error {
+			l.gatherEdges(l.structure, mentions)
+			l.summarise()
+			ranks = rank(&l.graph)
+			return nil
+		},
+	)
+	l.graph.Summary.Imports = l.outgoing.Imports()
+	l.graph.Parts = map[store.Part][]byte{store.Exports: bytes.Clone(l.record.exports), store.References: references, store.Ranks: ranks}
+	return err
 }

@@ -16,7 +16,10 @@ type module struct {
 }
 
 func (m *module) include(f *file) {
-	m.files = append(m.files, f)
+	if m.files = append(m.files, f); len(m.Files) == 1 {
+		m.exports = f.exports
+		return
+	}
 	for name, bindings := range f.exports {
 		for _, b := range bindings {
 			m.exports.add(name, b, false)
@@ -31,7 +34,7 @@ type search struct {
 	name   string
 }
 
-func (l *Linker) module(language *language, found layout.Module) value {
+func (l *evaluator) module(language *language, found layout.Module) value {
 	switch found.Origin {
 	case layout.Missing:
 		return value{}
@@ -43,11 +46,14 @@ func (l *Linker) module(language *language, found layout.Module) value {
 	if found.Member != "" {
 		return l.oneOf(language, found.Files, language.key(found.Member))
 	}
-	m := language.modules[found.Name]
+	language.mu.Lock()
+	defer language.mu.Unlock()
+	key := moduleKey{found.Name, found.Child != nil}
+	m := language.modules[key]
 	if m == nil {
 		m = &module{Module: found}
 		if found.Name != "" {
-			language.modules[found.Name] = m
+			language.modules[key] = m
 		}
 		for _, path := range found.Files {
 			if f := l.byPath[path]; f != nil && f.language == language {
@@ -63,7 +69,7 @@ func external(name string) value {
 }
 
 // oneOf returns what some files export under one name. If they differ it is uncertain, until arguments decide.
-func (l *Linker) oneOf(language *language, paths []string, key string) value {
+func (l *evaluator) oneOf(language *language, paths []string, key string) value {
 	var bindings []binding
 	var others []value
 	for _, path := range paths[:min(len(paths), maxOverrides)] {
@@ -84,7 +90,7 @@ func (l *Linker) oneOf(language *language, paths []string, key string) value {
 }
 
 // global looks up a name at the top level of a file. If closed is set, one that is not found is a library's.
-func (l *Linker) global(f *file, name string, closed bool) value {
+func (l *evaluator) global(f *file, name string, closed bool) value {
 	key := f.language.key(name)
 	if bindings, ok := f.locals[key]; ok {
 		return l.pick(bindings)
@@ -105,7 +111,7 @@ func (l *Linker) global(f *file, name string, closed bool) value {
 }
 
 // undeclared names what must be a library's: after the file's wildcard import of one, if there is just one.
-func (l *Linker) undeclared(f *file, name string) value {
+func (l *evaluator) undeclared(f *file, name string) value {
 	var libraries []value
 	for _, b := range f.locals[facts.Wildcard] {
 		if source := l.eval(b.file, b.value); source.kind == isExternal {
@@ -119,7 +125,7 @@ func (l *Linker) undeclared(f *file, name string) value {
 }
 
 // wildcards looks for a name in all that a table takes every name of.
-func (l *Linker) wildcards(language *language, s search, t table) value {
+func (l *evaluator) wildcards(language *language, s search, t table) value {
 	sources := t[facts.Wildcard]
 	if len(sources) == 0 || l.searching[s] {
 		return value{}
@@ -141,13 +147,13 @@ func (l *Linker) wildcards(language *language, s search, t table) value {
 
 // offers reports whether a wildcard import of the module takes a name.
 func (m *module) offers(language *language, name string) bool {
-	if len(m.files) == 1 && m.files[0].offered != nil {
-		return slices.Contains(m.files[0].offered, name)
+	if len(m.files) == 1 && m.files[0].wildcardNames != nil {
+		return slices.ContainsFunc(m.files[0].wildcardNames, func(offered span) bool { return m.files[0].text(offered) == name })
 	}
 	return language.IsPrivate == nil || !language.IsPrivate(name)
 }
 
-func (l *Linker) member(language *language, of value, name string) value {
+func (l *evaluator) member(language *language, of value, name string) value {
 	if !l.spend() {
 		return value{}
 	}
@@ -173,7 +179,7 @@ func (l *Linker) member(language *language, of value, name string) value {
 }
 
 // declared is member for what the repository declares.
-func (l *Linker) declared(language *language, of value, name string) value {
+func (l *evaluator) declared(language *language, of value, name string) value {
 	if of = l.unaliased(of); of.kind == isModule {
 		return l.member(language, of, name)
 	}
@@ -183,14 +189,14 @@ func (l *Linker) declared(language *language, of value, name string) value {
 	return value{}
 }
 
-func (l *Linker) exported(language *language, of value, name string) value {
+func (l *evaluator) exported(language *language, of value, name string) value {
 	m := of.module
 	v := l.pick(m.exports[language.key(name)])
 	if v.kind == isUnknown && m.exports[language.key(name)] == nil {
 		v = l.wildcards(language, search{module: m, name: name}, m.exports)
 	}
 	if v.kind == isUnknown && m.Child != nil {
-		v = l.module(language, m.Child(name))
+		v = l.module(language, language.child(m, name))
 	}
 	if v.kind == isUnknown && m.exports[facts.Whole] != nil {
 		v = l.member(language, l.pick(m.exports[facts.Whole]), name)
@@ -199,7 +205,7 @@ func (l *Linker) exported(language *language, of value, name string) value {
 }
 
 // declaring returns the bindings of a member in the nearest of a symbol and its ancestors that has any.
-func (l *Linker) declaring(language *language, of value, name string) []binding {
+func (l *evaluator) declaring(language *language, of value, name string) []binding {
 	lineage, key := l.lineage(of.symbol), language.key(name)
 	if of.kind == isSuper {
 		lineage = lineage[1:]
@@ -216,7 +222,7 @@ func (l *Linker) declaring(language *language, of value, name string) []binding 
 }
 
 // inherited looks up a member of a symbol: its own, one that it inherits, or one of what it holds.
-func (l *Linker) inherited(language *language, of value, name string) value {
+func (l *evaluator) inherited(language *language, of value, name string) value {
 	s := of.symbol
 	var v value
 	switch bindings := l.declaring(language, of, name); {
@@ -238,7 +244,7 @@ func (l *Linker) inherited(language *language, of value, name string) value {
 }
 
 // taken returns a member as it is in an instance with type arguments.
-func (l *Linker) taken(member, of value) value {
+func (l *evaluator) taken(member, of value) value {
 	if of.more == nil && of.symbol.bases == nil {
 		return member
 	}
@@ -254,7 +260,7 @@ func (l *Linker) taken(member, of value) value {
 
 // adopted looks for a member that no type in a symbol's lineage declares: in what they take all the members of, and
 // then in a library's base class.
-func (l *Linker) adopted(language *language, of value, name string) value {
+func (l *evaluator) adopted(language *language, of value, name string) value {
 	if of.kind == isSymbol || language.Static == "" {
 		for _, t := range l.lineage(of.symbol) {
 			if v := l.wildcards(language, search{symbol: t, name: name}, t.members); v.kind != isUnknown {

@@ -25,7 +25,7 @@ type signature struct {
 	variadic   bool
 }
 
-func (l *Linker) signature(function value) signature {
+func (l *evaluator) signature(function value) signature {
 	if function.isCallable() {
 		s := function.symbol
 		return signature{l.list(s.file, s.parameters), int(s.required), s.variadic}
@@ -50,7 +50,7 @@ func (s signature) at(i int) value {
 }
 
 // chosen returns the overload that takes some arguments. A type keeps them for its constructor.
-func (l *Linker) chosen(language *language, callee value, given []value) value {
+func (l *evaluator) chosen(language *language, callee value, given []value) value {
 	if called := l.contents(callee); called.kind == isInstance {
 		// A value that can be called has a signature for each way of calling it.
 		if called = l.invoked(language, called); called.kind == isFunction && called.detail().overloads != nil {
@@ -64,7 +64,7 @@ func (l *Linker) chosen(language *language, callee value, given []value) value {
 }
 
 // overloads returns all that a name may mean, but no method that another of them overrides.
-func (l *Linker) overloads(callee value) (found []value) {
+func (l *evaluator) overloads(callee value) (found []value) {
 	add := func(bindings []binding, inherited bool) {
 		nearer := found
 		for _, b := range bindings {
@@ -90,7 +90,7 @@ func (l *Linker) overloads(callee value) (found []value) {
 
 // best returns the callee as the candidate that the arguments fit best. It is unknown if the only ones that the
 // repository has cannot take them, since a library's base class may have more.
-func (l *Linker) best(language *language, callee value, candidates, given []value) value {
+func (l *evaluator) best(language *language, callee value, candidates, given []value) value {
 	if len(candidates) == 0 {
 		candidates = []value{callee}
 	}
@@ -123,7 +123,7 @@ func (l *Linker) best(language *language, callee value, candidates, given []valu
 	return callee
 }
 
-func (l *Linker) score(language *language, candidate value, given []value) int {
+func (l *evaluator) score(language *language, candidate value, given []value) int {
 	s := l.signature(candidate)
 	if len(given) < s.required || len(given) > len(s.parameters) && !s.variadic {
 		return refused
@@ -149,7 +149,7 @@ func (l *Linker) score(language *language, candidate value, given []value) int {
 	return total
 }
 
-func (l *Linker) fit(language *language, argument, parameter value) int {
+func (l *evaluator) fit(language *language, argument, parameter value) int {
 	argument, parameter = l.unaliased(argument), l.unaliased(parameter)
 	wanted := outsideName(parameter)
 	closed := language.conversions[wanted] != nil
@@ -192,7 +192,7 @@ func outsideName(v value) string {
 	return store.LastName(v.name)
 }
 
-func (l *Linker) fitFunction(language *language, argument, parameter value) int {
+func (l *evaluator) fitFunction(language *language, argument, parameter value) int {
 	if parameter.kind == isInstance && parameter.symbol.is(facts.Interface) {
 		parameter = l.functional(language, parameter)
 	}
@@ -202,7 +202,7 @@ func (l *Linker) fitFunction(language *language, argument, parameter value) int 
 	return refuseIf(parameter.kind == isInstance || parameter.kind == isCollection || language.conversions[outsideName(parameter)] != nil)
 }
 
-func (l *Linker) fitInstance(t *symbol, parameter value, closed bool) int {
+func (l *evaluator) fitInstance(t *symbol, parameter value, closed bool) int {
 	lineage := l.lineage(t)
 	if parameter.kind == isInstance {
 		if !slices.Contains(lineage, parameter.symbol) {
@@ -235,7 +235,7 @@ func fitOutsider(language *language, argument, parameter value) int {
 }
 
 // sameParameters reports whether one method could override another. A type variable stands for any type.
-func (l *Linker) sameParameters(a, b *symbol) bool {
+func (l *evaluator) sameParameters(a, b *symbol) bool {
 	if a == nil || b == nil {
 		return false
 	}
@@ -253,7 +253,7 @@ func (l *Linker) sameParameters(a, b *symbol) bool {
 }
 
 // constructor returns the method that making an instance of a type calls.
-func (l *Linker) constructor(language *language, class value) value {
+func (l *evaluator) constructor(language *language, class value) value {
 	if !language.Overloads {
 		if m := firstMethod(l.lineage(class.symbol), language.Constructor); m != nil {
 			return value{kind: isSymbol, symbol: m, inferred: class.inferred}

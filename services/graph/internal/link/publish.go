@@ -13,20 +13,21 @@ import (
 
 // publisher writes down all that can be reached from the names that other repositories import.
 type publisher struct {
-	*Linker
+	*evaluator
 	exports *boundary.Exports
 	// entries maps a module or a symbol to its entry, and queue holds the values of those that are yet to be filled.
 	entries map[any]boundary.Position
 	queue   []value
 }
 
-func (l *Linker) publish() *boundary.Exports {
-	p := &publisher{Linker: l, exports: boundary.NewExports(), entries: map[any]boundary.Position{}}
+// publish lists the packages, and leaves their entries to be filled.
+func (l *Linker) publish() *publisher {
+	p := &publisher{evaluator: l.evaluator(), exports: boundary.NewExports(), entries: map[any]boundary.Position{}}
 	for _, language := range l.languages {
 		if language.Packaging == nil {
 			continue
 		}
-		packaging := language.Packaging(&language.project, language.resolve)
+		packaging := language.packaging()
 		for _, r := range packaging.Requirements {
 			l.outgoing.Require(language.Ecosystem, r.Name, r.Versions)
 		}
@@ -42,11 +43,15 @@ func (l *Linker) publish() *boundary.Exports {
 			}
 		}
 	}
+	return p
+}
+
+func (p *publisher) encode() ([]byte, error) {
 	for at := boundary.None + 1; len(p.queue) > 0; at++ {
 		filled := p.fill(p.queue[0])
 		p.exports.Entries[at], p.queue = filled, p.queue[1:]
 	}
-	return p.exports
+	return boundary.Encode(p.exports)
 }
 
 func (p *publisher) add(language *language, published layout.Package) {

@@ -19,7 +19,8 @@ func rank(g *store.Graph) []byte {
 	var links []link
 	degrees, inTest := make([]float64, len(g.Nodes)), false
 	tests := make([]bool, len(g.Nodes))
-	for i, n := range g.Nodes {
+	for i := range g.Nodes {
+		n := &g.Nodes[i]
 		if n.Role == store.File {
 			inTest = n.Test
 		}

@@ -21,10 +21,10 @@ type symbol struct {
 	methods []*symbol
 	key     string
 	// These are those of its Typing.
-	values                               []int32
-	shape                                string
-	parameters, required                 int32
-	getter, variadic, extension, partial bool
+	values     []int32
+	shape      string
+	parameters int32
+	traits
 	// first is the earliest declaration of a partial type, which stands for all.
 	first *symbol
 
@@ -64,9 +64,9 @@ func (s *symbol) addMember(key string, b binding) {
 func (s *symbol) holdsValue() bool { return s.getter || s.is(facts.Variable, facts.Constant) }
 
 // attachMembers adds the members that are declared away from their owners, such as Go's methods.
-func (l *Linker) attachMembers(f *file) {
+func (l *evaluator) attachMembers(f *file) {
 	for _, b := range f.pending {
-		named := l.start(f, b.GetOwner())
+		named := l.start(f, b.owner)
 		owner := l.contents(named)
 		if owner.kind != isSymbol && (owner.kind != isInstance || owner.symbol.node != noNode) {
 			owner = named // A variable that holds something else takes the member itself.
@@ -74,13 +74,13 @@ func (l *Linker) attachMembers(f *file) {
 		if owner.kind != isSymbol && owner.kind != isInstance || owner.inferred {
 			continue
 		}
-		owner.symbol.addMember(f.language.key(b.GetName()), binding{f, b.GetValue()})
-		if member := f.literal(b.GetValue()); member != nil && member.owner == nil {
+		owner.symbol.addMember(f.language.key(f.text(b.name)), binding{f, b.value})
+		if member := f.literal(b.value); member != nil && member.owner == nil {
 			l.adopt(named.symbol, member)
 		}
 	}
 	f.pending = nil
-	for _, r := range f.references {
+	for _, r := range f.clauses {
 		if subject := l.start(f, r.subject); subject.kind == isSymbol {
 			subject.symbol.bases = append(subject.symbol.bases, clause{f, r})
 		}
@@ -110,6 +110,6 @@ func (l *Linker) joinParts(parts []*symbol) {
 func (l *Linker) adopt(owner, member *symbol) {
 	if owner != nil && owner != member {
 		member.owner = owner
-		l.addEdge(owner.node, member.node, store.Contains, 0, store.Exact)
+		l.structure.add(owner.node, member.node, store.Contains, 0, store.Exact)
 	}
 }

@@ -23,7 +23,7 @@ type clause struct {
 }
 
 // base returns the type that a clause names, looking through aliases.
-func (l *Linker) base(c clause) value {
+func (l *evaluator) base(c clause) value {
 	v := l.contents(l.eval(c.file, c.target).asType())
 	for v.kind == isSymbol && v.symbol.is(facts.Type) && v.symbol.members == nil && l.spend() {
 		aliased := l.substitute(l.yield(v.symbol, 0), v)
@@ -37,7 +37,7 @@ func (l *Linker) base(c clause) value {
 
 // lineage returns s and its ancestors, depth first. One that is inherited twice takes its last place, so that it
 // comes after all that derive from it, as in Python's method resolution order.
-func (l *Linker) lineage(s *symbol) []*symbol {
+func (l *evaluator) lineage(s *symbol) []*symbol {
 	if s.lineage != nil {
 		return s.lineage
 	}
@@ -85,7 +85,7 @@ func firstMethod(types []*symbol, key string) *symbol {
 }
 
 // overriding returns the method of the first of some types that has one which overrides another, or is overridden by it.
-func (l *Linker) overriding(types []*symbol, key string, matches func(*symbol) bool) *symbol {
+func (l *evaluator) overriding(types []*symbol, key string, matches func(*symbol) bool) *symbol {
 	for _, t := range types {
 		for _, b := range t.members[key] {
 			if m := b.file.literal(b.value); m != nil && m.is(facts.Method) && (!t.file.language.Overloads || matches(m)) {
@@ -97,13 +97,16 @@ func (l *Linker) overriding(types []*symbol, key string, matches func(*symbol) b
 }
 
 // inherit records each type of a file as a subtype of its ancestors, and what its methods override.
-func (l *Linker) inherit(f *file) {
+// It also settles every lineage, so that evaluating changes no symbol afterwards.
+func (l *evaluator) inherit(f *file) {
+	l.fuel = maxSteps
+	l.lineage(f.symbols[0])
 	for _, s := range f.symbols[1:] {
+		l.fuel = maxSteps
+		ancestors := l.lineage(s)[1:]
 		if s.members == nil && s.bases == nil {
 			continue
 		}
-		l.fuel = maxSteps
-		ancestors := l.lineage(s)[1:]
 		if f.language.Structural {
 			l.holders = append(l.holders, s)
 			continue
@@ -120,9 +123,9 @@ func (l *Linker) inherit(f *file) {
 	}
 }
 
-func (l *Linker) override(method, overridden *symbol, how resolution) {
+func (l *evaluator) override(method, overridden *symbol, how resolution) {
 	if method != nil && overridden != nil && method != overridden {
-		l.addEdge(method.node, overridden.node, store.Overrides, l.graph.Nodes[method.node].StartLine, how)
+		l.structure.add(method.node, overridden.node, store.Overrides, l.graph.Nodes[method.node].StartLine, how)
 	}
 }
 
@@ -140,7 +143,7 @@ func (s *symbol) methodSet() map[string]*symbol {
 }
 
 // matchInterfaces finds the types that implement an interface without saying so.
-func (l *Linker) matchInterfaces() {
+func (l *evaluator) matchInterfaces() {
 	sets := map[*symbol]map[string]*symbol{}
 	having := map[string][]*symbol{}
 	for _, s := range l.holders {
@@ -167,7 +170,7 @@ func (l *Linker) matchInterfaces() {
 			}
 			contract.subtypes = append(contract.subtypes, t)
 			if !slices.Contains(t.lineage, contract) {
-				l.addEdge(t.node, contract.node, store.Implements, l.graph.Nodes[t.node].StartLine, how)
+				l.structure.add(t.node, contract.node, store.Implements, l.graph.Nodes[t.node].StartLine, how)
 			}
 			for key, method := range wanted {
 				l.override(t.method(key), method, how)
@@ -198,7 +201,7 @@ type override struct {
 }
 
 // dispatch returns the other methods that a call of a member may reach at run time.
-func (l *Linker) dispatch(member value) []*symbol {
+func (l *evaluator) dispatch(member value) []*symbol {
 	if !member.virtual || member.receiver == nil {
 		return nil
 	}
@@ -209,9 +212,13 @@ func (l *Linker) dispatch(member value) []*symbol {
 	key := override{receiver, member.symbol, member.name}
 	found, ok := l.overrides[key]
 	if !ok {
+		if l.aside == nil {
+			l.aside = l.evaluator()
+		}
+		l.aside.forget()
 		for _, t := range receiver.subtypes {
-			l.fuel = maxSteps
-			m := l.overriding(t.lineage, member.name, func(m *symbol) bool { return l.sameParameters(m, member.symbol) })
+			l.aside.fuel = maxSteps
+			m := l.overriding(t.lineage, member.name, func(m *symbol) bool { return l.aside.sameParameters(m, member.symbol) })
 			if m != nil && m != member.symbol && len(found) <= maxOverrides && !slices.Contains(found, m) {
 				found = append(found, m)
 			}

@@ -47,7 +47,16 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 	for name, part := range g.Parts {
 		h.Parts[name] = len(part)
 	}
-	var pool strings.Builder
+	named := make(chan []int, 1)
+	go func() { named <- byShortName(g.Nodes) }()
+	textBytes := 0
+	for i := range g.Nodes {
+		n := &g.Nodes[i]
+		if textBytes += len(n.Name) + len(n.Signature) + len(n.Doc) + len(n.Caveat); n.Role == store.File {
+			textBytes += len(n.Path)
+		}
+	}
+	pool := make([]byte, 0, textBytes)
 	var pathOffset int
 	words := make([]byte, 0, wordBytes*((nodeWords+1)*len(g.Nodes)+(edgeWords+1)*len(g.Edges)))
 	put := func(values ...int) {
@@ -55,11 +64,10 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 			words = binary.LittleEndian.AppendUint32(words, uint32(v))
 		}
 	}
-	shortNames := make([]string, len(g.Nodes))
 	for i, n := range g.Nodes {
 		if i == 0 || n.Path != g.Nodes[i-1].Path {
-			pathOffset = pool.Len()
-			pool.WriteString(n.Path)
+			pathOffset = len(pool)
+			pool = append(pool, n.Path...)
 		}
 		if n.Path != "" {
 			h.Located++
@@ -70,19 +78,18 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 		}
 		put(flags, int(n.StartLine), int(n.EndLine), pathOffset, len(n.Path))
 		for _, s := range []string{n.Name, n.Signature, n.Doc, n.Caveat} {
-			put(pool.Len(), len(s))
-			pool.WriteString(s)
+			put(len(pool), len(s))
+			pool = append(pool, s...)
 		}
-		shortNames[i] = n.ShortName()
 	}
-	if h.StringBytes = pool.Len(); h.StringBytes > math.MaxInt32 {
+	if h.StringBytes = len(pool); h.StringBytes > math.MaxInt32 {
 		return errors.New("the graph's names and doc comments are more than the 2 GiB that a file holds")
 	}
 	for _, e := range g.Edges {
 		put(int(e.From), int(e.To), int(e.Line), int(e.Kind)<<16|int(e.Resolution))
 	}
-	put(order(len(g.Edges), func(i int) store.ID { return g.Edges[i].To })...)
-	put(order(len(g.Nodes), func(i int) string { return shortNames[i] })...)
+	put(incoming(g)...)
+	put(<-named...)
 
 	sum := crc32.NewIEEE()
 	out := io.MultiWriter(file, sum)
@@ -91,7 +98,7 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 	}
 	// A bufio.Writer keeps its first error for Flush.
 	_, _ = out.Write(words)
-	_, _ = io.WriteString(out, pool.String())
+	_, _ = out.Write(pool)
 	for _, name := range slices.Sorted(maps.Keys(g.Parts)) {
 		_, _ = out.Write(g.Parts[name])
 	}
@@ -99,12 +106,28 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 	return file.Flush()
 }
 
-// order returns the numbers below n, sorted by key and then by themselves.
-func order[K cmp.Ordered](n int, key func(int) K) []int {
-	positions := make([]int, n)
-	for i := range positions {
-		positions[i] = i
+// incoming returns the positions of the edges, sorted by where they end and then by themselves.
+func incoming(g *store.Graph) []int {
+	next, positions := make([]int, len(g.Nodes)+1), make([]int, len(g.Edges))
+	for _, e := range g.Edges {
+		next[e.To+1]++
 	}
-	slices.SortFunc(positions, func(a, b int) int { return cmp.Or(cmp.Compare(key(a), key(b)), a-b) })
+	for i := range g.Nodes {
+		next[i+1] += next[i]
+	}
+	for i, e := range g.Edges {
+		positions[next[e.To]] = i
+		next[e.To]++
+	}
 	return positions
+}
+
+// byShortName returns the ids of the nodes, sorted by that and then by themselves.
+func byShortName(nodes []store.Node) []int {
+	ids, names := make([]int, len(nodes)), make([]string, len(nodes))
+	for i := range nodes {
+		ids[i], names[i] = i, nodes[i].ShortName()
+	}
+	slices.SortFunc(ids, func(a, b int) int { return cmp.Or(strings.Compare(names[a], names[b]), a-b) })
+	return ids
 }

@@ -1,0 +1,108 @@
+package link
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fathom/fathom/services/graph/internal/store"
+)
+
+// gatherEdges makes the graph's edges of the files' outputs and of the rest.
+func (l *Linker) gatherEdges(rest ...edgeList) {
+	each := func(use func(store.Edge)) {
+		for _, f := range l.files {
+			for _, e := range f.edges {
+				e.To = f.inGraph(e.To)
+				use(e)
+			}
+		}
+		for _, list := range rest {
+			for _, e := range list {
+				use(e)
+			}
+		}
+	}
+	// Edges are dealt to the nodes that they start from, which leaves only short runs to sort.
+	next := make([]int32, len(l.graph.Nodes)+1)
+	each(func(e store.Edge) { next[e.From+1]++ })
+	for i := range l.graph.Nodes {
+		next[i+1] += next[i]
+	}
+	edges := make([]store.Edge, next[len(l.graph.Nodes)])
+	each(func(e store.Edge) {
+		edges[next[e.From]] = e
+		next[e.From]++
+	})
+	var start int32
+	for _, end := range next {
+		slices.SortFunc(edges[start:end], func(a, b store.Edge) int {
+			if a.Line != b.Line {
+				return int(a.Line - b.Line)
+			}
+			return cmp.Or(a.Compare(b), int(a.Resolution-b.Resolution))
+		})
+		start = end
+	}
+	l.graph.Edges = slices.CompactFunc(edges, func(a, b store.Edge) bool {
+		return a.From == b.From && a.To == b.To && a.Line == b.Line && a.Kind == b.Kind
+	})
+}
+
+func (l *Linker) gatherReferences() {
+	for _, f := range l.files {
+		for _, r := range f.leaving {
+			r.Via = f.inGraph(r.Via)
+			l.outgoing.Add(f.names.text(r.ecosystem), f.names.text(r.imported), f.names.text(r.name), r.Reference)
+		}
+	}
+}
+
+func (l *Linker) summarise() {
+	g := &l.graph
+	for _, e := range g.Edges {
+		if e.Resolution == store.Dangling {
+			g.Summary.Unresolved++
+		} else if e.Kind != store.Contains {
+			g.Summary.Edges++
+		}
+	}
+	for i := range g.Nodes {
+		if g.Nodes[i].Role != store.Unresolved {
+			g.Summary.Nodes++
+		}
+	}
+	var unreadable, unparsed []string
+	families := map[string]store.Coverage{}
+	for _, f := range l.files {
+		c := families[f.family]
+		families[f.family] = store.Coverage{
+			Language: f.family, Files: c.Files + 1, Definitions: c.Definitions + int64(len(f.definitions)),
+			Resolved: c.Resolved + f.tally.resolved, External: c.External + f.tally.external, Unresolved: c.Unresolved + f.tally.unresolved,
+		}
+		if f.fallbackReason.length > 0 {
+			unparsed = append(unparsed, f.path)
+		}
+	}
+	for _, family := range slices.Sorted(maps.Keys(families)) {
+		g.Summary.Languages = append(g.Summary.Languages, families[family])
+	}
+	for _, known := range l.languages {
+		unreadable = append(unreadable, known.project.Unreadable...)
+	}
+	slices.Sort(unreadable)
+	l.warn("Imports may be unresolved, because a config file is not valid", slices.Compact(unreadable))
+	l.warn("Edges are missing for code that could not be parsed", unparsed)
+}
+
+func (l *Linker) warn(problem string, paths []string) {
+	if len(paths) == 0 {
+		return
+	}
+	message := problem + ": " + paths[0]
+	if len(paths) > 1 {
+		message += fmt.Sprintf(" and %d more", len(paths)-1)
+	}
+	l.graph.Summary.Warnings = append(l.graph.Summary.Warnings, message+".")
+}

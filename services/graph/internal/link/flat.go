@@ -1,0 +1,160 @@
+package link
+
+import (
+	"slices"
+	"unsafe"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/facts"
+)
+
+// span is a text in a pool.
+type span struct{ at, length uint32 }
+
+// pool holds texts end to end. It is only appended to.
+type pool []byte
+
+func (p *pool) add(s string) span {
+	*p = append(*p, s...)
+	return span{uint32(len(*p) - len(s)), uint32(len(s))}
+}
+
+func (p pool) text(s span) string {
+	return unsafe.String(unsafe.SliceData(p[s.at:]), s.length)
+}
+
+// flat is a file's facts in lists without pointers, which cost the collector nothing and are stored as they are.
+type flat struct {
+	pool
+	head
+	definitions []definition
+	// expressions has an unused one at position 0.
+	expressions []expression
+	bindings    []declaration
+	references  []reference
+	// clauses are the references that name a base, and imports the modules that are imported whole.
+	clauses []reference
+	imports []span
+	typings []typing
+	// values are those of all the typings.
+	values []int32
+	// wildcardNames are the names that a wildcard import takes. Nil means all that are not private.
+	wildcardNames []span
+	mentions      []mention
+}
+
+type head struct {
+	packageName, fallbackReason span
+	// objects counts the object literals.
+	objects      int32
+	syntaxErrors bool
+}
+
+type definition struct {
+	name, signature, doc       span
+	kind                       catalogv1.DefinitionKind
+	startLine, endLine, parent int32
+	test                       bool
+}
+
+type expression struct {
+	name     span
+	operator catalogv1.Operator
+	// The number of an object literal is the position of its symbol, after those of the definitions.
+	operand, number int32
+}
+
+type declaration struct {
+	name         span
+	owner, value int32
+	visibility   catalogv1.Visibility
+}
+
+type reference struct {
+	kind               catalogv1.ReferenceKind
+	from, target, line int32
+	subject            int32
+}
+
+type typing struct {
+	shape, values span
+	parameters    int32
+	traits
+}
+
+type traits struct {
+	definition, required                 int32
+	getter, variadic, extension, partial bool
+}
+
+type mention struct {
+	name span
+	line int32
+}
+
+func convert[From, To any](list []From, each func(From) To) []To {
+	converted := slices.Grow([]To(nil), len(list))
+	for _, item := range list {
+		converted = append(converted, each(item))
+	}
+	return converted
+}
+
+func flatten(found *catalogv1.FileFacts) *flat {
+	f, names := &flat{}, found.GetNames()
+	f.head = head{packageName: f.add(names.GetPackage()), fallbackReason: f.add(found.GetFallbackReason()), syntaxErrors: found.GetSyntaxErrors()}
+	f.definitions = convert(found.GetDefinitions(), func(d *catalogv1.Definition) definition {
+		return definition{f.add(d.GetName()), f.add(d.GetSignature()), f.add(d.GetDoc()), d.GetKind(), d.GetStartLine(), d.GetEndLine(), d.GetParent(), d.GetTest()}
+	})
+	f.expressions = convert(append([]*catalogv1.Expression{nil}, names.GetExpressions()...), func(e *catalogv1.Expression) expression {
+		added := expression{f.add(e.GetName()), e.GetOperator(), e.GetOperand(), e.GetNumber()}
+		if added.operator == catalogv1.Operator_OPERATOR_OBJECT {
+			f.objects++
+			added.number = int32(len(f.definitions)) + f.objects
+		}
+		return added
+	})
+	f.bindings = convert(names.GetBindings(), func(b *catalogv1.Binding) declaration {
+		return declaration{f.add(b.GetName()), b.GetOwner(), b.GetValue(), b.GetVisibility()}
+	})
+	f.references = convert(names.GetReferences(), func(r *catalogv1.Reference) reference {
+		added := reference{r.GetKind(), r.GetFrom(), r.GetTarget(), r.GetLine(), r.GetSubject()}
+		if added.kind == facts.Extends || added.kind == facts.Implements || added.subject != 0 {
+			f.clauses = append(f.clauses, added)
+		}
+		if target := f.expression(added.target); added.kind == facts.Import && target.operator == catalogv1.Operator_OPERATOR_MODULE {
+			f.imports = append(f.imports, target.name)
+		}
+		return added
+	})
+	f.typings = convert(names.GetTypings(), func(t *catalogv1.Typing) typing {
+		values := span{uint32(len(f.values)), uint32(len(t.GetValues()))}
+		f.values = append(f.values, t.GetValues()...)
+		return typing{f.add(t.GetShape()), values, t.GetParameters(), traits{
+			t.GetDefinition(), t.GetRequired(), t.GetGetter(), t.GetVariadic(), t.GetExtension(), t.GetPartial(),
+		}}
+	})
+	if !slices.Contains(names.GetWildcardNames(), facts.Wildcard) {
+		f.wildcardNames = convert(names.GetWildcardNames(), f.add)
+	}
+	f.mentions = convert(names.GetMentions(), func(m *catalogv1.Mention) mention { return mention{f.add(m.GetName()), m.GetLine()} })
+	return f
+}
+
+// position tolerates an expression that is out of range, since facts arrive over the network.
+func (f *flat) position(i int32) int32 {
+	if i < 0 || int(i) >= len(f.expressions) {
+		return 0
+	}
+	return i
+}
+
+func (f *flat) expression(i int32) *expression { return &f.expressions[f.position(i)] }
+
+// valuesOf returns a typing's values, which are nil if it has none.
+func (f *flat) valuesOf(t typing) []int32 {
+	if t.values.length == 0 {
+		return nil
+	}
+	return f.values[t.values.at:][:t.values.length]
+}

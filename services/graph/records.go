@@ -1,0 +1,61 @@
+package graph
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/fathom/fathom/services/graph/internal/link"
+)
+
+// recordAge is when a record goes. A replica may never be told that its repository was removed.
+const recordAge = 14 * 24 * time.Hour
+
+// records is a folder with the latest link.Record of each repository. Losing one costs only time.
+type records string
+
+func (r records) path(repoID string) string {
+	return filepath.Join(string(r), fmt.Sprintf("%.16x", sha256.Sum256([]byte(repoID))))
+}
+
+func (r records) read(repoID string) link.Record {
+	data, _ := os.ReadFile(r.path(repoID))
+	return link.ReadRecord(data)
+}
+
+func (r records) remove(repoID string) error { return os.RemoveAll(r.path(repoID)) }
+
+func (r records) keep(ctx context.Context, repoID string, record *link.Record) {
+	if err := r.write(repoID, record); err != nil {
+		slog.WarnContext(ctx, "the next snapshot will be linked whole, because this one's record was not kept", "error", err)
+	}
+	entries, _ := os.ReadDir(string(r))
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > recordAge {
+			_ = os.Remove(filepath.Join(string(r), e.Name())) // The next write tries again.
+		}
+	}
+}
+
+func (r records) write(repoID string, record *link.Record) error {
+	if err := os.MkdirAll(string(r), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(string(r), "partial-")
+	if err != nil {
+		return err
+	}
+	// Renaming over a file would make some file systems write the new one to the disk at once.
+	if err = errors.Join(record.Write(file), file.Close(), r.remove(repoID)); err == nil {
+		err = os.Rename(file.Name(), r.path(repoID))
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
+}
