@@ -42,8 +42,12 @@ func BenchmarkWarm(b *testing.B) {
 
 	report := map[string][]float64{}
 	measure := func(name string, texts []string, ask func(string)) {
+		if len(texts) == 0 {
+			return
+		}
 		b.Run(name, func(b *testing.B) {
 			ask("warm up")
+			delete(report, "lines")
 			for b.Loop() {
 				for _, text := range texts {
 					start := time.Now()
@@ -57,13 +61,8 @@ func BenchmarkWarm(b *testing.B) {
 		must(direct.Search(testenv.Context(b), &retrievalv1.SearchRequest{Scope: all(), Query: query}))(b)
 	})
 	measure("search", work.Queries, func(query string) { s.search(query, nil) })
-	if len(work.Tickets) > 0 {
-		measure("locate", work.Tickets, func(ticket string) { s.locate(ticket) })
-	}
-	if len(work.Patterns) > 0 {
-		measure("grep", work.Patterns, func(pattern string) { report["lines"] = append(report["lines"], float64(s.countLines(pattern))) })
-		report["lines"] = report["lines"][1:]
-	}
+	measure("locate", work.Tickets, func(ticket string) { s.locate(ticket) })
+	measure("grep", work.Patterns, func(pattern string) { report["lines"] = append(report["lines"], float64(s.countLines(pattern))) })
 	must(0, os.WriteFile(*reportFile, must(json.Marshal(report))(b), 0o600))(b)
 }
 

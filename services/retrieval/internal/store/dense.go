@@ -131,7 +131,7 @@ func (l *Local) nearest(ctx context.Context, p Partition, to []float32, sel Sele
 		return nil, nil
 	}
 	err = l.vectors(p).Read(func(list segment.List) error {
-		top, err = scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
+		top, err = l.scan(ctx, list, sel, func(s *segment.Segment, scores []float64) error {
 			m := readMatrix(s)
 			if err := CheckDimensions(m.dims, len(to)); err != nil || m.dims == 0 {
 				return err
@@ -142,9 +142,8 @@ func (l *Local) nearest(ctx context.Context, p Partition, to []float32, sel Sele
 				products := block[:min(len(block), len(m.scales)-first)]
 				vector.Dots(products, query.values, values[first*m.dims:])
 				for i, product := range products {
-					scale := m.scales[first+i]
-					if score := Closeness(float64(product) * float64(scale*query.scale)); score >= b.floor && scale != 0 {
-						b.offer(first+i, score)
+					if scale := m.scales[first+i]; scale != 0 {
+						scores[first+i] = Closeness(float64(product) * float64(scale*query.scale))
 					}
 				}
 			}

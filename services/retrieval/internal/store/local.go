@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,10 +23,12 @@ const vectorsPrefix = "vectors-"
 type Local struct {
 	dir  string
 	pool *mapped.Pool
+	// scores holds the lists that scans have finished with.
+	scores sync.Pool
 }
 
 // NewLocal returns the store in dir.
-func NewLocal(dir string, pool *mapped.Pool) *Local { return &Local{dir, pool} }
+func NewLocal(dir string, pool *mapped.Pool) *Local { return &Local{dir: dir, pool: pool} }
 
 // folder is what the sets of terms and of vectors have in common.
 type folder interface {
@@ -121,67 +122,3 @@ func rankRepos(repos []string, top func(repo string, sel Selection) ([]scored, e
 	return ranked, nil
 }
 
-// scan returns the best rows of a partition. score offers the rows of one segment; segments are scanned in parallel.
-func scan(ctx context.Context, list segment.List, sel Selection, score func(*segment.Segment, *best) error) ([]scored, error) {
-	if len(list) == 0 {
-		return nil, fmt.Errorf("%w: the chunks are gone", mapped.ErrDamaged)
-	}
-	var mu sync.Mutex
-	all := best{Selection: sel}
-	err := mapped.Parallel(ctx, len(list), func(i int) error {
-		// Starting from what the earlier segments reached, few rows need their prior looked up.
-		mu.Lock()
-		top := best{Selection: sel, segment: list[i], floor: all.floor}
-		mu.Unlock()
-		err := score(list[i], &top)
-		mu.Lock()
-		defer mu.Unlock()
-		all.rows = append(all.rows, top.rows...)
-		all.cut()
-		return err
-	})
-	return all.rows, err
-}
-
-type scored struct {
-	key     Key
-	score   float64
-	segment *segment.Segment
-	row     int
-}
-
-// best collects the top rows of a segment.
-type best struct {
-	Selection
-	segment *segment.Segment
-	rows    []scored
-	// floor is a score that Limit rows have reached.
-	floor float64
-}
-
-// offer considers a row whose score is positive.
-func (b *best) offer(row int, score float64) {
-	if score < b.floor {
-		return
-	}
-	key := b.segment.Keys[row]
-	if score *= b.Prior(key); score <= 0 || score < b.floor {
-		return
-	}
-	if b.rows = append(b.rows, scored{key, score, b.segment, row}); len(b.rows) == 2*b.Limit {
-		b.cut()
-	}
-}
-
-// cut sorts the rows and keeps the best.
-func (b *best) cut() {
-	slices.SortFunc(b.rows, func(a, b scored) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
-		}
-		return a.key.Compare(b.key)
-	})
-	if len(b.rows) >= b.Limit && b.Limit > 0 {
-		b.rows, b.floor = b.rows[:b.Limit], b.rows[b.Limit-1].score
-	}
-}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/postings"
@@ -41,15 +42,15 @@ func (termCodec) Decode(s *segment.Segment) []Row {
 // Sparse implements Store.
 func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Selection) (matches []Match, err error) {
 	err = l.terms(repo).Read(func(list segment.List) error {
-		top, err := matching(ctx, list, q, sel)
+		top, err := l.matching(ctx, list, q, sel)
 		if err != nil {
 			return err
 		}
 		matches = make([]Match, len(top))
-		for _, s := range list {
-			fillMatches(matches, top, s, q.Terms)
-		}
-		return nil
+		return mapped.Parallel(ctx, len(list), func(i int) error {
+			fillMatches(matches, top, list[i], q.Terms)
+			return nil
+		})
 	})
 	return matches, err
 }
@@ -58,7 +59,7 @@ func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Sele
 func (l *Local) SparseRepos(ctx context.Context, repos []string, q terms.Query) ([]string, error) {
 	return rankRepos(repos, func(repo string, sel Selection) (top []scored, err error) {
 		err = l.terms(repo).Read(func(list segment.List) error {
-			top, err = matching(ctx, list, q, sel)
+			top, err = l.matching(ctx, list, q, sel)
 			return err
 		})
 		if errors.Is(err, mapped.ErrDamaged) {
@@ -68,18 +69,12 @@ func (l *Local) SparseRepos(ctx context.Context, repos []string, q terms.Query) 
 	})
 }
 
-func matching(ctx context.Context, list segment.List, q terms.Query, sel Selection) ([]scored, error) {
-	return scan(ctx, list, sel, func(s *segment.Segment, b *best) error {
+func (l *Local) matching(ctx context.Context, list segment.List, q terms.Query, sel Selection) ([]scored, error) {
+	return l.scan(ctx, list, sel, func(s *segment.Segment, scores []float64) error {
 		index, lengths := postings.Read(s.File, sectionPostings), mapped.Array[uint32](s.File, sectionLengths)
-		scores := make([]float64, len(s.Keys))
 		for _, t := range q.Terms {
 			for row, count := range index.Find(t.Term) {
 				scores[row] += t.Weight * terms.Saturate(count, lengths[row], q.MeanLength)
-			}
-		}
-		for row, score := range scores {
-			if score > 0 {
-				b.offer(row, score)
 			}
 		}
 		return nil
@@ -89,18 +84,25 @@ func matching(ctx context.Context, list segment.List, q terms.Query, sel Selecti
 // fillMatches sets the matches whose rows are in s.
 func fillMatches(matches []Match, top []scored, s *segment.Segment, query []terms.Weighted) {
 	lengths := mapped.Array[uint32](s.File, sectionLengths)
-	counts := make([][]uint32, len(s.Keys))
+	var here []int
 	for i, t := range top {
 		if t.segment == s {
-			counts[t.row] = make([]uint32, len(query))
-			matches[i] = Match{t.key, lengths[t.row], counts[t.row]}
+			here, matches[i] = append(here, i), Match{t.key, lengths[t.row], make([]uint32, len(query))}
 		}
 	}
+	slices.SortFunc(here, func(a, b int) int { return top[a].row - top[b].row })
 	index := postings.Read(s.File, sectionPostings)
 	for i, t := range query {
+		left := here
 		for row, count := range index.Find(t.Term) {
-			if counts[row] != nil {
-				counts[row][i] = count
+			for len(left) > 0 && top[left[0]].row < row {
+				left = left[1:]
+			}
+			if len(left) == 0 {
+				break
+			}
+			if top[left[0]].row == row {
+				matches[left[0]].Counts[i] = count
 			}
 		}
 	}
