@@ -1,10 +1,10 @@
 // Parses a file and copies its tree into an array, so that a file costs one call from Go instead of several a node.
 
 #include "flatten.h"
+#include "arena.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 // The part of tree-sitter's interface that is used here. The library itself is compiled by its Go binding, whose
@@ -17,7 +17,6 @@ bool ts_parser_set_language(void *, const void *);
 void *ts_parser_parse_string(void *, const void *, const char *, uint32_t);
 void ts_parser_delete(void *);
 TSNode ts_tree_root_node(const void *);
-void ts_tree_delete(void *);
 uint32_t ts_node_descendant_count(TSNode), ts_node_start_byte(TSNode), ts_node_end_byte(TSNode);
 uint16_t ts_node_symbol(TSNode);
 bool ts_node_is_named(TSNode), ts_node_is_missing(TSNode), ts_node_is_extra(TSNode), ts_node_has_error(TSNode);
@@ -26,35 +25,6 @@ TSNode ts_tree_cursor_current_node(const TSTreeCursor *);
 uint16_t ts_tree_cursor_current_field_id(const TSTreeCursor *);
 bool ts_tree_cursor_goto_first_child(TSTreeCursor *), ts_tree_cursor_goto_next_sibling(TSTreeCursor *);
 bool ts_tree_cursor_goto_parent(TSTreeCursor *);
-void ts_tree_cursor_delete(TSTreeCursor *);
-
-// Each block starts with its size, so that the parser's memory can be counted on any system.
-#define HEADER 16
-#define MAX_BYTES ((size_t)512 << 20)
-static _Thread_local size_t held;
-
-static void *counted_realloc(void *block, size_t size) {
-  size_t *header = block ? (size_t *)((char *)block - HEADER) : NULL;
-  held += size - (header ? *header : 0);
-  // tree-sitter cannot recover from a failed allocation.
-  if (held > MAX_BYTES || !(header = header ? realloc(header, size + HEADER) : malloc(size + HEADER))) {
-    _exit(FLAT_EXIT_OUT_OF_MEMORY);
-  }
-  *header = size;
-  return (char *)header + HEADER;
-}
-
-static void *counted_malloc(size_t size) { return counted_realloc(NULL, size); }
-
-static void *counted_calloc(size_t count, size_t size) { return memset(counted_malloc(count * size), 0, count * size); }
-
-static void counted_free(void *block) {
-  if (block) {
-    size_t *header = (size_t *)((char *)block - HEADER);
-    held -= *header;
-    free(header);
-  }
-}
 
 // copy_tree returns the number of nodes, or zero if they are nested too deeply.
 static uint32_t copy_tree(TSTreeCursor *cursor, flat_node *nodes, uint32_t max_depth) {
@@ -88,8 +58,7 @@ static uint32_t copy_tree(TSTreeCursor *cursor, flat_node *nodes, uint32_t max_d
 
 flat_tree flat_parse(const void *language, const char *source, uint32_t length, uint32_t max_depth) {
   // The binding's own allocator calls back into Go for every block.
-  ts_set_allocator(counted_malloc, counted_calloc, counted_realloc, counted_free);
-  held = 0;
+  ts_set_allocator(arena_malloc, arena_calloc, arena_realloc, arena_free);
   void *parser = ts_parser_new();
   if (!ts_parser_set_language(parser, language)) abort();
   void *tree = ts_parser_parse_string(parser, NULL, source, length);
@@ -102,8 +71,8 @@ flat_tree flat_parse(const void *language, const char *source, uint32_t length, 
     free(flat.nodes);
     flat.nodes = NULL;
   }
-  ts_tree_cursor_delete(&cursor);
-  ts_tree_delete(tree);
+  // A grammar's scanner has memory that is not the arena's.
   ts_parser_delete(parser);
+  arena_release();
   return flat;
 }
