@@ -96,7 +96,7 @@ func (h hub) download(ctx context.Context, name, partial, folder string) error {
 		// Both files must come from one commit.
 		revision = cmp.Or(url.PathEscape(commit), revision)
 	}
-	weights, err := loadWeights(partial)
+	weights, err := loadWeights(partial, parseTokenizer)
 	if err != nil {
 		return err
 	}

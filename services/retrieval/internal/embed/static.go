@@ -28,6 +28,7 @@ const (
 // static is a Model2Vec model: a text's vector is the weighted mean of its tokens' rows.
 type static struct {
 	id, folder string
+	compiled   compiledTokenizer
 	cfg        config.Embeddings
 
 	mu      sync.Mutex
@@ -39,7 +40,8 @@ func openStatic(folder string, cfg config.Embeddings, memoDir string) (Model, er
 	if err != nil {
 		return nil, unreadable(folder, err)
 	}
-	return &static{id: digest(staticVersion, sum, cfg.DocumentPrefix), folder: folder, cfg: cfg}, nil
+	compiled := compiledTokenizer(filepath.Join(memoDir, "tokenizer-"+digest(staticVersion, sum)))
+	return &static{id: digest(staticVersion, sum, cfg.DocumentPrefix), folder: folder, compiled: compiled, cfg: cfg}, nil
 }
 
 func unreadable(folder string, err error) error {
@@ -89,7 +91,7 @@ func (s *static) load() (*weights, error) {
 	defer s.mu.Unlock()
 	if s.weights == nil {
 		var err error
-		if s.weights, err = loadWeights(s.folder); err != nil {
+		if s.weights, err = loadWeights(s.folder, s.compiled.load); err != nil {
 			return nil, unreadable(s.folder, err)
 		}
 	}
@@ -136,14 +138,10 @@ type weights struct {
 	tallies        sync.Pool
 }
 
-func loadWeights(folder string) (w *weights, err error) {
+func loadWeights(folder string, tokenizer func(folder string) (*wordPiece, error)) (w *weights, err error) {
 	w = &weights{}
-	data, err := os.ReadFile(filepath.Join(folder, tokenizerFile))
-	if err != nil {
+	if w.tokenizer, err = tokenizer(folder); err != nil {
 		return nil, err
-	}
-	if w.tokenizer, err = parseWordPiece(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", tokenizerFile, err)
 	}
 	if w.file, err = mapped.Raw(filepath.Join(folder, weightsFile)); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package embed
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,23 @@ func TestVectorIsTheWeightedMeanInEveryStorage(t *testing.T) {
 		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-6)); err != nil || diff != "" {
 			t.Errorf("%s: %v %s", name, err, diff)
 		}
+	}
+}
+
+func TestAKeptTokenizerEqualsAParsedOne(t *testing.T) {
+	folder, compiled := embedtest.Folder(t, embedtest.Tokenizer(t, vocabulary()...), nil), filepath.Join(t.TempDir(), "kept")
+	parsed, err := compiledTokenizer(compiled).load(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if kept, err := compiledTokenizer(compiled).load(t.TempDir()); err != nil || !reflect.DeepEqual(kept, parsed) {
+		t.Errorf("the kept one is %v, %v", kept, err)
+	}
+	if err := os.Truncate(compiled, 100); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := compiledTokenizer(compiled).load(folder); err != nil || !slices.Equal(again.encode(nil, "unaffable"), []int32{0, 1, 2}) {
+		t.Errorf("after damage it is %v, %v", again, err)
 	}
 }
 

@@ -27,9 +27,10 @@ const (
 
 // newTrie has room for texts of so many bytes in all.
 func newTrie(bytes int) trie {
-	size := bits.Len(uint(bytes + bytes/8 + 1))
-	return trie{make([]slot, 1<<size), 32 - size}
+	return trieOf(make([]slot, 1<<bits.Len(uint(bytes+bytes/8+1))))
 }
+
+func trieOf(slots []slot) trie { return trie{slots, 32 - bits.TrailingZeros(uint(len(slots)))} }
 
 // find returns the position of a node's child, or the free one where it belongs.
 func (t trie) find(parent node, c byte) (position, key uint32) {

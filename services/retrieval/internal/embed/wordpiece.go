@@ -20,7 +20,15 @@ const (
 
 // wordPiece is a BERT tokenizer, as a Hugging Face tokenizer.json describes it.
 type wordPiece struct {
+	settings
 	vocabulary trie
+	// added are the tokens that are matched before a text is split, and addedAt has the position of each.
+	added   []addedToken
+	addedAt trie
+}
+
+// settings holds no pointers, so that it is stored as it is.
+type settings struct {
 	// continuation is the node from which the pieces within a word start.
 	continuation node
 	// size is one more than the largest id.
@@ -30,16 +38,17 @@ type wordPiece struct {
 	lowercase, stripAccents, splitChinese bool
 	// ascii has what normalize makes of each such character, which is zero if it is dropped.
 	ascii [utf8.RuneSelf]byte
-	// added are the tokens that are matched before a text is split, and addedAt has the position of each.
-	added   []addedToken
-	addedAt trie
 }
 
 type addedToken struct {
-	ID         int32  `json:"id"`
-	Content    string `json:"content"`
-	SingleWord bool   `json:"single_word"`
-	Special    bool   `json:"special"`
+	ID         int32 `json:"id"`
+	SingleWord bool  `json:"single_word"`
+}
+
+type addedEntry struct {
+	addedToken
+	Content string `json:"content"`
+	Special bool   `json:"special"`
 }
 
 // step is a normalizer or a pre-tokenizer.
@@ -54,7 +63,7 @@ type step struct {
 
 func parseWordPiece(data []byte) (*wordPiece, error) {
 	var file struct {
-		Added        []addedToken `json:"added_tokens"`
+		Added        []addedEntry `json:"added_tokens"`
 		Normalizer   step         `json:"normalizer"`
 		PreTokenizer step         `json:"pre_tokenizer"`
 		Model        struct {
@@ -70,7 +79,7 @@ func parseWordPiece(data []byte) (*wordPiece, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	w := &wordPiece{maxWordRunes: cmp.Or(file.Model.MaxWordRunes, 100)}
+	w := &wordPiece{settings: settings{maxWordRunes: cmp.Or(file.Model.MaxWordRunes, 100)}}
 	if err := w.configure(file.Normalizer, file.PreTokenizer); err != nil {
 		return nil, err
 	}
@@ -80,16 +89,17 @@ func parseWordPiece(data []byte) (*wordPiece, error) {
 	return w, w.learn(file.Model.Vocabulary, file.Model.Continuation, file.Added)
 }
 
-func (w *wordPiece) learn(vocabulary map[string]int32, continuation string, added []addedToken) error {
+func (w *wordPiece) learn(vocabulary map[string]int32, continuation string, added []addedEntry) error {
 	var lowest int32
 	var bytes, addedBytes int
+	var contents []string
 	for token, id := range vocabulary {
 		lowest, w.size, bytes = min(lowest, id), max(w.size, int(id)+1), bytes+len(token)
 	}
 	for _, t := range added {
 		lowest, w.size = min(lowest, t.ID), max(w.size, int(t.ID)+1)
 		if t.Content = w.normalize(t.Content); !t.Special && t.Content != "" {
-			w.added, addedBytes = append(w.added, t), addedBytes+len(t.Content)
+			w.added, contents, addedBytes = append(w.added, t.addedToken), append(contents, t.Content), addedBytes+len(t.Content)
 		}
 	}
 	if lowest < 0 || len(vocabulary) == 0 || max(bytes, addedBytes) > maxTrieBytes {
@@ -101,8 +111,8 @@ func (w *wordPiece) learn(vocabulary map[string]int32, continuation string, adde
 			w.vocabulary.put(token, id)
 		}
 	}
-	for i, t := range w.added {
-		w.addedAt.put(t.Content, int32(i))
+	for i, content := range contents {
+		w.addedAt.put(content, int32(i))
 	}
 	w.continuation = w.vocabulary.walk(continuation)
 	return nil

@@ -2,6 +2,7 @@ package grep
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"regexp"
 	"regexp/syntax"
@@ -114,12 +115,20 @@ func longestASCII(s string) (longest string) {
 }
 
 func lowerASCII(data []byte) []byte {
+	const each = 0x0101010101010101
 	lower := make([]byte, len(data))
-	for i, c := range data {
-		if c-'A' < 26 {
-			c += 'a' - 'A'
+	i := 0
+	// Eight bytes at a time: the sums carry into a byte's top bit from 'A' on, and from after 'Z' on.
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		low := word & (0x7f * each)
+		capitals := (low + (0x80-'A')*each) &^ (low + (0x7f-'Z')*each) &^ word & (0x80 * each)
+		binary.LittleEndian.PutUint64(lower[i:], word|capitals>>2)
+	}
+	for ; i < len(data); i++ {
+		if lower[i] = data[i]; data[i]-'A' < 26 {
+			lower[i] += 'a' - 'A'
 		}
-		lower[i] = c
 	}
 	return lower
 }

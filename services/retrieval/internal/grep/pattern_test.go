@@ -54,3 +54,15 @@ func TestLongLineIsCutAroundItsMatch(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOnlyASCIICapitalsAreLowered(t *testing.T) {
+	for c := range 256 {
+		want := byte(c)
+		if c >= 'A' && c <= 'Z' {
+			want += 'a' - 'A'
+		}
+		if got := lowerASCII(slices.Repeat([]byte{byte(c)}, 11)); !slices.Equal(got, slices.Repeat([]byte{want}, 11)) {
+			t.Errorf("%q becomes %q", byte(c), got)
+		}
+	}
+}

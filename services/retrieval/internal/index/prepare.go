@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/snapshot"
@@ -21,8 +19,6 @@ import (
 )
 
 const (
-	// batchBytes is how much text is analysed at a time, which bounds memory.
-	batchBytes = 6 << 20
 	// vouchers is how many other snapshots' views may say that a file's rows are stored, so that the store is not asked.
 	vouchers = 4
 	// samples is how many of a snapshot's rows are looked up, to notice a store that has been emptied or replaced.
@@ -160,18 +156,8 @@ func (p *preparation) addFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for done := 0; done < len(pending); {
-		p.report("indexing text", done, len(pending))
-		end := done
-		for size := int64(0); end < len(pending) && size < batchBytes; end++ {
-			size += pending[end].GetSize()
-		}
-		if err := p.addBatch(ctx, pending[done:end]); err != nil {
-			return err
-		}
-		if done = end; done == len(pending) {
-			p.report("indexing text", done, done)
-		}
+	if err := p.addEntries(ctx, pending); err != nil {
+		return err
 	}
 	if p.repo.HasView(p.snapshot.GetId()) {
 		return nil
@@ -207,35 +193,4 @@ func (p *preparation) incomplete(ctx context.Context, entries []*catalogv1.Entry
 		}
 	}
 	return pending, nil
-}
-
-func (p *preparation) addBatch(ctx context.Context, entries []*catalogv1.Entry) error {
-	var keys, objects [][]byte
-	for _, e := range entries {
-		keys = append(keys, e.GetContent(), e.GetFacts())
-	}
-	err := snapshot.Objects(ctx, p.Catalog, p.snapshot.GetRepoId(), keys, func(_ int, data []byte) error {
-		objects = append(objects, data)
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("reading files: %w", err)
-	}
-	documents, rows := make([]*corpus.Document, len(entries)), make([][]store.Row, len(entries))
-	err = mapped.Parallel(ctx, len(entries), func(i int) (err error) {
-		documents[i], rows[i], err = corpus.Analyze(entries[i], objects[2*i], objects[2*i+1])
-		objects[2*i], objects[2*i+1] = nil, nil
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.Go(func() error {
-		_, err := p.repo.Documents().Add(documents)
-		return err
-	})
-	added, err := p.Store.Put(ctx, store.Partition{Repo: p.snapshot.GetRepoId()}, slices.Concat(rows...))
-	p.result.ChunksAdded += int32(added)
-	return errors.Join(err, group.Wait())
 }

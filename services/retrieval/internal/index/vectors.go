@@ -113,7 +113,7 @@ func (p *preparation) embedMissing(ctx context.Context, v *corpus.View, model em
 	done := 0
 	for keys := range slices.Chunk(missing, embedBatch) {
 		p.report("embedding", done, len(missing))
-		texts, err := documentTexts(v, keys)
+		texts, err := documentTexts(ctx, v, keys)
 		if err != nil {
 			return c, err
 		}
@@ -183,22 +183,26 @@ func coverageOf(v *corpus.View, refusals []refusal) (c coverage) {
 }
 
 // documentTexts returns what is embedded of each chunk: its path and symbol, which say much about it, and its text.
-func documentTexts(v *corpus.View, keys []store.Key) (texts []string, err error) {
-	var (
-		current *corpus.File
-		content *corpus.Content
-	)
-	for _, key := range keys {
-		for f, i := range v.Chunks(key) {
-			if f != current {
-				if content, err = f.Content(); err != nil {
-					return nil, err
-				}
-				current = f
-			}
-			texts = append(texts, f.Path+" "+content.GetChunks()[i].GetSymbol()+"\n"+content.ChunkText(i))
-			break
+// The keys are sorted.
+func documentTexts(ctx context.Context, v *corpus.View, keys []store.Key) ([]string, error) {
+	texts := make([]string, len(keys))
+	return texts, mapped.Parallel(ctx, len(keys), func(first int) (err error) {
+		// The call for a file's first chunk does them all, so that the file is decoded once.
+		if first > 0 && keys[first-1].Path == keys[first].Path {
+			return nil
 		}
-	}
-	return texts, nil
+		var content *corpus.Content
+		for at := first; at < len(keys) && keys[at].Path == keys[first].Path; at++ {
+			for f, i := range v.Chunks(keys[at]) {
+				if content == nil {
+					if content, err = f.Content(); err != nil {
+						return err
+					}
+				}
+				texts[at] = f.Path + " " + content.GetChunks()[i].GetSymbol() + "\n" + content.ChunkText(i)
+				break
+			}
+		}
+		return nil
+	})
 }

@@ -12,6 +12,9 @@ import (
 
 // Parallel calls fn with 0 to n-1 on every core, each call under Guard, and stops at the first error.
 func Parallel(ctx context.Context, n int, fn func(i int) error) error {
+	if n == 1 && ctx.Err() == nil {
+		return Guard(func() error { return fn(0) })
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	for range min(n, runtime.GOMAXPROCS(0)) {
@@ -29,4 +32,9 @@ func Parallel(ctx context.Context, n int, fn func(i int) error) error {
 		})
 	}
 	return group.Wait()
+}
+
+// Together is Parallel for tasks that differ.
+func Together(ctx context.Context, tasks ...func() error) error {
+	return Parallel(ctx, len(tasks), func(i int) error { return tasks[i]() })
 }

@@ -84,7 +84,7 @@ func (m matrix) row(i int) []int8 {
 	return mapped.Cast[int8](m.file.Range(sectionValues, i*m.dims, (i+1)*m.dims))
 }
 
-func (l *Local) putVectors(p Partition, rows []Row) (int, error) {
+func (l *Local) putVectors(ctx context.Context, p Partition, rows []Row) (int, error) {
 	dims := 0
 	err := l.vectors(p).Read(func(list segment.List) error {
 		for _, s := range list {
@@ -95,12 +95,19 @@ func (l *Local) putVectors(p Partition, rows []Row) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	quantized := make([]vectorRow, len(rows))
-	for i, r := range rows {
+	for _, r := range rows {
 		if err := CheckDimensions(dims, len(r.Vector)); err != nil {
 			return 0, err
 		}
-		dims, quantized[i] = cmp.Or(dims, len(r.Vector)), quantize(r.Key, r.Vector)
+		dims = cmp.Or(dims, len(r.Vector))
+	}
+	quantized := make([]vectorRow, len(rows))
+	err = mapped.Parallel(ctx, len(rows), func(i int) error {
+		quantized[i] = quantize(rows[i].Key, rows[i].Vector)
+		return nil
+	})
+	if err != nil {
+		return 0, err
 	}
 	return l.vectors(p).Add(quantized)
 }
@@ -116,7 +123,7 @@ func (l *Local) Dense(ctx context.Context, p Partition, vector []float32, sel Se
 
 // DenseRepos implements Store.
 func (l *Local) DenseRepos(ctx context.Context, repos []string, model string, vector []float32) ([]string, error) {
-	return rankRepos(repos, func(repo string, sel Selection) ([]scored, error) {
+	return rankRepos(ctx, repos, func(repo string, sel Selection) ([]scored, error) {
 		top, err := l.nearest(ctx, Partition{repo, model}, vector, sel)
 		if errors.Is(err, mapped.ErrDamaged) || errors.Is(err, ErrDimensions) {
 			return nil, nil

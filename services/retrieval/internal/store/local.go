@@ -76,11 +76,11 @@ func (l *Local) Missing(_ context.Context, p Partition, keys []Key) (missing []K
 }
 
 // Put implements Store.
-func (l *Local) Put(_ context.Context, p Partition, rows []Row) (int, error) {
+func (l *Local) Put(ctx context.Context, p Partition, rows []Row) (int, error) {
 	if p.Model == "" {
 		return l.terms(p.Repo).Add(rows)
 	}
-	return l.putVectors(p, rows)
+	return l.putVectors(ctx, p, rows)
 }
 
 // Retain implements Store.
@@ -107,18 +107,21 @@ func (l *Local) Diagnose(context.Context) *rpcv1.Check {
 func (l *Local) Close() error { return nil }
 
 // rankRepos sorts the repositories in which top finds a row by that row's score.
-func rankRepos(repos []string, top func(repo string, sel Selection) ([]scored, error)) (ranked []string, _ error) {
+func rankRepos(ctx context.Context, repos []string, top func(repo string, sel Selection) ([]scored, error)) (ranked []string, _ error) {
+	best := make([][]scored, len(repos))
+	err := mapped.Parallel(ctx, len(repos), func(i int) (err error) {
+		best[i], err = top(repos[i], Selection{Limit: 1, Prior: func(Key) float64 { return 1 }})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	scores := map[string]float64{}
-	for _, repo := range repos {
-		rows, err := top(repo, Selection{Limit: 1, Prior: func(Key) float64 { return 1 }})
-		if err != nil {
-			return nil, err
-		}
+	for i, rows := range best {
 		if len(rows) > 0 {
-			ranked, scores[repo] = append(ranked, repo), rows[0].score
+			ranked, scores[repos[i]] = append(ranked, repos[i]), rows[0].score
 		}
 	}
 	slices.SortStableFunc(ranked, func(a, b string) int { return cmp.Compare(scores[b], scores[a]) })
 	return ranked, nil
 }
-

@@ -57,7 +57,7 @@ func (l *Local) Sparse(ctx context.Context, repo string, q terms.Query, sel Sele
 
 // SparseRepos implements Store.
 func (l *Local) SparseRepos(ctx context.Context, repos []string, q terms.Query) ([]string, error) {
-	return rankRepos(repos, func(repo string, sel Selection) (top []scored, err error) {
+	return rankRepos(ctx, repos, func(repo string, sel Selection) (top []scored, err error) {
 		err = l.terms(repo).Read(func(list segment.List) error {
 			top, err = l.matching(ctx, list, q, sel)
 			return err
