@@ -34,6 +34,7 @@ type Config struct {
 	// PreviousEmbeddings is the model that answers for the snapshots that Embeddings has not embedded yet.
 	PreviousEmbeddings Embeddings `yaml:"previous_embeddings"`
 	Model              Model      `yaml:"model"`
+	Confluence         Confluence `yaml:"confluence"`
 
 	Postgres Postgres `yaml:"postgres"`
 	S3       S3       `yaml:"s3"`

@@ -16,16 +16,27 @@ type Indexer struct {
 	Peer `yaml:",inline"`
 	// MaxFileBytes is the size of the largest file that is searchable by default.
 	MaxFileBytes int `yaml:"max_file_bytes"`
-	// FetchTimeout bounds bringing a git URL up to date.
+	// FetchTimeout bounds bringing a git URL, a site or a Confluence space up to date.
 	FetchTimeout time.Duration `yaml:"fetch_timeout"`
 	// RefreshInterval is how often a server with Temporal refreshes every repository. Zero means never.
 	RefreshInterval time.Duration `yaml:"refresh_interval"`
+	// WebRefreshInterval is the least time between two of those refreshes of a site, a PDF's URL or a Confluence space.
+	WebRefreshInterval time.Duration `yaml:"web_refresh_interval"`
 	// Jobs is how many repositories a server with Temporal works on at once.
 	Jobs int `yaml:"jobs" min:"1"`
 }
 
 func defaultIndexer() Indexer {
-	return Indexer{MaxFileBytes: 2 << 20, FetchTimeout: time.Hour, RefreshInterval: 15 * time.Minute, Jobs: 4}
+	return Indexer{MaxFileBytes: 2 << 20, FetchTimeout: time.Hour, RefreshInterval: 15 * time.Minute, WebRefreshInterval: 6 * time.Hour, Jobs: 4}
+}
+
+// Confluence holds the credentials for the spaces of one Confluence.
+type Confluence struct {
+	// URL is the only place that is sent them.
+	URL string `yaml:"url"`
+	// User makes Token a password, as Confluence Cloud wants it. Without one it is a personal access token.
+	User  string `yaml:"user"`
+	Token string `yaml:"token"`
 }
 
 // Retrieval holds retrieval's settings.

@@ -1,0 +1,232 @@
+// Package confluence lists and reads the pages of a space, through the REST API of Cloud or of Data Center.
+package confluence
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/indexer/internal/document"
+	"github.com/fathom/fathom/services/indexer/internal/web"
+)
+
+const maxReplyBytes = 32 << 20
+
+// Space names a space.
+type Space struct {
+	// Base is the root of the Confluence, such as https://example.atlassian.net/wiki.
+	Base *url.URL
+	Key  string
+}
+
+// ParseSpace reads the URL of a space, or of a page in it.
+func ParseSpace(u *url.URL) (Space, bool) {
+	m := regexp.MustCompile(`^(.*?)/(?:spaces|display)/(~[^/]+|[\w-]+)(?:/|$)`).FindStringSubmatch(u.Path)
+	if m == nil {
+		return Space{}, false
+	}
+	return Space{&url.URL{Scheme: u.Scheme, Host: u.Host, Path: m[1]}, m[2]}, true
+}
+
+// Recognises reports whether a URL is surely that of a space: by its host, or by the capitals of its key.
+func Recognises(u *url.URL, cfg config.Confluence) bool {
+	s, ok := ParseSpace(u)
+	return ok && (strings.HasSuffix(u.Hostname(), ".atlassian.net") || s.configured(cfg) || regexp.MustCompile(`^(~.+|[A-Z][A-Z0-9]+)$`).MatchString(s.Key))
+}
+
+// String is the one form in which a space is stored.
+func (s Space) String() string { return s.at("/spaces/"+s.Key, nil).String() }
+
+func (s Space) at(path string, query url.Values) *url.URL {
+	return &url.URL{Scheme: s.Base.Scheme, Host: s.Base.Host, Path: s.Base.Path + path, RawQuery: query.Encode()}
+}
+
+func (s Space) configured(cfg config.Confluence) bool {
+	u, err := url.Parse(cfg.URL)
+	return err == nil && u.Scheme == s.Base.Scheme && web.SameHost(u, s.Base)
+}
+
+// check refuses settings with which the token would never be sent.
+func check(cfg config.Confluence) error {
+	if u, err := url.Parse(cfg.URL); cfg.Token != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
+		return fault.Invalid("FATHOM_CONFLUENCE_TOKEN needs FATHOM_CONFLUENCE_URL, such as https://example.atlassian.net, which says where it may be sent")
+	}
+	return nil
+}
+
+// authorization is empty for any Confluence but the configured one.
+func (s Space) authorization(cfg config.Confluence) string {
+	switch token := strings.TrimSpace(cfg.Token); {
+	case token == "" || !s.configured(cfg):
+		return ""
+	case cfg.User == "":
+		return "Bearer " + token
+	default:
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte(strings.TrimSpace(cfg.User)+":"+token))
+	}
+}
+
+// List returns the space's current pages, all or none. client is for the space's host.
+func (s Space) List(ctx context.Context, client *web.Client, cfg config.Confluence) (*web.Listing, error) {
+	if err := check(cfg); err != nil {
+		return nil, err
+	}
+	client.Authorization = s.authorization(cfg)
+	a := &api{Space: s, client: client}
+	listing, err := a.list(ctx)
+	switch status := web.Status(err); {
+	case err == nil:
+		return listing, nil
+	case status != http.StatusUnauthorized && status != http.StatusForbidden && status != http.StatusNotFound:
+		return nil, fmt.Errorf("listing the pages of %s: %w", s, err)
+	case client.Authorization == "":
+		return nil, fault.Precondition("%s does not exist or is not public (%w); to sign in, set FATHOM_CONFLUENCE_URL to %s://%s, and "+
+			"FATHOM_CONFLUENCE_TOKEN", s, err, s.Base.Scheme, s.Base.Host)
+	}
+	return nil, fault.Precondition("%s does not exist, or the token may not read it (%w); Cloud needs FATHOM_CONFLUENCE_USER beside the token, "+
+		"and a personal access token needs none", s, err)
+}
+
+// api asks for one space.
+type api struct {
+	Space
+	client *web.Client
+	cloud  bool
+}
+
+// content is a page in either API, or a space in Cloud's.
+type content struct {
+	// ID is a string of digits, or in early replies of Cloud a number.
+	ID      json.Number
+	Title   string
+	Version struct{ Number int }
+	Body    struct{ Storage *struct{ Value string } }
+	Links   struct{ WebUI string } `json:"_links"`
+}
+
+type results struct {
+	// Results is nil in a reply that is no list.
+	Results *[]content
+	Links   struct{ Next string } `json:"_links"`
+}
+
+func (a *api) get(ctx context.Context, u *url.URL, into any) error {
+	reply, err := a.client.Get(ctx, web.Request{URL: u, Accept: "application/json", MaxBytes: maxReplyBytes})
+	if err == nil && json.Unmarshal(reply.Body, into) != nil {
+		return errNotTheAPI
+	}
+	return err
+}
+
+var errNotTheAPI = fault.Precondition("the answer is not that of Confluence's REST API; it may be a sign-in page")
+
+// firstList returns where the list of pages starts. Cloud is always below /wiki, where Data Center may be too.
+func (a *api) firstList(ctx context.Context) (*url.URL, error) {
+	if strings.HasSuffix(a.Base.Path, "/wiki") {
+		var spaces results
+		err := a.get(ctx, a.at("/api/v2/spaces", url.Values{"keys": {a.Key}}), &spaces)
+		switch {
+		case err == nil && spaces.Results != nil && len(*spaces.Results) > 0:
+			a.cloud = true
+			return a.at("/api/v2/spaces/"+(*spaces.Results)[0].ID.String()+"/pages", url.Values{"status": {"current"}, "sort": {"id"}, "limit": {"250"}}), nil
+		case err == nil:
+			return nil, &web.RefusedError{Status: http.StatusNotFound, Reason: "the server lists no such space"}
+		case web.Status(err) != http.StatusNotFound && !errors.Is(err, errNotTheAPI):
+			return nil, err
+		}
+	}
+	return a.at("/rest/api/content", url.Values{"spaceKey": {a.Key}, "type": {"page"}, "status": {"current"}, "expand": {"version"}, "limit": {"100"}}), nil
+}
+
+func (a *api) list(ctx context.Context) (*web.Listing, error) {
+	u, err := a.firstList(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var pages []content
+	for asked := map[string]bool{}; u != nil; {
+		if asked[u.String()] = true; len(pages) > web.MaxPages || len(asked) > web.MaxPages {
+			return nil, fault.Precondition("it has more than %d pages", web.MaxPages)
+		}
+		var part results
+		if err := a.get(ctx, u, &part); err != nil {
+			return nil, err
+		}
+		if part.Results == nil {
+			return nil, errNotTheAPI
+		}
+		pages = append(pages, *part.Results...)
+		if u, err = a.link(part.Links.Next); err != nil || u != nil && asked[u.String()] {
+			return nil, fault.Precondition("the server's link to the next part of the list leads nowhere new")
+		}
+	}
+	if len(pages) == 0 {
+		return nil, &web.RefusedError{Status: http.StatusNotFound, Reason: "the server lists no pages in it"}
+	}
+	return a.name(pages), nil
+}
+
+// link resolves a link of a reply, and returns nil for none. Some start at the host's root, and some at the base.
+func (a *api) link(ref string) (*url.URL, error) {
+	if ref == "" {
+		return nil, nil
+	}
+	if strings.HasPrefix(ref, "/") && !strings.HasPrefix(ref, a.Base.EscapedPath()+"/") {
+		ref = a.Base.EscapedPath() + ref
+	}
+	return a.Base.Parse(ref)
+}
+
+// name gives each page its title as its path, with its id if that is taken.
+func (a *api) name(pages []content) *web.Listing {
+	listing, ids, paths := &web.Listing{}, map[json.Number]bool{}, map[string]bool{}
+	for _, p := range pages {
+		if ids[p.ID] {
+			continue
+		}
+		page := web.Page{Path: web.CleanPath(strings.ReplaceAll(fmt.Sprintf("%.255s", p.Title), "/", "-")), Fetch: a.fetch(p.ID.String())}
+		for paths[page.Path] {
+			page.Path += " (" + p.ID.String() + ")"
+		}
+		u, err := a.link(p.Links.WebUI)
+		if err != nil || u == nil || !a.client.Owns(u) || len(u.String()) > web.MaxURLBytes {
+			u = a.at("/pages/viewpage.action", url.Values{"pageId": {p.ID.String()}})
+		}
+		if page.URL = u.String(); p.Version.Number > 0 {
+			page.Version = fmt.Sprintf("%s.%d", p.ID, p.Version.Number)
+		}
+		ids[p.ID], paths[page.Path], listing.Pages = true, true, append(listing.Pages, page)
+	}
+	return listing
+}
+
+func (a *api) fetch(id string) func(context.Context, *catalogv1.Origin) (*web.Reply, *document.Document, error) {
+	u := a.at("/rest/api/content/"+id, url.Values{"expand": {"body.storage"}})
+	if a.cloud {
+		u = a.at("/api/v2/pages/"+id, url.Values{"body-format": {"storage"}})
+	}
+	return func(ctx context.Context, _ *catalogv1.Origin) (*web.Reply, *document.Document, error) {
+		var page content
+		err := a.get(ctx, u, &page)
+		switch {
+		case web.Status(err) == http.StatusUnauthorized, errors.Is(err, errNotTheAPI):
+			// The session has ended, which says nothing of the page.
+			return nil, nil, fault.Unavailable("%v", err)
+		case err != nil:
+			return nil, nil, err
+		case page.Body.Storage == nil:
+			return &web.Reply{}, nil, document.UnreadableError("the server gives no text for the page")
+		}
+		d, err := document.Storage(page.Title, page.Body.Storage.Value)
+		return &web.Reply{}, d, err
+	}
+}

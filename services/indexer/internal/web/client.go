@@ -1,0 +1,261 @@
+// Package web fetches documents from one host, and is the vocabulary of the sources that list them.
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/retry"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/internal/version"
+)
+
+// Agent is the name by which robots.txt can address Fathom.
+const Agent = "fathom"
+
+const (
+	// MaxURLBytes bounds the URL of a page.
+	MaxURLBytes    = 2048
+	maxHeaderBytes = 256
+	maxRedirects   = 10
+	headerTimeout  = time.Minute
+	requestTimeout = 5 * time.Minute
+	tries          = 4
+	firstWait      = 500 * time.Millisecond
+)
+
+// RefusedError is an answer that asking again would not change.
+type RefusedError struct {
+	// Status is that of the response, if it is the cause.
+	Status int
+	Reason string
+}
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// GRPCStatus gives the error its kind.
+func (e *RefusedError) GRPCStatus() *status.Status {
+	return status.New(codes.FailedPrecondition, e.Reason)
+}
+
+// Refuse returns a RefusedError without a status.
+func Refuse(format string, args ...any) error {
+	return &RefusedError{Reason: fmt.Sprintf(format, args...)}
+}
+
+// Status returns the status of the response that err refuses, or zero.
+func Status(err error) int {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		return refused.Status
+	}
+	return 0
+}
+
+// Client asks one host and no other. Its fields may not change while a Get runs.
+type Client struct {
+	// Authorization is sent with every request.
+	Authorization string
+	// Allow may refuse a URL, also one that a redirect leads to.
+	Allow func(*url.URL) error
+	// Interval is the least time between two requests.
+	Interval time.Duration
+
+	home *url.URL
+	http *http.Client
+
+	mu sync.Mutex
+	// next is when the next request may start.
+	next time.Time
+}
+
+// NewClient returns a client for the host of home. It must be closed.
+func NewClient(home *url.URL) *Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.ResponseHeaderTimeout, transport.MaxIdleConnsPerHost = headerTimeout, AtOnce
+	c := &Client{home: home}
+	c.http = &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		switch {
+		case len(via) > maxRedirects:
+			return Refuse("it redirects more than %d times", maxRedirects)
+		case !c.Owns(next.URL) || next.URL.Scheme == "http" && via[len(via)-1].URL.Scheme == "https":
+			return Refuse("it redirects to %s://%.255s, which is not the source's host", next.URL.Scheme, next.URL.Host)
+		}
+		return c.allow(next.URL)
+	}}
+	return c
+}
+
+// Close drops the client's connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// SameHost reports whether two URLs have the same name and port, where the port of each one's scheme counts as none.
+func SameHost(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		if p := u.Port(); u.Scheme+p != "http80" && u.Scheme+p != "https443" {
+			return p
+		}
+		return ""
+	}
+	return strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+// Owns reports whether u is on the client's host, and no less secure.
+func (c *Client) Owns(u *url.URL) bool {
+	return SameHost(u, c.home) && u.User == nil && (u.Scheme == "https" || u.Scheme == c.home.Scheme)
+}
+
+func (c *Client) allow(u *url.URL) error {
+	if c.Allow == nil {
+		return nil
+	}
+	return c.Allow(u)
+}
+
+// Request is one GET.
+type Request struct {
+	URL    *url.URL
+	Accept string
+	// Have is what was fetched before, or nil.
+	Have *catalogv1.Origin
+	// MaxBytes bounds the body after decompression.
+	MaxBytes int64
+}
+
+// Reply is what was served.
+type Reply struct {
+	// Unchanged says that what the request has is current. Nothing else is then set.
+	Unchanged bool
+	Body      []byte
+	// ContentType is the whole header, and MediaType its first part in lower case.
+	ContentType, MediaType string
+	ETag, LastModified     string
+}
+
+// Get fetches a URL, and tries again for a while if the host is down or busy. An error is a RefusedError or an outage,
+// and repeats neither the URL nor what the server said.
+func (c *Client) Get(ctx context.Context, req Request) (reply *Reply, err error) {
+	if !c.Owns(req.URL) {
+		return nil, Refuse("it is on %.255s, which is not the source's host", req.URL.Host)
+	}
+	if err := c.allow(req.URL); err != nil {
+		return nil, err
+	}
+	err = retry.Do(ctx, tries, firstWait, func() (err error) {
+		if err := c.wait(ctx); err != nil {
+			return err
+		}
+		reply, err = c.get(ctx, req)
+		return err
+	})
+	return reply, err
+}
+
+// wait returns when it is this request's turn.
+func (c *Client) wait(ctx context.Context) error {
+	for {
+		c.mu.Lock()
+		left := time.Until(c.next)
+		if left <= 0 {
+			c.next = time.Now().Add(c.Interval)
+		}
+		c.mu.Unlock()
+		if left <= 0 {
+			return ctx.Err()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(left):
+		}
+	}
+}
+
+// pause holds back every request, since a rate limit is the host's and not one page's.
+func (c *Client) pause(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if until := time.Now().Add(d); until.After(c.next) {
+		c.next = until
+	}
+}
+
+func (c *Client) get(ctx context.Context, req Request) (*Reply, error) {
+	out, err := http.NewRequestWithContext(ctx, http.MethodGet, req.URL.String(), nil)
+	if err != nil {
+		return nil, Refuse("its URL is not valid")
+	}
+	for name, value := range map[string]string{
+		"User-Agent": Agent + "/" + version.String(), "Accept": req.Accept, "Authorization": c.Authorization,
+		"If-None-Match": req.Have.GetEtag(), "If-Modified-Since": req.Have.GetLastModified(),
+	} {
+		if value != "" {
+			out.Header.Set(name, value)
+		}
+	}
+	response, err := c.http.Do(out)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), transportError(err))
+	}
+	defer response.Body.Close() //nolint:errcheck // It is only read.
+	code := response.StatusCode
+	answer := strings.TrimSpace(fmt.Sprintf("the server answers %d %s", code, http.StatusText(code)))
+	switch {
+	case code == http.StatusNotModified && req.Have != nil:
+		return &Reply{Unchanged: true}, nil
+	case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
+		wait := retry.FromHeader(response.Header)
+		c.pause(wait)
+		return nil, retry.After(fault.Unavailable("%s", answer), wait)
+	case code != http.StatusOK:
+		return nil, &RefusedError{code, answer}
+	}
+	return read(ctx, response, req.MaxBytes)
+}
+
+func read(ctx context.Context, response *http.Response, limit int64) (reply *Reply, err error) {
+	tooLarge := Refuse("too large: over %d bytes", limit)
+	if response.ContentLength > limit {
+		return nil, tooLarge
+	}
+	validator := func(name string) string {
+		if value := response.Header.Get(name); len(value) <= maxHeaderBytes && value == text.Valid(value) {
+			return value
+		}
+		return ""
+	}
+	reply = &Reply{ContentType: response.Header.Get("Content-Type"), ETag: validator("ETag"), LastModified: validator("Last-Modified")}
+	if reply.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1)); err != nil {
+		return nil, cmp.Or(ctx.Err(), transportError(err))
+	}
+	if int64(len(reply.Body)) > limit {
+		return nil, tooLarge
+	}
+	if reply.MediaType, _, _ = mime.ParseMediaType(reply.ContentType); reply.MediaType == "" || reply.MediaType == "application/octet-stream" {
+		reply.MediaType, _, _ = mime.ParseMediaType(http.DetectContentType(reply.Body))
+	}
+	return reply, nil
+}
+
+func transportError(err error) error {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		return refused
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	return fault.Unavailable("%s", text.Head(text.Valid(err.Error()), 300))
+}
