@@ -23,8 +23,8 @@ func (s *Service) sweepClones(ctx context.Context) error {
 		return nil
 	}
 	ctx = auth.With(ctx, auth.Principal{Subject: scheduler})
-	known := map[string]bool{}
-	for req := (&catalogv1.ListRepositoriesRequest{PageSize: 1000}); len(entries) > 0; {
+	known := map[string]bool{pdfFolder: true}
+	for req := (&catalogv1.ListRepositoriesRequest{PageSize: 1000, Listing: catalogv1.Listing_LISTING_EVERYTHING}); len(entries) > 0; {
 		page, err := s.catalog.ListRepositories(ctx, req)
 		if err != nil {
 			return err

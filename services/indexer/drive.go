@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -112,7 +113,7 @@ func (w worker) Stage(ctx context.Context, stage flow.Stage, state []byte, failu
 func (w worker) RefreshAll(ctx context.Context, from string, reached func(string)) error {
 	ctx = auth.With(ctx, auth.Principal{Subject: scheduler})
 	for {
-		page, err := w.catalog.ListRepositories(ctx, &catalogv1.ListRepositoriesRequest{PageSize: refreshPage, PageToken: from})
+		page, err := w.catalog.ListRepositories(ctx, &catalogv1.ListRepositoriesRequest{PageSize: refreshPage, PageToken: from, Listing: catalogv1.Listing_LISTING_EVERYTHING})
 		if err != nil {
 			return err
 		}
@@ -120,7 +121,7 @@ func (w worker) RefreshAll(ctx context.Context, from string, reached func(string
 		group.SetLimit(max(w.opts.Config.Jobs/2, 1))
 		for _, repo := range page.GetRepositories() {
 			// Until its first snapshot, only the request that made a repository knows its ref and subdir.
-			if len(repo.GetRefs()) == 0 {
+			if len(repo.GetRefs()) == 0 || !w.isDue(repo, time.Now()) {
 				continue
 			}
 			group.Go(func() error {

@@ -27,9 +27,10 @@ import (
 // Options is what the service needs.
 type Options struct {
 	// Dir is the service's own data folder. The folder that holds it is Fathom's, and is never indexed.
-	Dir      string
-	Config   config.Indexer
-	Temporal config.Temporal
+	Dir        string
+	Config     config.Indexer
+	Confluence config.Confluence
+	Temporal   config.Temporal
 	// Personal says that the process serves one command of its user, which indexes directly.
 	Personal bool
 	// Catalog is the connection to the catalog, which has a reading and a writing service.

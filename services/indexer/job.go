@@ -114,7 +114,11 @@ func (j *job) storeSource(ctx context.Context) error {
 		}
 		return nil
 	}
-	stored, parsed, err := j.store(ctx)
+	store := j.store
+	if j.Source.Kind == source.Web {
+		store = j.storePages
+	}
+	stored, parsed, err := store(ctx)
 	j.Stored, j.Result.FilesParsed = stored, int32(parsed)
 	// A source or a ref that was mistyped must not leave a repository behind, and hold on to its name.
 	// An outage of the catalog says nothing about either.
@@ -139,6 +143,9 @@ func (j *job) derive(ctx context.Context) error {
 		group.Go(func() error { return wrap("building the search index", j.prepare(groupCtx, s)) })
 		var linkErr error
 		group.Go(func() error {
+			if j.Repo.GetDocumentation() != nil {
+				return nil
+			}
 			// Search need not wait for a graph store that is down, since a query builds a graph that is missing.
 			if _, linkErr = j.opts.Graph.Link(groupCtx, &graphv1.LinkRequest{Snapshot: s, Rebuild: j.Rebuild}); retry.Worthwhile(linkErr) && !j.Rebuild {
 				return nil
@@ -181,7 +188,7 @@ func (j *job) publish(ctx context.Context) error {
 		return nil
 	}
 	reply, err := j.writer.Publish(ctx, &catalogv1.PublishRequest{
-		Lease: j.Lease, Snapshot: j.Stored, RequestedRef: j.Ref, Checkout: j.Source.Root(), KeepDefault: j.Beside,
+		Lease: j.Lease, Snapshot: j.Stored, RequestedRef: j.Ref, Checkout: j.checkout(j.Repo.GetDocumentation()), KeepDefault: j.Beside,
 	})
 	j.Result.Snapshot = reply.GetSnapshot()
 	return wrap("publishing", err)

@@ -18,6 +18,9 @@ import (
 
 // identify finds the source and the repository that a request means, and makes the repository if it is new.
 func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err error) {
+	if req.GetDocumentation() != nil {
+		return j.addDocumentation(ctx, req)
+	}
 	if req.GetSource() == "" {
 		return j.identifyByName(ctx, req.GetName())
 	}
@@ -34,13 +37,21 @@ func (j *job) identify(ctx context.Context, req *indexerv1.IndexRequest) (err er
 		return nil
 	}
 	if name == "" {
-		return j.createUnique(ctx)
+		return j.createUnique(ctx, j.Source.Base(), nil)
 	}
+	return j.createNamed(ctx, name, nil)
+}
+
+// createNamed finds or makes the repository of a name, which with docs is a documentation source.
+func (j *job) createNamed(ctx context.Context, name string, docs *catalogv1.Documentation) error {
 	if name != cleanName(name) {
 		return fault.Invalid("%q cannot be a repository's name; use letters, digits and . _ - + @ /, as in %q", name, cleanName(name))
 	}
-	if err := j.ensure(ctx, name); err != nil || j.Repo.GetSource() == j.Source.Location {
+	if ours, err := j.ensure(ctx, name, docs); err != nil || ours {
 		return err
+	}
+	if j.Repo.GetDocumentation() != nil {
+		return fault.Precondition("the name %s belongs to the documentation from %s; choose another, or run `fathom docs remove %[1]s` first", name, j.Repo.GetSource())
 	}
 	return fault.Precondition("the name %s belongs to %s; choose another, or run `fathom repos remove %[1]s` first", name, j.Repo.GetSource())
 }
@@ -55,6 +66,9 @@ func (j *job) identifyByName(ctx context.Context, name string) error {
 	}
 	if j.Repo = found.GetRepository(); j.Rebuild {
 		return nil
+	}
+	if docs := j.Repo.GetDocumentation(); docs != nil {
+		return j.locateDocumentation(j.Repo.GetSource(), docs.GetKind())
 	}
 	if j.Source, err = source.Locate(j.Repo.GetSource()); err != nil {
 		return err
@@ -89,7 +103,9 @@ func (j *job) settleSource(ctx context.Context, refresh bool) ([]*catalogv1.Repo
 		return nil, err
 	}
 	for _, root := range roots {
-		known := slices.DeleteFunc(slices.Clone(found.GetRepositories()), func(r *catalogv1.Repository) bool { return r.GetSource() != root })
+		known := slices.DeleteFunc(slices.Clone(found.GetRepositories()), func(r *catalogv1.Repository) bool {
+			return r.GetSource() != root || r.GetDocumentation() != nil
+		})
 		if len(known) == 0 {
 			continue
 		}
@@ -115,20 +131,34 @@ func preferred(known []*catalogv1.Repository, req *indexerv1.IndexRequest) *cata
 	return slices.MinFunc(known, func(a, b *catalogv1.Repository) int { return rank(a) - rank(b) })
 }
 
-// createUnique names the repository after its source, with a number if another source has that name.
-func (j *job) createUnique(ctx context.Context) error {
-	base := cleanName(text.Head(j.Source.Base(), 200))
+// createUnique names the repository base, with a number if another source has that name or it is among those taken.
+func (j *job) createUnique(ctx context.Context, base string, docs *catalogv1.Documentation, taken ...string) error {
+	base = cleanName(text.Head(base, 200))
 	for n, name := 2, base; ; n, name = n+1, fmt.Sprintf("%s-%d", base, n) {
-		if err := j.ensure(ctx, name); err != nil || j.Repo.GetSource() == j.Source.Location {
+		if slices.Contains(taken, name) {
+			continue
+		}
+		if ours, err := j.ensure(ctx, name, docs); err != nil || ours {
 			return err
 		}
 	}
 }
 
-func (j *job) ensure(ctx context.Context, name string) error {
-	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{Name: name, Source: j.Source.Location, Checkout: j.Source.Root()})
+// ensure makes the repository unless its name is taken. ours says that the one of that name is of this source and sort.
+func (j *job) ensure(ctx context.Context, name string, docs *catalogv1.Documentation) (ours bool, err error) {
+	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{
+		Name: name, Source: j.Source.Location, Checkout: j.checkout(docs), Documentation: docs,
+	})
 	j.Repo = reply.GetRepository()
-	return err
+	return j.Repo.GetSource() == j.Source.Location && (j.Repo.GetDocumentation() == nil) == (docs == nil), err
+}
+
+// checkout is empty for a documentation source, so that a command in its folder does not take it for the repository there.
+func (j *job) checkout(docs *catalogv1.Documentation) string {
+	if docs != nil {
+		return ""
+	}
+	return j.Source.Root()
 }
 
 // cleanName returns the nearest name that can be typed after --repo without quotes.

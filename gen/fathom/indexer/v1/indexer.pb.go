@@ -40,7 +40,10 @@ type IndexRequest struct {
 	Refresh bool `protobuf:"varint,5,opt,name=refresh,proto3" json:"refresh,omitempty"`
 	// Reads no source, and has retrieval and the graph write again, from the catalog, what each ref of the repository
 	// called `name` needs. Queries are served meanwhile. No other field may be set.
-	Rebuild       bool `protobuf:"varint,6,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
+	Rebuild bool `protobuf:"varint,6,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
+	// Adds `source` as a documentation source, which may also be one file, or the URL of a site, a sitemap, a PDF or a
+	// Confluence space. It is attached and shared as this says, and keeps the readers that it already has.
+	Documentation *v1.Documentation `protobuf:"bytes,7,opt,name=documentation,proto3" json:"documentation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,6 +118,13 @@ func (x *IndexRequest) GetRebuild() bool {
 		return x.Rebuild
 	}
 	return false
+}
+
+func (x *IndexRequest) GetDocumentation() *v1.Documentation {
+	if x != nil {
+		return x.Documentation
+	}
+	return nil
 }
 
 type IndexResponse struct {
@@ -430,14 +440,15 @@ var File_fathom_indexer_v1_indexer_proto protoreflect.FileDescriptor
 
 const file_fathom_indexer_v1_indexer_proto_rawDesc = "" +
 	"\n" +
-	"\x1ffathom/indexer/v1/indexer.proto\x12\x11fathom.indexer.v1\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xbc\x01\n" +
+	"\x1ffathom/indexer/v1/indexer.proto\x12\x11fathom.indexer.v1\x1a%fathom/catalog/v1/documentation.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\"\x84\x02\n" +
 	"\fIndexRequest\x12\x1f\n" +
 	"\x06source\x18\x01 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x06source\x12\x1b\n" +
 	"\x04name\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\xff\x01R\x04name\x12\x19\n" +
 	"\x03ref\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80\bR\x03ref\x12\x1f\n" +
 	"\x06subdir\x18\x04 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x06subdir\x12\x18\n" +
 	"\arefresh\x18\x05 \x01(\bR\arefresh\x12\x18\n" +
-	"\arebuild\x18\x06 \x01(\bR\arebuild\"\x8d\x01\n" +
+	"\arebuild\x18\x06 \x01(\bR\arebuild\x12F\n" +
+	"\rdocumentation\x18\a \x01(\v2 .fathom.catalog.v1.DocumentationR\rdocumentation\"\x8d\x01\n" +
 	"\rIndexResponse\x129\n" +
 	"\bprogress\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.ProgressH\x00R\bprogress\x128\n" +
 	"\x06result\x18\x02 \x01(\v2\x1e.fathom.indexer.v1.IndexResultH\x00R\x06resultB\a\n" +
@@ -475,31 +486,33 @@ func file_fathom_indexer_v1_indexer_proto_rawDescGZIP() []byte {
 
 var file_fathom_indexer_v1_indexer_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_fathom_indexer_v1_indexer_proto_goTypes = []any{
-	(*IndexRequest)(nil),   // 0: fathom.indexer.v1.IndexRequest
-	(*IndexResponse)(nil),  // 1: fathom.indexer.v1.IndexResponse
-	(*IndexResult)(nil),    // 2: fathom.indexer.v1.IndexResult
-	(*Skipped)(nil),        // 3: fathom.indexer.v1.Skipped
-	(*RemoveRequest)(nil),  // 4: fathom.indexer.v1.RemoveRequest
-	(*RemoveResponse)(nil), // 5: fathom.indexer.v1.RemoveResponse
-	(*v1.Progress)(nil),    // 6: fathom.catalog.v1.Progress
-	(*v1.Snapshot)(nil),    // 7: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),      // 8: fathom.catalog.v1.Notice
+	(*IndexRequest)(nil),     // 0: fathom.indexer.v1.IndexRequest
+	(*IndexResponse)(nil),    // 1: fathom.indexer.v1.IndexResponse
+	(*IndexResult)(nil),      // 2: fathom.indexer.v1.IndexResult
+	(*Skipped)(nil),          // 3: fathom.indexer.v1.Skipped
+	(*RemoveRequest)(nil),    // 4: fathom.indexer.v1.RemoveRequest
+	(*RemoveResponse)(nil),   // 5: fathom.indexer.v1.RemoveResponse
+	(*v1.Documentation)(nil), // 6: fathom.catalog.v1.Documentation
+	(*v1.Progress)(nil),      // 7: fathom.catalog.v1.Progress
+	(*v1.Snapshot)(nil),      // 8: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),        // 9: fathom.catalog.v1.Notice
 }
 var file_fathom_indexer_v1_indexer_proto_depIdxs = []int32{
-	6, // 0: fathom.indexer.v1.IndexResponse.progress:type_name -> fathom.catalog.v1.Progress
-	2, // 1: fathom.indexer.v1.IndexResponse.result:type_name -> fathom.indexer.v1.IndexResult
-	7, // 2: fathom.indexer.v1.IndexResult.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	3, // 3: fathom.indexer.v1.IndexResult.skipped:type_name -> fathom.indexer.v1.Skipped
-	8, // 4: fathom.indexer.v1.IndexResult.notices:type_name -> fathom.catalog.v1.Notice
-	0, // 5: fathom.indexer.v1.IndexerService.Index:input_type -> fathom.indexer.v1.IndexRequest
-	4, // 6: fathom.indexer.v1.IndexerService.Remove:input_type -> fathom.indexer.v1.RemoveRequest
-	1, // 7: fathom.indexer.v1.IndexerService.Index:output_type -> fathom.indexer.v1.IndexResponse
-	5, // 8: fathom.indexer.v1.IndexerService.Remove:output_type -> fathom.indexer.v1.RemoveResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 0: fathom.indexer.v1.IndexRequest.documentation:type_name -> fathom.catalog.v1.Documentation
+	7, // 1: fathom.indexer.v1.IndexResponse.progress:type_name -> fathom.catalog.v1.Progress
+	2, // 2: fathom.indexer.v1.IndexResponse.result:type_name -> fathom.indexer.v1.IndexResult
+	8, // 3: fathom.indexer.v1.IndexResult.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	3, // 4: fathom.indexer.v1.IndexResult.skipped:type_name -> fathom.indexer.v1.Skipped
+	9, // 5: fathom.indexer.v1.IndexResult.notices:type_name -> fathom.catalog.v1.Notice
+	0, // 6: fathom.indexer.v1.IndexerService.Index:input_type -> fathom.indexer.v1.IndexRequest
+	4, // 7: fathom.indexer.v1.IndexerService.Remove:input_type -> fathom.indexer.v1.RemoveRequest
+	1, // 8: fathom.indexer.v1.IndexerService.Index:output_type -> fathom.indexer.v1.IndexResponse
+	5, // 9: fathom.indexer.v1.IndexerService.Remove:output_type -> fathom.indexer.v1.RemoveResponse
+	8, // [8:10] is the sub-list for method output_type
+	6, // [6:8] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_fathom_indexer_v1_indexer_proto_init() }

@@ -27,7 +27,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// IndexerService brings repositories into the catalog, retrieval and the graph.
+// IndexerService brings repositories and documentation sources into the catalog, retrieval and the graph.
 type IndexerServiceClient interface {
 	// Adds or refreshes a repository. Progress comes first and the result last.
 	// Queries see the old snapshot until the new one is complete.
@@ -77,7 +77,7 @@ func (c *indexerServiceClient) Remove(ctx context.Context, in *RemoveRequest, op
 // All implementations must embed UnimplementedIndexerServiceServer
 // for forward compatibility.
 //
-// IndexerService brings repositories into the catalog, retrieval and the graph.
+// IndexerService brings repositories and documentation sources into the catalog, retrieval and the graph.
 type IndexerServiceServer interface {
 	// Adds or refreshes a repository. Progress comes first and the result last.
 	// Queries see the old snapshot until the new one is complete.

@@ -25,12 +25,15 @@ const (
 	Folder
 	Bare
 	Remote
+	// OneFile and Web are only for documentation. A Web source has no Tree.
+	OneFile
+	Web
 )
 
 // Source is where a repository's files come from.
 type Source struct {
 	Kind Kind
-	// Location is the root folder, with links resolved, or the URL without credentials.
+	// Location is the root folder or the one file, with links resolved, or the URL without credentials.
 	Location string
 	// Asked is the folder that was asked for, which may lie below the root of a checkout.
 	Asked string

@@ -91,6 +91,8 @@ func (s Source) Open(ctx context.Context, opts Options) (t *Tree, err error) {
 	switch {
 	case s.Kind == Remote:
 		t, err = s.openRemote(ctx, opts)
+	case s.Kind == OneFile:
+		t, err = openFile(ctx, s.Location)
 	case s.Kind == Folder && !onDisk:
 		err = fault.Invalid("%s is not a git repository, so it has no ref %q", s.Location, opts.Ref)
 	case s.Kind == Folder:
