@@ -18,6 +18,7 @@ import (
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/indexer/internal/chunk"
+	"github.com/fathom/fathom/services/indexer/internal/document"
 	"github.com/fathom/fathom/services/indexer/internal/git"
 	"github.com/fathom/fathom/services/indexer/internal/policy"
 	"github.com/fathom/fathom/services/indexer/internal/source"
@@ -56,13 +57,13 @@ func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalog
 	if j.Subdir != "" && !strings.HasPrefix(tree.Find(j.Subdir+"/").Path, j.Subdir+"/") {
 		return nil, 0, fault.NotFound("%s has no files in a folder %q; --subdir is given from the repository's root", j.Source.Location, j.Subdir)
 	}
-	cfg, err := readProject(ctx, tree)
+	cfg, err := j.settings(ctx, tree)
 	if err != nil {
 		return nil, 0, err
 	}
 	limit := j.opts.Config.MaxFileBytes
 	next := &memo{
-		Rules:   fmt.Sprintf("%q %d", [][]string{{policy.Version, chunk.Version, lang.Version, j.Subdir}, cfg.Include, cfg.Exclude, cfg.Docs}, limit),
+		Rules:   fmt.Sprintf("%q %d", [][]string{{policy.Version, chunk.Version, lang.Version, document.Version, j.Subdir}, cfg.Include, cfg.Exclude, cfg.Docs}, limit),
 		History: fmt.Sprint(tree.Commit, tree.Shallow), Staged: tree.Staged, Ref: tree.Ref, Commit: tree.Commit,
 	}
 	last, lastSnapshot := loadMemo(j.dir(), j.Repo)
@@ -80,6 +81,9 @@ func (j *job) storeTree(ctx context.Context, tree *source.Tree) (stored *catalog
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		entries, err := in.entries(groupCtx, last, lastSnapshot)
+		if err == nil {
+			err = in.readPDFs(groupCtx, entries)
+		}
 		if err != nil {
 			return err
 		}
