@@ -35,6 +35,7 @@ func TestIntegrationClusterShape(t *testing.T) {
 		TestConcurrentRunsShareOneRepository, TestRemovingOneRepositoryLeavesItsTwin,
 		TestARemoteIsFollowed, TestABrokenCloneIsRemade, TestCredentialsInAURLAreUsedAndNeverKept,
 		TestOddPathsKeepTheirNames, TestPathsThatNoDiskWouldHold, TestBadSourcesAreRefusedAndLeaveNothing, TestNaming,
+		TestASiteIsRefreshedByWhatChanged, TestAConfluenceSpaceIsReadByVersion, TestAFolderOfDocumentsWithPDFs,
 		aFullBucketLeavesTheOldSnapshot, manyFilesAreFewRequests, aScheduleRefreshesAndCollects, cloneOfARemovedRepositoryGoes)
 }
 

@@ -14,6 +14,7 @@ import (
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/pathspec"
+	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
@@ -113,6 +114,11 @@ func (r *Reader) Open(ctx context.Context, s *catalogv1.Snapshot) (*Repo, error)
 	return repo, nil
 }
 
+// Code returns the snapshots of the scope that are not documentation sources.
+func (r *Reader) Code() []*catalogv1.Snapshot {
+	return slices.DeleteFunc(slices.Clone(r.Scope), (*catalogv1.Snapshot).GetDocumentation)
+}
+
 // Snapshots lists what has been opened.
 func (r *Reader) Snapshots() []*catalogv1.Snapshot {
 	list := make([]*catalogv1.Snapshot, len(r.Repos))
@@ -191,7 +197,10 @@ func (r *Reader) CheckFilter(filter *retrievalv1.Filter) {
 	}
 }
 
-// Hit returns a hit that names a file and none of its lines.
-func (r *Repo) Hit(f *corpus.File) *retrievalv1.Hit {
-	return &retrievalv1.Hit{Repo: r.Snapshot.GetRepo(), Commit: r.Snapshot.GetCommit(), Path: f.Path, Language: f.Language, Collection: f.Collection}
+// Hit returns a hit on some lines of a file, with the link and the page of the chunk that they start in, which may be nil.
+func (r *Repo) Hit(f *corpus.File, chunk *catalogv1.Chunk, first, last int32) *retrievalv1.Hit {
+	return &retrievalv1.Hit{
+		Repo: r.Snapshot.GetRepo(), Commit: r.Snapshot.GetCommit(), Path: f.Path, Language: f.Language, Collection: f.Collection,
+		StartLine: first, EndLine: last, Page: chunk.GetPage(), Url: snapshot.Link(r.Snapshot, f.Path, chunk, first),
+	}
 }

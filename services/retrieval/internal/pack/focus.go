@@ -19,10 +19,13 @@ const wholeFileShare = 5
 
 // focus returns the pieces of one place. A place that does not exist gives a notice, since a model may have named it.
 func (p *packer) focus(place *retrievalv1.Focus) ([]*piece, error) {
-	i := slices.IndexFunc(p.reader.Repos, func(r *index.Repo) bool { return r.Snapshot.GetRepo() == place.GetRepo() })
-	if place.GetRepo() == "" && len(p.reader.Scope) == 1 {
-		i = 0
+	name := place.GetRepo()
+	for _, only := range [][]*catalogv1.Snapshot{p.reader.Code(), p.reader.Scope} {
+		if name == "" && len(only) == 1 {
+			name = only[0].GetRepo()
+		}
 	}
+	i := slices.IndexFunc(p.reader.Repos, func(r *index.Repo) bool { return r.Snapshot.GetRepo() == name })
 	if i < 0 {
 		return nil, fault.Invalid("the focus on %.200q must name one of the scope's repositories", place.GetPath())
 	}
@@ -75,7 +78,7 @@ func (p *packer) bestPart(repo *index.Repo, file *corpus.File, content *corpus.C
 	if best == nil {
 		return nil
 	}
-	if len(content.Lines) > 0 {
+	if len(content.Lines) > 0 && best.chunk().GetPage() == 0 {
 		// A place in focus may be edited, so even markup is shown as it is.
 		best.extracted = ""
 		if tokens.Count(string(file.Bytes())) <= p.page.budget/wholeFileShare {

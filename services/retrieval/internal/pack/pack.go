@@ -51,7 +51,7 @@ func Pack(ctx context.Context, r *index.Reader, graph graphv1.GraphServiceClient
 	words := r.Weigh(corpus.Chunks, terms.Count(terms.OfQuery(strings.Join(req.GetQueries(), "\n"))))
 	p := &packer{
 		reader: r, graph: graph, req: req, weights: words.Weights(), meanLength: words.MeanLength,
-		page: page{budget: cmp.Or(int(req.GetTokenBudget()), defaultBudget), manyRepos: len(r.Scope) > 1},
+		page: page{budget: cmp.Or(int(req.GetTokenBudget()), defaultBudget), manyRepos: len(r.Code()) > 1},
 	}
 	var focus []*piece
 	for _, place := range req.GetFocus() {

@@ -76,8 +76,14 @@ func (g *page) add(p *piece, allowance int) bool {
 func (g *page) render(p *piece, relationTokens int) string {
 	s := p.snippet()
 	var b strings.Builder
-	fmt.Fprintf(&b, "### %s, lines %d-%d", oneLine(p.file.Path), p.first, p.last)
-	if g.manyRepos {
+	if page := s.GetHit().GetPage(); page > 0 {
+		fmt.Fprintf(&b, "### %s, page %d", oneLine(p.file.Path), page)
+	} else {
+		fmt.Fprintf(&b, "### %s, lines %d-%d", oneLine(p.file.Path), p.first, p.last)
+	}
+	if p.repo.Snapshot.GetDocumentation() {
+		fmt.Fprintf(&b, ", in the outside documentation %s", oneLine(s.GetHit().GetRepo()))
+	} else if g.manyRepos {
 		fmt.Fprintf(&b, ", in the repository %s", oneLine(s.GetHit().GetRepo()))
 	}
 	if names := distinct(slices.Clone(p.symbols)); len(names) > 0 {
@@ -91,6 +97,9 @@ func (g *page) render(p *piece, relationTokens int) string {
 		b.WriteString(" (excerpt)")
 	}
 	b.WriteString("\n")
+	if url := s.GetHit().GetUrl(); url != "" {
+		b.WriteString("Source: " + oneLine(url) + "\n")
+	}
 	for n := maxListed; n > 0; n /= 2 {
 		if lines := relations(s, n); tokens.Count(lines) <= relationTokens {
 			b.WriteString(lines)

@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -50,13 +51,22 @@ func (p *piece) text() string {
 	return p.content.Span(p.first, p.last)
 }
 
+// chunk returns the first chunk that has any of the piece's lines, or nil.
+func (p *piece) chunk() *catalogv1.Chunk {
+	chunks := p.content.GetChunks()
+	if i := sort.Search(len(chunks), func(i int) bool { return chunks[i].GetEndLine() >= p.first }); i < len(chunks) {
+		return chunks[i]
+	}
+	return nil
+}
+
 func (p *piece) holds(q *piece) bool {
 	return p.file == q.file && p.extracted == q.extracted && p.first <= q.first && q.last <= p.last
 }
 
-// touches reports whether the pieces overlap, or have only blank lines between them.
+// touches reports whether the pieces overlap, or have only blank lines between them. Two pages of a PDF stay apart.
 func (p *piece) touches(q *piece) bool {
-	return p.file == q.file && p.extracted == "" && q.extracted == "" &&
+	return p.file == q.file && p.extracted == "" && q.extracted == "" && p.chunk().GetPage() == q.chunk().GetPage() &&
 		strings.TrimSpace(p.content.Span(min(p.last, q.last)+1, max(p.first, q.first)-1)) == ""
 }
 
@@ -109,8 +119,8 @@ func distinct(list []string) []string {
 }
 
 func (p *piece) snippet() *retrievalv1.Snippet {
-	s := &retrievalv1.Snippet{Hit: p.repo.Hit(p.file)}
-	s.Hit.StartLine, s.Hit.EndLine, s.Hit.Symbol, s.Hit.Text, s.Hit.Score = p.first, p.last, cmp.Or(p.symbols...), p.text(), p.score
+	s := &retrievalv1.Snippet{Hit: p.repo.Hit(p.file, p.chunk(), p.first, p.last)}
+	s.Hit.Symbol, s.Hit.Text, s.Hit.Score = cmp.Or(p.symbols...), p.text(), p.score
 	for _, around := range p.around {
 		s.ParentClass = cmp.Or(s.GetParentClass(), around.GetOwner().GetName())
 		for _, n := range around.GetParents() {

@@ -15,9 +15,8 @@ func Hits(results []Result) ([]*retrievalv1.Hit, error) {
 		if err != nil {
 			return nil, err
 		}
-		hit := result.Repo.Hit(result.File)
-		hit.StartLine, hit.EndLine, hit.Symbol = chunk.GetStartLine(), chunk.GetEndLine(), chunk.GetSymbol()
-		hit.Text, hit.Score = text.Clip(body, maxHitBytes), result.Score
+		hit := result.Repo.Hit(result.File, chunk, chunk.GetStartLine(), chunk.GetEndLine())
+		hit.Symbol, hit.Text, hit.Score = chunk.GetSymbol(), text.Clip(body, maxHitBytes), result.Score
 		hits[i] = hit
 	}
 	return hits, nil
