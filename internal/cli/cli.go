@@ -91,7 +91,7 @@ func (c *cli) root() *cobra.Command {
 	flags.StringVar(&c.server, "server", "", "send the command to the Fathom at this `address`")
 	flags.BoolVar(&c.json, "json", false, "print the reply as JSON, and nothing else, on standard output")
 	root.AddCommand(
-		c.index(), c.repos(),
+		c.index(), c.repos(), c.docs(),
 		c.search(), c.grep(), c.locate(), c.context(), c.graph(), c.eval(),
 		c.solve(), c.fix(), c.verify(), c.runs(),
 		c.serve(), c.doctor(), c.version(),

@@ -30,7 +30,11 @@ func (c *cli) index() *cobra.Command {
 			case len(args) > 0 && (all || req.GetRebuild()), req.GetRebuild() && !all && req.GetName() == "":
 				return errors.New("--rebuild and --all work on what is indexed: give --name NAME or --all, and no path")
 			case all:
-				return c.indexAll(ctx, req.GetRebuild())
+				repos, err := c.listRepos(ctx, catalogv1.Listing_LISTING_EVERYTHING)
+				if err != nil {
+					return err
+				}
+				return c.indexEach(ctx, repos, req.GetRebuild(), "repositories")
 			case !req.GetRebuild():
 				if req.Source, err = c.source(ctx, args, req.GetName()); err != nil {
 					return err
@@ -47,19 +51,15 @@ func (c *cli) index() *cobra.Command {
 	cmd.Flags().StringVar(&req.Ref, "ref", "", "index this branch, tag or `commit`, and make it the default for queries")
 	cmd.Flags().StringVar(&req.Subdir, "subdir", "", "make only this `folder` searchable")
 	cmd.Flags().BoolVar(&req.Rebuild, "rebuild", false, "write the search index and the graph again from the catalog, without reading the source")
-	cmd.Flags().BoolVar(&all, "all", false, "refresh or rebuild every indexed repository")
+	cmd.Flags().BoolVar(&all, "all", false, "refresh or rebuild every indexed repository and documentation source")
 	for _, flag := range []string{"name", "ref", "subdir"} {
 		cmd.MarkFlagsMutuallyExclusive("all", flag)
 	}
 	return cmd
 }
 
-// indexAll goes on after a repository that fails. As JSON it prints one result after another.
-func (c *cli) indexAll(ctx context.Context, rebuild bool) error {
-	repos, err := c.allRepos(ctx)
-	if err != nil {
-		return err
-	}
+// indexEach goes on after a repository that fails. As JSON it prints one result after another.
+func (c *cli) indexEach(ctx context.Context, repos []*catalogv1.Repository, rebuild bool, noun string) error {
 	failures := 0
 	for _, repo := range repos {
 		result, err := c.runIndex(ctx, &indexerv1.IndexRequest{Name: repo.GetName(), Rebuild: rebuild})
@@ -74,7 +74,7 @@ func (c *cli) indexAll(ctx context.Context, rebuild bool) error {
 		}
 	}
 	if failures > 0 {
-		return fmt.Errorf("%d of %d repositories were not indexed", failures, len(repos))
+		return fmt.Errorf("%d of %d %s were not indexed", failures, len(repos), noun)
 	}
 	return nil
 }
@@ -132,15 +132,17 @@ func (c *cli) repos() *cobra.Command {
 	}
 	remove := &cobra.Command{
 		Use: "remove NAME", Short: "Remove a repository from the index; its source is not touched", Args: arguments(1, 1),
-		RunE: c.using(func(ctx context.Context, args []string) error {
-			reply, err := c.app.Indexer.Remove(ctx, &indexerv1.RemoveRequest{Name: args[0]})
-			if err != nil {
-				return err
-			}
-			return c.print(reply, func() { c.out.Printf("Removed %s.\n", args[0]) })
-		}, app.Indexer),
+		RunE: c.using(c.remove, app.Indexer),
 	}
 	return group("repos", "List, show and remove indexed repositories", list, show, remove)
+}
+
+func (c *cli) remove(ctx context.Context, args []string) error {
+	reply, err := c.app.Indexer.Remove(ctx, &indexerv1.RemoveRequest{Name: args[0]})
+	if err != nil {
+		return err
+	}
+	return c.print(reply, func() { c.out.Printf("Removed %s.\n", args[0]) })
 }
 
 func (c *cli) showRepo(ctx context.Context, args []string) error {

@@ -89,9 +89,13 @@ func checkoutRoot(dir string) string {
 }
 
 func (c *cli) allRepos(ctx context.Context) ([]*catalogv1.Repository, error) {
+	return c.listRepos(ctx, catalogv1.Listing_LISTING_UNSPECIFIED)
+}
+
+func (c *cli) listRepos(ctx context.Context, listing catalogv1.Listing) ([]*catalogv1.Repository, error) {
 	var repos []*catalogv1.Repository
 	for token := ""; ; {
-		page, err := c.app.Catalog.ListRepositories(ctx, &catalogv1.ListRepositoriesRequest{PageSize: 1000, PageToken: token})
+		page, err := c.app.Catalog.ListRepositories(ctx, &catalogv1.ListRepositoriesRequest{PageSize: 1000, PageToken: token, Listing: listing})
 		if err != nil {
 			return nil, err
 		}

@@ -13,11 +13,16 @@ import (
 	"github.com/fathom/fathom/internal/text"
 )
 
-const shortCommit = 12
+const (
+	shortCommit     = 12
+	maxSkippedShown = 5
+)
 
 // Revision names what a snapshot holds.
 func Revision(s *catalogv1.Snapshot) string {
 	switch commit := text.Head(s.GetCommit(), shortCommit); {
+	case commit == "" && s.GetDocumentation() && s.GetIndexTime() != nil:
+		return "as of " + when(s.GetIndexTime())
 	case commit == "":
 		return "no commit"
 	case s.GetDirty():
@@ -39,6 +44,12 @@ func (p *Printer) Indexed(r *indexerv1.IndexResult) {
 	p.Printf("%s (%s): %s, %s.\n", s.GetRepo(), Revision(s), count(s.GetFileCount(), "file"), work)
 	if s.GetSkippedCount() > 0 {
 		p.Printf("Not searchable: %s. `fathom repos show %s` says why.\n", count(s.GetSkippedCount(), "file"), s.GetRepo())
+	}
+	// Whoever adds a document wants to know at once that it cannot be read.
+	for i, skipped := range r.GetSkipped() {
+		if s.GetDocumentation() && i < maxSkippedShown {
+			p.Printf("  %s: %s\n", skipped.GetPath(), skipped.GetReason())
+		}
 	}
 }
 
