@@ -89,7 +89,7 @@ func OpenServer(ctx context.Context, cfg config.Config, named ...Role) (*App, er
 }
 
 func start(ctx context.Context, cfg config.Config, roles []role, local []Role, personal bool) (_ *App, err error) {
-	ballast()
+	paceCollector()
 	secure, err := certs.Client("FATHOM_TLS", cfg.TLS)
 	if err != nil {
 		return nil, err
