@@ -50,7 +50,7 @@ func (fl *fileLinker) mayOverride(heir *symbol, base value) {
 			if language.Overloads {
 				r.Arguments = len(fl.list(m.file, m.parameters))
 			}
-			fl.out.leave(language.Ecosystem, base.name[:base.origin], fl.member(language, base, m.key).name, r)
+			fl.offer(language.Ecosystem, base.name[:base.origin], fl.member(language, base, m.key).name, r)
 		}
 	}
 }

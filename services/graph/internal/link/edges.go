@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
@@ -23,11 +24,13 @@ func (v value) resolution() resolution {
 	return store.Exact
 }
 
-// fileLinker turns one file's references into edges.
+// fileLinker turns the references of one file after another into edges.
 type fileLinker struct {
 	*evaluator
-	file    *file
-	out     *output
+	file *file
+	// out and names are the file's output in the making.
+	out     output
+	names   poolBuilder
 	outside outsiders
 	// at is the reference that is being linked.
 	at reference
@@ -40,15 +43,14 @@ type fileLinker struct {
 	used     map[*file]bool
 }
 
-func (l *evaluator) linkFile(f *file) {
-	l.forget()
-	f.output = output{edges: make(edgeList, 0, len(f.references))}
-	fl := &fileLinker{
-		evaluator: l, file: f, out: &f.output,
-		outside: outsiders{}, imports: map[store.ID]store.Edge{}, packages: map[*module]int32{}, used: map[*file]bool{},
-	}
+func (l *Linker) fileLinker() *fileLinker { return &fileLinker{evaluator: l.evaluator()} }
+
+func (fl *fileLinker) link(f *file) {
+	fl.forget()
+	fl.file, fl.out = f, output{edges: fl.out.edges[:0], leaving: fl.out.leaving[:0]}
+	fl.outside, fl.imports, fl.packages, fl.used = outsiders{}, map[store.ID]store.Edge{}, map[*module]int32{}, map[*file]bool{}
 	for _, fl.at = range f.references {
-		switch v := l.start(f, fl.at.target); fl.at.kind {
+		switch v := fl.start(f, fl.at.target); fl.at.kind {
 		case facts.Call, facts.New:
 			fl.call(v)
 		case facts.Import:
@@ -69,8 +71,9 @@ func (l *evaluator) linkFile(f *file) {
 	}
 	fl.importPackages()
 	for _, e := range fl.imports {
-		f.edges = append(f.edges, e)
+		fl.out.edges = append(fl.out.edges, e)
 	}
+	f.output = output{fl.names.take(), slices.Clone(fl.out.edges), fl.out.outsiders, slices.Clone(fl.out.leaving), fl.out.outcome}
 }
 
 func (fl *fileLinker) from() store.ID { return cmp.Or(fl.subject, fl.file.symbol(fl.at.from)).node }
@@ -143,7 +146,7 @@ func (fl *fileLinker) leave(v value, kind store.Kind, via store.ID) {
 		if fl.at.kind == facts.Import {
 			imported = v.name
 		}
-		fl.out.leave(ecosystem, imported, v.name, r)
+		fl.offer(ecosystem, imported, v.name, r)
 	}
 }
 

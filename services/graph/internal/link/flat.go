@@ -11,12 +11,31 @@ import (
 // span is a text in a pool.
 type span struct{ at, length uint32 }
 
-// pool holds texts end to end. It is only appended to.
+// pool holds texts end to end. It is never changed.
 type pool []byte
 
-func (p *pool) add(s string) span {
-	*p = append(*p, s...)
-	return span{uint32(len(*p) - len(s)), uint32(len(s))}
+// poolBuilder makes one pool after another, each with a text only once. The zero value is ready.
+type poolBuilder struct {
+	bytes []byte
+	spans map[string]span
+}
+
+func (b *poolBuilder) add(s string) span {
+	known, ok := b.spans[s]
+	if !ok && s != "" {
+		if b.spans == nil {
+			b.spans = map[string]span{}
+		}
+		known = span{uint32(len(b.bytes)), uint32(len(s))}
+		b.bytes, b.spans[s] = append(b.bytes, s...), known
+	}
+	return known
+}
+
+func (b *poolBuilder) take() pool {
+	taken := slices.Clone(b.bytes)
+	b.bytes, b.spans = b.bytes[:0], nil
+	return taken
 }
 
 func (p pool) text(s span) string {
@@ -100,14 +119,14 @@ func convert[From, To any](list []From, each func(From) To) []To {
 	return converted
 }
 
-func flatten(found *catalogv1.FileFacts) *flat {
+func flatten(found *catalogv1.FileFacts, texts *poolBuilder) *flat {
 	f, names := &flat{}, found.GetNames()
-	f.head = head{packageName: f.add(names.GetPackage()), fallbackReason: f.add(found.GetFallbackReason()), syntaxErrors: found.GetSyntaxErrors()}
+	f.head = head{packageName: texts.add(names.GetPackage()), fallbackReason: texts.add(found.GetFallbackReason()), syntaxErrors: found.GetSyntaxErrors()}
 	f.definitions = convert(found.GetDefinitions(), func(d *catalogv1.Definition) definition {
-		return definition{f.add(d.GetName()), f.add(d.GetSignature()), f.add(d.GetDoc()), d.GetKind(), d.GetStartLine(), d.GetEndLine(), d.GetParent(), d.GetTest()}
+		return definition{texts.add(d.GetName()), texts.add(d.GetSignature()), texts.add(d.GetDoc()), d.GetKind(), d.GetStartLine(), d.GetEndLine(), d.GetParent(), d.GetTest()}
 	})
 	f.expressions = convert(append([]*catalogv1.Expression{nil}, names.GetExpressions()...), func(e *catalogv1.Expression) expression {
-		added := expression{f.add(e.GetName()), e.GetOperator(), e.GetOperand(), e.GetNumber()}
+		added := expression{texts.add(e.GetName()), e.GetOperator(), e.GetOperand(), e.GetNumber()}
 		if added.operator == catalogv1.Operator_OPERATOR_OBJECT {
 			f.objects++
 			added.number = int32(len(f.definitions)) + f.objects
@@ -115,7 +134,7 @@ func flatten(found *catalogv1.FileFacts) *flat {
 		return added
 	})
 	f.bindings = convert(names.GetBindings(), func(b *catalogv1.Binding) declaration {
-		return declaration{f.add(b.GetName()), b.GetOwner(), b.GetValue(), b.GetVisibility()}
+		return declaration{texts.add(b.GetName()), b.GetOwner(), b.GetValue(), b.GetVisibility()}
 	})
 	f.references = convert(names.GetReferences(), func(r *catalogv1.Reference) reference {
 		added := reference{r.GetKind(), r.GetFrom(), r.GetTarget(), r.GetLine(), r.GetSubject()}
@@ -130,14 +149,15 @@ func flatten(found *catalogv1.FileFacts) *flat {
 	f.typings = convert(names.GetTypings(), func(t *catalogv1.Typing) typing {
 		values := span{uint32(len(f.values)), uint32(len(t.GetValues()))}
 		f.values = append(f.values, t.GetValues()...)
-		return typing{f.add(t.GetShape()), values, t.GetParameters(), traits{
+		return typing{texts.add(t.GetShape()), values, t.GetParameters(), traits{
 			t.GetDefinition(), t.GetRequired(), t.GetGetter(), t.GetVariadic(), t.GetExtension(), t.GetPartial(),
 		}}
 	})
 	if !slices.Contains(names.GetWildcardNames(), facts.Wildcard) {
-		f.wildcardNames = convert(names.GetWildcardNames(), f.add)
+		f.wildcardNames = convert(names.GetWildcardNames(), texts.add)
 	}
-	f.mentions = convert(names.GetMentions(), func(m *catalogv1.Mention) mention { return mention{f.add(m.GetName()), m.GetLine()} })
+	f.mentions = convert(names.GetMentions(), func(m *catalogv1.Mention) mention { return mention{texts.add(m.GetName()), m.GetLine()} })
+	f.pool = texts.take()
 	return f
 }
 

@@ -118,7 +118,7 @@ func (fl *fileLinker) rpc(method, hint string, from, file store.ID, line int32, 
 	if len(found) > 0 && how != store.Possible {
 		hint = found[0].file.pkg
 	}
-	fl.out.leave(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
+	fl.offer(protobuf.Ecosystem, method, method+" "+hint, boundary.Reference{
 		From: from, File: file, Via: noNode, Line: line, Kind: kind, Resolution: store.Inferred, Arguments: boundary.Any, Copied: len(found) > 0,
 	})
 }

@@ -25,6 +25,7 @@ type Linker struct {
 	entries []*catalogv1.Entry
 	// facts are by their keys in the catalog.
 	facts           map[string]*flat
+	texts           poolBuilder
 	earlier, record Record
 
 	// dialects maps a file's language to its rules, or to nil. languages has each of those once.
@@ -82,7 +83,7 @@ func (l *Linker) WantedFacts() (keys [][]byte) {
 
 // AddFacts gives the linker facts that it wants.
 func (l *Linker) AddFacts(key []byte, found *catalogv1.FileFacts) {
-	l.facts[string(key)] = flatten(found)
+	l.facts[string(key)] = flatten(found, &l.texts)
 }
 
 // WantsConfig reports whether a file may say how imports are resolved.
@@ -111,7 +112,7 @@ func (l *Linker) Link(ctx context.Context) (*store.Graph, *Record, error) {
 	err := together(
 		func() error { return l.export(whole) },
 		func() error {
-			return inParallel(ctx, outdated, func() func(*file) { return l.evaluator().linkFile })
+			return inParallel(ctx, outdated, func() func(*file) { return l.fileLinker().link })
 		},
 		func() error {
 			mentions = l.linkDocuments()
@@ -119,9 +120,10 @@ func (l *Linker) Link(ctx context.Context) (*store.Graph, *Record, error) {
 		},
 	)
 	if err == nil {
+		l.release()
 		err = l.finish(mentions)
 	}
-	// Copies, so that the symbols can be freed while these are stored.
+	// Copies, so that the rest can be freed while these are stored.
 	graph, record := l.graph, l.record
 	if !whole {
 		return &graph, nil, err
@@ -245,6 +247,17 @@ func (l *Linker) export(whole bool) (err error) {
 		l.record.exports, err = p.encode()
 	}
 	return err
+}
+
+// release lets go of the symbols, which are most of the memory and are no longer needed.
+func (l *Linker) release() {
+	l.holders, l.rpcs = nil, nil
+	for _, known := range l.languages {
+		known.packages, known.parts, known.resolver, known.resolved, known.modules = nil, nil, nil, nil, nil
+	}
+	for _, f := range l.files {
+		f.symbols, f.locals, f.exports, f.shared = nil, nil, nil, nil
+	}
 }
 
 func (l *Linker) finish(mentions edgeList) error {

@@ -58,13 +58,13 @@ func (fl *fileLinker) outsider(role store.Role, name string) store.ID {
 	id, ok := fl.outside[key]
 	if !ok {
 		id = firstOutsider - store.ID(len(fl.out.outsiders))
-		fl.outside[key], fl.out.outsiders = id, append(fl.out.outsiders, outsider{fl.out.names.add(key.name), role})
+		fl.outside[key], fl.out.outsiders = id, append(fl.out.outsiders, outsider{fl.names.add(key.name), role})
 	}
 	return id
 }
 
-func (o *output) leave(ecosystem, imported, name string, r boundary.Reference) {
-	o.leaving = append(o.leaving, leaving{o.names.add(ecosystem), o.names.add(imported), o.names.add(name), r})
+func (fl *fileLinker) offer(ecosystem, imported, name string, r boundary.Reference) {
+	fl.out.leaving = append(fl.out.leaving, leaving{fl.names.add(ecosystem), fl.names.add(imported), fl.names.add(name), r})
 }
 
 // startLine returns the first line of a definition, for an edge.
