@@ -72,12 +72,13 @@ func (s *Service) inTurn(ctx context.Context, build func() error) error {
 
 // write links a snapshot and stores its graph. anew has it use nothing that earlier builds left.
 func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, anew bool) error {
-	earlier, write := make(chan link.Record, 1), s.store.Write
-	if anew {
-		write = s.store.Rewrite
-		close(earlier)
-	} else {
-		go func() { earlier <- s.records.read(snap.GetRepoId()) }()
+	var earlier link.Record
+	write := s.store.Rewrite
+	if !anew {
+		var release func()
+		earlier, release = s.records.open(snap.GetRepoId())
+		defer release()
+		write = s.store.Write
 	}
 	g, record, err := s.build(ctx, snap, earlier)
 	if err == nil {
@@ -95,12 +96,12 @@ func (s *Service) write(ctx context.Context, snap *catalogv1.Snapshot, anew bool
 	return nil
 }
 
-func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot, earlier <-chan link.Record) (*store.Graph, *link.Record, error) {
+func (s *Service) build(ctx context.Context, snap *catalogv1.Snapshot, earlier link.Record) (*store.Graph, *link.Record, error) {
 	tree, err := snapshot.Open(ctx, s.catalog, snap)
 	if err != nil {
 		return nil, nil, err
 	}
-	linker := link.New(tree.Entries, <-earlier)
+	linker := link.New(tree.Entries, earlier)
 	var configs []string
 	var configKeys [][]byte
 	for _, entry := range tree.Entries {

@@ -90,6 +90,9 @@ func TestALostOrDamagedGraphIsRebuilt(t *testing.T) {
 	if _, err := os.Stat(stored(f, snap)); err == nil {
 		t.Error("pruning left the graph")
 	}
+	if left := must(os.ReadDir(filepath.Join(f.Config.Home, "graph", "records")))(t); len(left) > 0 {
+		t.Errorf("pruning left the records %v", left)
+	}
 	if got := must(f.Graph.Link(ctx, &graphv1.LinkRequest{Snapshot: snap}))(t); got.GetNodes() != 3 || got.GetEdges() != 1 {
 		t.Errorf("linking gave %v", got)
 	}

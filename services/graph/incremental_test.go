@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -59,16 +60,19 @@ func TestAnIncrementalGraphEqualsAFreshOne(t *testing.T) {
 		rounds = 2 // Each fresh index there needs stores of its own.
 	}
 	for round := range rounds {
+		// In every other round lines only move, which leaves most files' edges to be reused.
 		for range 12 {
 			i := random.IntN(len(files))
 			content := must(os.ReadFile(filepath.Join(dir, files[i])))(t)
 			if err := os.Remove(filepath.Join(dir, files[i])); err != nil {
 				t.Fatal(err)
 			}
-			switch random.IntN(3) {
-			case 0:
+			switch how := random.IntN(3); {
+			case round%2 == 1:
+				testenv.WriteFile(t, dir, files[i], strings.Replace(string(content), "\n", "\n\n", 1))
+			case how == 0:
 				testenv.WriteFile(t, dir, files[i], string(content[:len(content)/2]))
-			case 1:
+			case how == 1:
 				files[i] = filepath.Join("moved", files[i])
 				testenv.WriteFile(t, dir, files[i], string(content))
 			default:

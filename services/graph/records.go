@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/fathom/fathom/services/graph/internal/link"
@@ -23,9 +25,19 @@ func (r records) path(repoID string) string {
 	return filepath.Join(string(r), fmt.Sprintf("%.16x", sha256.Sum256([]byte(repoID))))
 }
 
-func (r records) read(repoID string) link.Record {
-	data, _ := os.ReadFile(r.path(repoID))
-	return link.ReadRecord(data)
+// open maps a repository's record. A graph that was linked with it points into it, until release.
+func (r records) open(repoID string) (record link.Record, release func()) {
+	file, err := os.Open(r.path(repoID))
+	if err != nil {
+		return record, func() {}
+	}
+	defer file.Close() //nolint:errcheck // It is only read.
+	size, _ := file.Seek(0, io.SeekEnd)
+	data, err := syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
+	if err != nil {
+		return record, func() {}
+	}
+	return link.ReadRecord(data), func() { _ = syscall.Munmap(data) }
 }
 
 func (r records) remove(repoID string) error { return os.RemoveAll(r.path(repoID)) }

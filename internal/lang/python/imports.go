@@ -36,10 +36,12 @@ type resolver struct {
 	standard  map[string]bool
 	// fixtures maps a name to the files that define a pytest fixture of it.
 	fixtures *layout.Namespaces
+	// roots has the answers of isRoot.
+	roots map[string]bool
 }
 
 func newResolver(project *layout.Project) layout.Resolver {
-	r := &resolver{project, map[string]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}, layout.NewNamespaces(project)}
+	r := &resolver{project, map[string]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}, layout.NewNamespaces(project), map[string]bool{}}
 	for name := range strings.FieldsSeq(standardModules) {
 		r.standard[name] = true
 	}
@@ -82,6 +84,15 @@ func (r *resolver) isPackage(dir string) bool {
 
 // isRoot reports whether a folder is where a project keeps its top-level modules.
 func (r *resolver) isRoot(dir string) bool {
+	is, known := r.roots[dir]
+	if !known {
+		is = r.holdsProject(dir)
+		r.roots[dir] = is
+	}
+	return is
+}
+
+func (r *resolver) holdsProject(dir string) bool {
 	if base := path.Base(dir); base == "src" || base == "lib" && !r.isPackage(dir) {
 		dir = path.Dir(dir)
 	}

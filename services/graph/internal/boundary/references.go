@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -76,15 +78,57 @@ func (c *Collector) Require(ecosystem, name, versions string) {
 // Imports returns what is taken from libraries, as a store.Summary lists it.
 func (c *Collector) Imports() []string { return slices.Sorted(maps.Keys(c.imports)) }
 
-// References returns what has been gathered.
-func (c *Collector) References() *References { return &c.references }
+// Encode returns what has been gathered as a part of the graph. It writes the JSON of References itself, since
+// encoding/json would take longer for that than linking an edited file does.
+func (c *Collector) Encode() ([]byte, error) {
+	return pack(func(w io.Writer) error {
+		// Strings, and maps and lists of them, cannot fail to encode.
+		versions, _ := json.Marshal(c.references.Versions)
+		out := append(append([]byte(`{"Versions":`), versions...), `,"Names":{`...)
+		key := func(name, opening string) {
+			quoted, _ := json.Marshal(name)
+			out = append(append(out, quoted...), opening...)
+		}
+		for i, ecosystem := range slices.Sorted(maps.Keys(c.references.Names)) {
+			out = append(out, ","[:min(i, 1)]...)
+			key(ecosystem, ":{")
+			for j, name := range slices.Sorted(maps.Keys(c.references.Names[ecosystem])) {
+				if _, err := w.Write(out); err != nil {
+					return err
+				}
+				out = append(out[:0], ","[:min(j, 1)]...)
+				key(name, ":[")
+				for k, r := range c.references.Names[ecosystem][name] {
+					out = r.appendJSON(append(out, ","[:min(k, 1)]...))
+				}
+				out = append(out, ']')
+			}
+			out = append(out, '}')
+		}
+		_, err := w.Write(append(out, "}}"...))
+		return err
+	})
+}
 
-// Encode returns one side of a repository's boundary as a part of its graph.
-func Encode[Side Exports | References](side *Side) ([]byte, error) {
+func (r Reference) appendJSON(out []byte) []byte {
+	const keys = "nfvlkra"
+	out = append(out, '{')
+	for i, n := range [...]int{int(r.From), int(r.File), int(r.Via), int(r.Line), int(r.Kind), int(r.Resolution), r.Arguments} {
+		out = append(strconv.AppendInt(append(out, '"', keys[i], '"', ':'), int64(n), 10), ',')
+	}
+	return append(strconv.AppendBool(append(out, `"c":`...), r.Copied), '}')
+}
+
+// Encode returns the exports as a part of the graph.
+func (e *Exports) Encode() ([]byte, error) {
+	return pack(func(w io.Writer) error { return json.NewEncoder(w).Encode(e) })
+}
+
+func pack(write func(io.Writer) error) ([]byte, error) {
 	var packed bytes.Buffer
 	w, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err == nil {
-		err = errors.Join(json.NewEncoder(w).Encode(side), w.Close())
+		err = errors.Join(write(w), w.Close())
 	}
 	return packed.Bytes(), err
 }

@@ -19,8 +19,7 @@ type file struct {
 	language          *language
 	// firstExpression is the number of the expressions of all the files before it.
 	firstExpression int
-	// generated is set if it is named like what protoc's plugins write.
-	generated bool
+	generated       bool
 	// symbols has the file itself at position 0.
 	symbols []*symbol
 	// locals is what the file's own code sees at the top level, and exports what other files do.
@@ -62,7 +61,7 @@ func (t *table) add(name string, b binding, first bool) {
 
 // declare makes the file's symbols and tables, and the nodes of its definitions. It touches no other file.
 func (f *file) declare(nodes []store.Node) {
-	f.pkg, f.generated = f.text(f.packageName), generatedFile.MatchString(f.path)
+	f.pkg, f.generated = f.text(f.packageName), isGenerated(f.path)
 	symbols := make([]symbol, 1+len(f.definitions)+int(f.objects))
 	f.symbols = make([]*symbol, 0, len(symbols))
 	for i := range symbols {

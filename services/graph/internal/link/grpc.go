@@ -14,10 +14,16 @@ import (
 // Code reaches a gRPC method through what protoc's plugins generate, which may be in the repository, in a library or
 // nowhere until a build. So it is recognised by the names that the plugins give. Each group is the service.
 var (
-	generatedFile = regexp.MustCompile(`(?i)(\.pb\.|_pb2?[._]|grpc\.|[._]connect\.|\.tonic\.|client\.php$)`)
-	clientName    = regexp.MustCompile(`(?:^|[./\\])(?:(?:New)?(\w+?)(?:Client|(?:Blocking|Future|BlockingV2)?Stub)|(\w+)\.(?:Stub|NewStub)|(\w+)Grpc\.new\w*Stub)(?:\.(?:new|connect))?(?:\(\)|\[\])*\.(\w+)$`)
-	serverName    = regexp.MustCompile(`(?:^|[./\\])(?:Unimplemented(\w+)(?:Server|Handler)|(\w+?)(?:Servicer|ImplBase|Base|Server)|(\w+)\.(?:Callback)?Service|\w+_server\.(\w+))$`)
+	clientName = regexp.MustCompile(`(?:^|[./\\])(?:(?:New)?(\w+?)(?:Client|(?:Blocking|Future|BlockingV2)?Stub)|(\w+)\.(?:Stub|NewStub)|(\w+)Grpc\.new\w*Stub)(?:\.(?:new|connect))?(?:\(\)|\[\])*\.(\w+)$`)
+	serverName = regexp.MustCompile(`(?:^|[./\\])(?:Unimplemented(\w+)(?:Server|Handler)|(\w+?)(?:Servicer|ImplBase|Base|Server)|(\w+)\.(?:Callback)?Service|\w+_server\.(\w+))$`)
 )
+
+// isGenerated reports whether a file is named like what the plugins write.
+func isGenerated(path string) bool {
+	path = strings.ToLower(path)
+	marks := []string{".pb.", "_pb.", "_pb_", "_pb2.", "_pb2_", "grpc.", ".connect.", "_connect.", ".tonic."}
+	return strings.HasSuffix(path, "client.php") || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(path, mark) })
+}
 
 // findServices lists the gRPC methods that the repository defines.
 func (l *Linker) findServices() {

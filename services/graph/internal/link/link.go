@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "5"
+const Version = "6"
 
 // Linker builds one snapshot's graph.
 type Linker struct {
@@ -266,7 +266,7 @@ func (l *Linker) finish(mentions edgeList) error {
 	err := together(
 		func() (err error) {
 			l.gatherReferences()
-			references, err = boundary.Encode(l.outgoing.References())
+			references, err = l.outgoing.Encode()
 			return err
 		},
 		func() error {

@@ -48,10 +48,11 @@ func (l *Linker) publish() *publisher {
 
 func (p *publisher) encode() ([]byte, error) {
 	for at := boundary.None + 1; len(p.queue) > 0; at++ {
+		p.forget()
 		filled := p.fill(p.queue[0])
 		p.exports.Entries[at], p.queue = filled, p.queue[1:]
 	}
-	return boundary.Encode(p.exports)
+	return p.exports.Encode()
 }
 
 func (p *publisher) add(language *language, published layout.Package) {

@@ -209,6 +209,9 @@ func (l *evaluator) dispatch(member value) []*symbol {
 	if member.symbol != nil && member.symbol.owner != nil && receiver.file.language.Structural && !receiver.is(facts.Interface) {
 		receiver = member.symbol.owner // A struct passes the call on to the interface that it embeds.
 	}
+	if receiver.subtypes == nil {
+		return nil
+	}
 	key := override{receiver, member.symbol, member.name}
 	found, ok := l.overrides[key]
 	if !ok {

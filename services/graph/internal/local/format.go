@@ -47,8 +47,6 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 	for name, part := range g.Parts {
 		h.Parts[name] = len(part)
 	}
-	named := make(chan []int, 1)
-	go func() { named <- byShortName(g.Nodes) }()
 	textBytes := 0
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
@@ -56,6 +54,11 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 			textBytes += len(n.Path)
 		}
 	}
+	if textBytes > math.MaxInt32 {
+		return errors.New("the graph's names and doc comments are more than the 2 GiB that a file holds")
+	}
+	named := make(chan []int, 1)
+	go func() { named <- byShortName(g.Nodes) }()
 	pool := make([]byte, 0, textBytes)
 	var pathOffset int
 	words := make([]byte, 0, wordBytes*((nodeWords+1)*len(g.Nodes)+(edgeWords+1)*len(g.Edges)))
@@ -82,9 +85,7 @@ func encode(file *bufio.Writer, stamp string, g *store.Graph) error {
 			pool = append(pool, s...)
 		}
 	}
-	if h.StringBytes = len(pool); h.StringBytes > math.MaxInt32 {
-		return errors.New("the graph's names and doc comments are more than the 2 GiB that a file holds")
-	}
+	h.StringBytes = len(pool)
 	for _, e := range g.Edges {
 		put(int(e.From), int(e.To), int(e.Line), int(e.Kind)<<16|int(e.Resolution))
 	}
