@@ -82,7 +82,7 @@ func (j *job) nameDocumentation(ctx context.Context, name string, docs *catalogv
 	var taken []string
 	for _, r := range found.GetRepositories() {
 		same := published(r) == nil || r.GetRequestedRef() == j.Ref && published(r).GetSubdir() == cleanSubdir(j.Subdir)
-		if r.GetDocumentation() != nil && same {
+		if r.GetDocumentation().GetKind() == docs.GetKind() && same {
 			return j.createNamed(ctx, r.GetName(), docs)
 		}
 		taken = append(taken, r.GetName())

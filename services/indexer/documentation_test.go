@@ -70,6 +70,7 @@ func TestAFolderOfDocumentsWithPDFs(t *testing.T) {
 	touched := f.refresh(first)
 	equal(t, "after a touch", []any{touched.GetUnchanged(), touched.GetFilesParsed()}, []any{true, int32(0)})
 	wantSkipped(t, touched, skipped)
+	equal(t, "still told of the picture", hasNotice(f.refresh(first).GetNotices(), "only pictures on page 3"), true)
 
 	testenv.WriteFile(t, dir, "My manual.PDF", testenv.PDF("Cover", "New", "# Animals\nquokka"))
 	check(t, os.Remove(filepath.Join(dir, "example.py")))
@@ -85,6 +86,8 @@ func TestAFolderOfDocumentsWithPDFs(t *testing.T) {
 	server.set(site)
 	fetched := f.index(docs(server.URL + "/spec.pdf"))
 	equal(t, "by URL", f.links(fetched, "quokka"), []string{server.URL + "/spec.pdf#page=2 Animals"})
+	asSite := &request{Source: server.URL + "/spec.pdf", Name: "spec.pdf", Documentation: &documentation{Kind: catalogv1.DocumentationKind_DOCUMENTATION_KIND_SITE}}
+	f.refuses(asSite, codes.FailedPrecondition, "fathom docs remove spec.pdf")
 	equal(t, "by URL again", f.refresh(fetched).GetFilesParsed(), 0)
 }
 

@@ -112,10 +112,14 @@ func skip(e *catalogv1.Entry, kind catalogv1.SkipKind, reason string) {
 	e.Facts, e.Language, e.Collection = nil, "", catalogv1.Collection_COLLECTION_UNSPECIFIED
 }
 
-// noteUnreadParts tells which documents are searchable only in part.
-func (j *job) noteUnreadParts(entries []*catalogv1.Entry) {
+// noteUnreadParts tells which documents of the stored snapshot are searchable only in part.
+func (j *job) noteUnreadParts(ctx context.Context) error {
+	tree, err := snapshot.Open(ctx, j.catalog, j.Stored)
+	if err != nil {
+		return err
+	}
 	var gaps []string
-	for _, e := range entries {
+	for _, e := range tree.Entries {
 		if gap := e.GetOrigin().GetGap(); gap != "" {
 			gaps = append(gaps, fmt.Sprintf("%s (%s)", e.GetPath(), gap))
 		}
@@ -123,6 +127,7 @@ func (j *job) noteUnreadParts(entries []*catalogv1.Entry) {
 	if len(gaps) > 0 {
 		j.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "some pages have no text to search, in %s", examples(gaps))
 	}
+	return nil
 }
 
 // examples lists the first few of some items.

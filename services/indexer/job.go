@@ -128,7 +128,10 @@ func (j *job) storeSource(ctx context.Context) error {
 		}
 		return retry.Final(err)
 	}
-	return err
+	if err != nil || j.Repo.GetDocumentation() == nil {
+		return err
+	}
+	return j.noteUnreadParts(ctx)
 }
 
 // derive has retrieval and the graph build what they need of the stored snapshot. It runs for an unchanged one too,

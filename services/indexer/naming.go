@@ -144,13 +144,13 @@ func (j *job) createUnique(ctx context.Context, base string, docs *catalogv1.Doc
 	}
 }
 
-// ensure makes the repository unless its name is taken. ours says that the one of that name is of this source and sort.
+// ensure makes the repository unless its name is taken. ours says that the one of that name is of this source and kind.
 func (j *job) ensure(ctx context.Context, name string, docs *catalogv1.Documentation) (ours bool, err error) {
 	reply, err := j.writer.EnsureRepository(ctx, &catalogv1.EnsureRepositoryRequest{
 		Name: name, Source: j.Source.Location, Checkout: j.checkout(docs), Documentation: docs,
 	})
 	j.Repo = reply.GetRepository()
-	return j.Repo.GetSource() == j.Source.Location && (j.Repo.GetDocumentation() == nil) == (docs == nil), err
+	return j.Repo.GetSource() == j.Source.Location && j.Repo.GetDocumentation().GetKind() == docs.GetKind(), err
 }
 
 // checkout is empty for a documentation source, so that a command in its folder does not take it for the repository there.

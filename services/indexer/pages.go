@@ -204,6 +204,5 @@ func (f *fetcher) assemble(listing *web.Listing, results []fetched) []*catalogv1
 	if !slices.ContainsFunc(entries, func(e *catalogv1.Entry) bool { return e.GetSkipReason() == "" }) {
 		f.note(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, "no pages are searchable: all are skipped, and `fathom repos show %s` says why", f.Repo.GetName())
 	}
-	f.noteUnreadParts(entries)
 	return entries
 }

@@ -27,11 +27,7 @@ func isUnreadPDF(e *catalogv1.Entry) bool {
 // readPDFs has the entries of a documentation source's PDFs stand for their text. One whose bytes the published tree was
 // made from is not read again, so neither a touched file nor another replica costs that.
 func (in *intake) readPDFs(ctx context.Context, entries []*catalogv1.Entry) error {
-	if in.Repo.GetDocumentation() == nil {
-		return nil
-	}
-	defer in.noteUnreadParts(entries)
-	if !slices.ContainsFunc(entries, isUnreadPDF) {
+	if in.Repo.GetDocumentation() == nil || !slices.ContainsFunc(entries, isUnreadPDF) {
 		return nil
 	}
 	previous, err := in.previous(ctx)

@@ -169,8 +169,8 @@ type EnsureRepositoryRequest struct {
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Source   string                 `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	Checkout string                 `protobuf:"bytes,3,opt,name=checkout,proto3" json:"checkout,omitempty"`
-	// Makes it a documentation source. Only the kind and url_base are read, which replace those of an existing
-	// documentation source with this name and source.
+	// Makes it a documentation source. Only the kind and url_base are read. The latter replaces that of an existing
+	// documentation source with this name, source and kind.
 	Documentation *Documentation `protobuf:"bytes,4,opt,name=documentation,proto3" json:"documentation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -104,12 +104,12 @@ func addRefs(ctx context.Context, q database.Querier, repos []*catalogv1.Reposit
 	return nil
 }
 
-// Create adds a repository, unless the name is taken. A documentation source that is added again takes the new settings.
+// Create adds a repository, unless the name is taken. A documentation source that is added again takes the new URL base.
 func (s *Store) Create(ctx context.Context, req *catalogv1.EnsureRepositoryRequest) error {
 	docs := req.GetDocumentation()
 	_, err := database.Exec(ctx, s.db, `INSERT INTO repositories (id, name, source, checkout, docs_kind, url_base) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (name) DO UPDATE SET docs_kind = excluded.docs_kind, url_base = excluded.url_base
-		WHERE repositories.source = excluded.source AND repositories.docs_kind <> 0 AND excluded.docs_kind <> 0`,
+		ON CONFLICT (name) DO UPDATE SET url_base = excluded.url_base
+		WHERE repositories.source = excluded.source AND repositories.docs_kind = excluded.docs_kind AND excluded.docs_kind <> 0`,
 		NewID(), req.GetName(), req.GetSource(), req.GetCheckout(), int64(docs.GetKind()), docs.GetUrlBase())
 	return err
 }
