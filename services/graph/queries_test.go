@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -142,5 +143,32 @@ func TestCyclesEnd(t *testing.T) {
 	req.PageSize = 5000
 	if reply := must(f.Graph.Query(testenv.Context(t), req))(t); len(reply.GetEdges()) != size*size || reply.GetNextPageToken() != "" {
 		t.Errorf("got %d edges, want each of %d once", len(reply.GetEdges()), size*size)
+	}
+}
+
+func TestNeighboursAreOneEdgeAway(t *testing.T) {
+	f := apptest.Start(t)
+	snap := index(t, f, "till", till+"-- safe.py --\nfrom till import Till\nclass Safe(Till):\n    def close(self): pass\n")
+	reply, err := f.Graph.Neighbours(testenv.Context(t), &graphv1.NeighboursRequest{Scope: snapshot.Scope(snap), Subjects: []*graphv1.Subject{
+		{Path: "till.py", Name: "night"}, {Path: "gone.py"}, {Path: "till.py", Name: "Till.open"}, {Path: "safe.py", Name: "Safe.close"}, {Path: "till.py"},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for i, n := range reply.GetNeighbourhoods() {
+		for kind, list := range map[string][]*graphv1.Subject{"uses": n.GetUsed(), "is used by": n.GetUsers(), "overrides": n.GetParents()} {
+			for _, s := range list {
+				got = append(got, fmt.Sprintf("%d %s %s::%s", i, kind, s.GetPath(), s.GetName()))
+			}
+		}
+	}
+	slices.Sort(got)
+	want := []string{
+		"0 uses safe.py::Safe.close", "0 uses till.py::Till", "0 uses till.py::Till.close", "2 is used by till.py::day",
+		"3 is used by till.py::night", "3 overrides till.py::Till.close", "4 is used by safe.py::",
+	}
+	if !slices.Equal(got, want) || len(reply.GetNeighbourhoods()) != 5 {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

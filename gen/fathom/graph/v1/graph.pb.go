@@ -1568,6 +1568,168 @@ func (x *Surroundings) GetForeignUsers() []*Node {
 	return nil
 }
 
+type NeighboursRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Must resolve to one snapshot.
+	Scope         *v1.Scope  `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Subjects      []*Subject `protobuf:"bytes,2,rep,name=subjects,proto3" json:"subjects,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NeighboursRequest) Reset() {
+	*x = NeighboursRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NeighboursRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NeighboursRequest) ProtoMessage() {}
+
+func (x *NeighboursRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NeighboursRequest.ProtoReflect.Descriptor instead.
+func (*NeighboursRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *NeighboursRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *NeighboursRequest) GetSubjects() []*Subject {
+	if x != nil {
+		return x.Subjects
+	}
+	return nil
+}
+
+type NeighboursResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each subject, in order. That of a file outside the graph is empty.
+	Neighbourhoods []*Neighbourhood `protobuf:"bytes,1,rep,name=neighbourhoods,proto3" json:"neighbourhoods,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *NeighboursResponse) Reset() {
+	*x = NeighboursResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NeighboursResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NeighboursResponse) ProtoMessage() {}
+
+func (x *NeighboursResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NeighboursResponse.ProtoReflect.Descriptor instead.
+func (*NeighboursResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *NeighboursResponse) GetNeighbourhoods() []*Neighbourhood {
+	if x != nil {
+		return x.Neighbourhoods
+	}
+	return nil
+}
+
+// Neighbourhood is the first 200 definitions or files in each direction. A member's edges are not its owner's.
+type Neighbourhood struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the subject calls, instantiates, uses or imports.
+	Used []*Subject `protobuf:"bytes,1,rep,name=used,proto3" json:"used,omitempty"`
+	// What does so to the subject, tests apart.
+	Users []*Subject `protobuf:"bytes,2,rep,name=users,proto3" json:"users,omitempty"`
+	// What the subject extends, implements or overrides.
+	Parents       []*Subject `protobuf:"bytes,3,rep,name=parents,proto3" json:"parents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Neighbourhood) Reset() {
+	*x = Neighbourhood{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Neighbourhood) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Neighbourhood) ProtoMessage() {}
+
+func (x *Neighbourhood) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Neighbourhood.ProtoReflect.Descriptor instead.
+func (*Neighbourhood) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Neighbourhood) GetUsed() []*Subject {
+	if x != nil {
+		return x.Used
+	}
+	return nil
+}
+
+func (x *Neighbourhood) GetUsers() []*Subject {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *Neighbourhood) GetParents() []*Subject {
+	if x != nil {
+		return x.Parents
+	}
+	return nil
+}
+
 type LinkRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
@@ -1579,7 +1741,7 @@ type LinkRequest struct {
 
 func (x *LinkRequest) Reset() {
 	*x = LinkRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1753,7 @@ func (x *LinkRequest) String() string {
 func (*LinkRequest) ProtoMessage() {}
 
 func (x *LinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1766,7 @@ func (x *LinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkRequest.ProtoReflect.Descriptor instead.
 func (*LinkRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{17}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LinkRequest) GetSnapshot() *v1.Snapshot {
@@ -1633,7 +1795,7 @@ type LinkResponse struct {
 
 func (x *LinkResponse) Reset() {
 	*x = LinkResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1645,7 +1807,7 @@ func (x *LinkResponse) String() string {
 func (*LinkResponse) ProtoMessage() {}
 
 func (x *LinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1658,7 +1820,7 @@ func (x *LinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkResponse.ProtoReflect.Descriptor instead.
 func (*LinkResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{18}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *LinkResponse) GetNodes() int64 {
@@ -1693,7 +1855,7 @@ type PruneRequest struct {
 
 func (x *PruneRequest) Reset() {
 	*x = PruneRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1867,7 @@ func (x *PruneRequest) String() string {
 func (*PruneRequest) ProtoMessage() {}
 
 func (x *PruneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1880,7 @@ func (x *PruneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneRequest.ProtoReflect.Descriptor instead.
 func (*PruneRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{19}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PruneRequest) GetRepoId() string {
@@ -1743,7 +1905,7 @@ type PruneResponse struct {
 
 func (x *PruneResponse) Reset() {
 	*x = PruneResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1755,7 +1917,7 @@ func (x *PruneResponse) String() string {
 func (*PruneResponse) ProtoMessage() {}
 
 func (x *PruneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1768,7 +1930,7 @@ func (x *PruneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneResponse.ProtoReflect.Descriptor instead.
 func (*PruneResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{20}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{23}
 }
 
 type DiagnoseRequest struct {
@@ -1779,7 +1941,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1953,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1966,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{21}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{24}
 }
 
 type DiagnoseResponse struct {
@@ -1816,7 +1978,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1990,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +2003,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{22}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v11.Check {
@@ -1967,7 +2129,16 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x05tests\x18\b \x03(\v2\x15.fathom.graph.v1.NodeR\x05tests\x12H\n" +
 	"\x14foreign_dependencies\x18\t \x03(\v2\x15.fathom.graph.v1.NodeR\x13foreignDependencies\x12:\n" +
 	"\rforeign_users\x18\n" +
-	" \x03(\v2\x15.fathom.graph.v1.NodeR\fforeignUsers\"h\n" +
+	" \x03(\v2\x15.fathom.graph.v1.NodeR\fforeignUsers\"\x8a\x01\n" +
+	"\x11NeighboursRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12=\n" +
+	"\bsubjects\x18\x02 \x03(\v2\x18.fathom.graph.v1.SubjectB\a\x82\x80\x19\x03\x18\xc8\x01R\bsubjects\"\\\n" +
+	"\x12NeighboursResponse\x12F\n" +
+	"\x0eneighbourhoods\x18\x01 \x03(\v2\x1e.fathom.graph.v1.NeighbourhoodR\x0eneighbourhoods\"\xa1\x01\n" +
+	"\rNeighbourhood\x12,\n" +
+	"\x04used\x18\x01 \x03(\v2\x18.fathom.graph.v1.SubjectR\x04used\x12.\n" +
+	"\x05users\x18\x02 \x03(\v2\x18.fathom.graph.v1.SubjectR\x05users\x122\n" +
+	"\aparents\x18\x03 \x03(\v2\x18.fathom.graph.v1.SubjectR\aparents\"h\n" +
 	"\vLinkRequest\x12?\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotB\x06\x82\x80\x19\x02\b\x01R\bsnapshot\x12\x18\n" +
 	"\arebuild\x18\x02 \x01(\bR\arebuild\"Z\n" +
@@ -2016,13 +2187,15 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x13RELATION_REFERENCES\x10\t\x12\x11\n" +
 	"\rRELATION_PATH\x10\n" +
 	"\x12\x17\n" +
-	"\x13RELATION_UNRESOLVED\x10\v2\x8e\x05\n" +
+	"\x13RELATION_UNRESOLVED\x10\v2\xea\x05\n" +
 	"\fGraphService\x12K\n" +
 	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\aOutline\x12\x1f.fathom.graph.v1.OutlineRequest\x1a .fathom.graph.v1.OutlineResponse\"\x03\x90\x02\x01\x12E\n" +
 	"\x03Map\x12\x1b.fathom.graph.v1.MapRequest\x1a\x1c.fathom.graph.v1.MapResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\bCoverage\x12 .fathom.graph.v1.CoverageRequest\x1a!.fathom.graph.v1.CoverageResponse\"\x03\x90\x02\x01\x12T\n" +
-	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\"\x03\x90\x02\x01\x12H\n" +
+	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\"\x03\x90\x02\x01\x12Z\n" +
+	"\n" +
+	"Neighbours\x12\".fathom.graph.v1.NeighboursRequest\x1a#.fathom.graph.v1.NeighboursResponse\"\x03\x90\x02\x01\x12H\n" +
 	"\x04Link\x12\x1c.fathom.graph.v1.LinkRequest\x1a\x1d.fathom.graph.v1.LinkResponse\"\x03\x90\x02\x02\x12K\n" +
 	"\x05Prune\x12\x1d.fathom.graph.v1.PruneRequest\x1a\x1e.fathom.graph.v1.PruneResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\bDiagnose\x12 .fathom.graph.v1.DiagnoseRequest\x1a!.fathom.graph.v1.DiagnoseResponse\"\x03\x90\x02\x01B\xbc\x01\n" +
@@ -2042,70 +2215,73 @@ func file_fathom_graph_v1_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_graph_v1_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_fathom_graph_v1_graph_proto_goTypes = []any{
-	(EdgeKind)(0),            // 0: fathom.graph.v1.EdgeKind
-	(Resolution)(0),          // 1: fathom.graph.v1.Resolution
-	(Relation)(0),            // 2: fathom.graph.v1.Relation
-	(*Node)(nil),             // 3: fathom.graph.v1.Node
-	(*Edge)(nil),             // 4: fathom.graph.v1.Edge
-	(*QueryRequest)(nil),     // 5: fathom.graph.v1.QueryRequest
-	(*QueryResponse)(nil),    // 6: fathom.graph.v1.QueryResponse
-	(*Impact)(nil),           // 7: fathom.graph.v1.Impact
-	(*OutlineRequest)(nil),   // 8: fathom.graph.v1.OutlineRequest
-	(*OutlineResponse)(nil),  // 9: fathom.graph.v1.OutlineResponse
-	(*MapRequest)(nil),       // 10: fathom.graph.v1.MapRequest
-	(*MapResponse)(nil),      // 11: fathom.graph.v1.MapResponse
-	(*CoverageRequest)(nil),  // 12: fathom.graph.v1.CoverageRequest
-	(*CoverageResponse)(nil), // 13: fathom.graph.v1.CoverageResponse
-	(*LanguageCoverage)(nil), // 14: fathom.graph.v1.LanguageCoverage
-	(*Package)(nil),          // 15: fathom.graph.v1.Package
-	(*DescribeRequest)(nil),  // 16: fathom.graph.v1.DescribeRequest
-	(*Subject)(nil),          // 17: fathom.graph.v1.Subject
-	(*DescribeResponse)(nil), // 18: fathom.graph.v1.DescribeResponse
-	(*Surroundings)(nil),     // 19: fathom.graph.v1.Surroundings
-	(*LinkRequest)(nil),      // 20: fathom.graph.v1.LinkRequest
-	(*LinkResponse)(nil),     // 21: fathom.graph.v1.LinkResponse
-	(*PruneRequest)(nil),     // 22: fathom.graph.v1.PruneRequest
-	(*PruneResponse)(nil),    // 23: fathom.graph.v1.PruneResponse
-	(*DiagnoseRequest)(nil),  // 24: fathom.graph.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil), // 25: fathom.graph.v1.DiagnoseResponse
-	(v1.DefinitionKind)(0),   // 26: fathom.catalog.v1.DefinitionKind
-	(*v1.Scope)(nil),         // 27: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),      // 28: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),        // 29: fathom.catalog.v1.Notice
-	(*v11.Check)(nil),        // 30: fathom.rpc.v1.Check
+	(EdgeKind)(0),              // 0: fathom.graph.v1.EdgeKind
+	(Resolution)(0),            // 1: fathom.graph.v1.Resolution
+	(Relation)(0),              // 2: fathom.graph.v1.Relation
+	(*Node)(nil),               // 3: fathom.graph.v1.Node
+	(*Edge)(nil),               // 4: fathom.graph.v1.Edge
+	(*QueryRequest)(nil),       // 5: fathom.graph.v1.QueryRequest
+	(*QueryResponse)(nil),      // 6: fathom.graph.v1.QueryResponse
+	(*Impact)(nil),             // 7: fathom.graph.v1.Impact
+	(*OutlineRequest)(nil),     // 8: fathom.graph.v1.OutlineRequest
+	(*OutlineResponse)(nil),    // 9: fathom.graph.v1.OutlineResponse
+	(*MapRequest)(nil),         // 10: fathom.graph.v1.MapRequest
+	(*MapResponse)(nil),        // 11: fathom.graph.v1.MapResponse
+	(*CoverageRequest)(nil),    // 12: fathom.graph.v1.CoverageRequest
+	(*CoverageResponse)(nil),   // 13: fathom.graph.v1.CoverageResponse
+	(*LanguageCoverage)(nil),   // 14: fathom.graph.v1.LanguageCoverage
+	(*Package)(nil),            // 15: fathom.graph.v1.Package
+	(*DescribeRequest)(nil),    // 16: fathom.graph.v1.DescribeRequest
+	(*Subject)(nil),            // 17: fathom.graph.v1.Subject
+	(*DescribeResponse)(nil),   // 18: fathom.graph.v1.DescribeResponse
+	(*Surroundings)(nil),       // 19: fathom.graph.v1.Surroundings
+	(*NeighboursRequest)(nil),  // 20: fathom.graph.v1.NeighboursRequest
+	(*NeighboursResponse)(nil), // 21: fathom.graph.v1.NeighboursResponse
+	(*Neighbourhood)(nil),      // 22: fathom.graph.v1.Neighbourhood
+	(*LinkRequest)(nil),        // 23: fathom.graph.v1.LinkRequest
+	(*LinkResponse)(nil),       // 24: fathom.graph.v1.LinkResponse
+	(*PruneRequest)(nil),       // 25: fathom.graph.v1.PruneRequest
+	(*PruneResponse)(nil),      // 26: fathom.graph.v1.PruneResponse
+	(*DiagnoseRequest)(nil),    // 27: fathom.graph.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),   // 28: fathom.graph.v1.DiagnoseResponse
+	(v1.DefinitionKind)(0),     // 29: fathom.catalog.v1.DefinitionKind
+	(*v1.Scope)(nil),           // 30: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),        // 31: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),          // 32: fathom.catalog.v1.Notice
+	(*v11.Check)(nil),          // 33: fathom.rpc.v1.Check
 }
 var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
-	26, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
+	29, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
 	3,  // 1: fathom.graph.v1.Edge.from:type_name -> fathom.graph.v1.Node
 	3,  // 2: fathom.graph.v1.Edge.to:type_name -> fathom.graph.v1.Node
 	0,  // 3: fathom.graph.v1.Edge.kind:type_name -> fathom.graph.v1.EdgeKind
 	1,  // 4: fathom.graph.v1.Edge.resolution:type_name -> fathom.graph.v1.Resolution
-	27, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
+	30, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
 	2,  // 6: fathom.graph.v1.QueryRequest.relation:type_name -> fathom.graph.v1.Relation
 	3,  // 7: fathom.graph.v1.QueryResponse.targets:type_name -> fathom.graph.v1.Node
 	4,  // 8: fathom.graph.v1.QueryResponse.edges:type_name -> fathom.graph.v1.Edge
-	28, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	29, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
+	31, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	32, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
 	7,  // 11: fathom.graph.v1.QueryResponse.impact:type_name -> fathom.graph.v1.Impact
 	3,  // 12: fathom.graph.v1.Impact.symbols:type_name -> fathom.graph.v1.Node
 	3,  // 13: fathom.graph.v1.Impact.tests:type_name -> fathom.graph.v1.Node
 	4,  // 14: fathom.graph.v1.Impact.docs:type_name -> fathom.graph.v1.Edge
-	27, // 15: fathom.graph.v1.OutlineRequest.scope:type_name -> fathom.catalog.v1.Scope
+	30, // 15: fathom.graph.v1.OutlineRequest.scope:type_name -> fathom.catalog.v1.Scope
 	3,  // 16: fathom.graph.v1.OutlineResponse.definitions:type_name -> fathom.graph.v1.Node
-	28, // 17: fathom.graph.v1.OutlineResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	29, // 18: fathom.graph.v1.OutlineResponse.notices:type_name -> fathom.catalog.v1.Notice
-	27, // 19: fathom.graph.v1.MapRequest.scope:type_name -> fathom.catalog.v1.Scope
+	31, // 17: fathom.graph.v1.OutlineResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	32, // 18: fathom.graph.v1.OutlineResponse.notices:type_name -> fathom.catalog.v1.Notice
+	30, // 19: fathom.graph.v1.MapRequest.scope:type_name -> fathom.catalog.v1.Scope
 	3,  // 20: fathom.graph.v1.MapResponse.definitions:type_name -> fathom.graph.v1.Node
-	28, // 21: fathom.graph.v1.MapResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	29, // 22: fathom.graph.v1.MapResponse.notices:type_name -> fathom.catalog.v1.Notice
-	27, // 23: fathom.graph.v1.CoverageRequest.scope:type_name -> fathom.catalog.v1.Scope
+	31, // 21: fathom.graph.v1.MapResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	32, // 22: fathom.graph.v1.MapResponse.notices:type_name -> fathom.catalog.v1.Notice
+	30, // 23: fathom.graph.v1.CoverageRequest.scope:type_name -> fathom.catalog.v1.Scope
 	14, // 24: fathom.graph.v1.CoverageResponse.languages:type_name -> fathom.graph.v1.LanguageCoverage
 	15, // 25: fathom.graph.v1.CoverageResponse.packages:type_name -> fathom.graph.v1.Package
-	28, // 26: fathom.graph.v1.CoverageResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	29, // 27: fathom.graph.v1.CoverageResponse.notices:type_name -> fathom.catalog.v1.Notice
-	27, // 28: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
+	31, // 26: fathom.graph.v1.CoverageResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	32, // 27: fathom.graph.v1.CoverageResponse.notices:type_name -> fathom.catalog.v1.Notice
+	30, // 28: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
 	17, // 29: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
 	19, // 30: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
 	3,  // 31: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
@@ -2117,29 +2293,37 @@ var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
 	3,  // 37: fathom.graph.v1.Surroundings.tests:type_name -> fathom.graph.v1.Node
 	3,  // 38: fathom.graph.v1.Surroundings.foreign_dependencies:type_name -> fathom.graph.v1.Node
 	3,  // 39: fathom.graph.v1.Surroundings.foreign_users:type_name -> fathom.graph.v1.Node
-	28, // 40: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	30, // 41: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	5,  // 42: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
-	8,  // 43: fathom.graph.v1.GraphService.Outline:input_type -> fathom.graph.v1.OutlineRequest
-	10, // 44: fathom.graph.v1.GraphService.Map:input_type -> fathom.graph.v1.MapRequest
-	12, // 45: fathom.graph.v1.GraphService.Coverage:input_type -> fathom.graph.v1.CoverageRequest
-	16, // 46: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
-	20, // 47: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
-	22, // 48: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
-	24, // 49: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
-	6,  // 50: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
-	9,  // 51: fathom.graph.v1.GraphService.Outline:output_type -> fathom.graph.v1.OutlineResponse
-	11, // 52: fathom.graph.v1.GraphService.Map:output_type -> fathom.graph.v1.MapResponse
-	13, // 53: fathom.graph.v1.GraphService.Coverage:output_type -> fathom.graph.v1.CoverageResponse
-	18, // 54: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
-	21, // 55: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
-	23, // 56: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
-	25, // 57: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
-	50, // [50:58] is the sub-list for method output_type
-	42, // [42:50] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	30, // 40: fathom.graph.v1.NeighboursRequest.scope:type_name -> fathom.catalog.v1.Scope
+	17, // 41: fathom.graph.v1.NeighboursRequest.subjects:type_name -> fathom.graph.v1.Subject
+	22, // 42: fathom.graph.v1.NeighboursResponse.neighbourhoods:type_name -> fathom.graph.v1.Neighbourhood
+	17, // 43: fathom.graph.v1.Neighbourhood.used:type_name -> fathom.graph.v1.Subject
+	17, // 44: fathom.graph.v1.Neighbourhood.users:type_name -> fathom.graph.v1.Subject
+	17, // 45: fathom.graph.v1.Neighbourhood.parents:type_name -> fathom.graph.v1.Subject
+	31, // 46: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	33, // 47: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	5,  // 48: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
+	8,  // 49: fathom.graph.v1.GraphService.Outline:input_type -> fathom.graph.v1.OutlineRequest
+	10, // 50: fathom.graph.v1.GraphService.Map:input_type -> fathom.graph.v1.MapRequest
+	12, // 51: fathom.graph.v1.GraphService.Coverage:input_type -> fathom.graph.v1.CoverageRequest
+	16, // 52: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
+	20, // 53: fathom.graph.v1.GraphService.Neighbours:input_type -> fathom.graph.v1.NeighboursRequest
+	23, // 54: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
+	25, // 55: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
+	27, // 56: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
+	6,  // 57: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
+	9,  // 58: fathom.graph.v1.GraphService.Outline:output_type -> fathom.graph.v1.OutlineResponse
+	11, // 59: fathom.graph.v1.GraphService.Map:output_type -> fathom.graph.v1.MapResponse
+	13, // 60: fathom.graph.v1.GraphService.Coverage:output_type -> fathom.graph.v1.CoverageResponse
+	18, // 61: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
+	21, // 62: fathom.graph.v1.GraphService.Neighbours:output_type -> fathom.graph.v1.NeighboursResponse
+	24, // 63: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
+	26, // 64: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
+	28, // 65: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
+	57, // [57:66] is the sub-list for method output_type
+	48, // [48:57] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_fathom_graph_v1_graph_proto_init() }
@@ -2153,7 +2337,7 @@ func file_fathom_graph_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_graph_v1_graph_proto_rawDesc), len(file_fathom_graph_v1_graph_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

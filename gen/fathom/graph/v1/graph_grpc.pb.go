@@ -19,14 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	GraphService_Query_FullMethodName    = "/fathom.graph.v1.GraphService/Query"
-	GraphService_Outline_FullMethodName  = "/fathom.graph.v1.GraphService/Outline"
-	GraphService_Map_FullMethodName      = "/fathom.graph.v1.GraphService/Map"
-	GraphService_Coverage_FullMethodName = "/fathom.graph.v1.GraphService/Coverage"
-	GraphService_Describe_FullMethodName = "/fathom.graph.v1.GraphService/Describe"
-	GraphService_Link_FullMethodName     = "/fathom.graph.v1.GraphService/Link"
-	GraphService_Prune_FullMethodName    = "/fathom.graph.v1.GraphService/Prune"
-	GraphService_Diagnose_FullMethodName = "/fathom.graph.v1.GraphService/Diagnose"
+	GraphService_Query_FullMethodName      = "/fathom.graph.v1.GraphService/Query"
+	GraphService_Outline_FullMethodName    = "/fathom.graph.v1.GraphService/Outline"
+	GraphService_Map_FullMethodName        = "/fathom.graph.v1.GraphService/Map"
+	GraphService_Coverage_FullMethodName   = "/fathom.graph.v1.GraphService/Coverage"
+	GraphService_Describe_FullMethodName   = "/fathom.graph.v1.GraphService/Describe"
+	GraphService_Neighbours_FullMethodName = "/fathom.graph.v1.GraphService/Neighbours"
+	GraphService_Link_FullMethodName       = "/fathom.graph.v1.GraphService/Link"
+	GraphService_Prune_FullMethodName      = "/fathom.graph.v1.GraphService/Prune"
+	GraphService_Diagnose_FullMethodName   = "/fathom.graph.v1.GraphService/Diagnose"
 )
 
 // GraphServiceClient is the client API for GraphService service.
@@ -45,6 +46,8 @@ type GraphServiceClient interface {
 	Coverage(ctx context.Context, in *CoverageRequest, opts ...grpc.CallOption) (*CoverageResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
+	// Gives what is one edge from each of many symbols or files, within their repository. It is cheaper than Describe.
+	Neighbours(ctx context.Context, in *NeighboursRequest, opts ...grpc.CallOption) (*NeighboursResponse, error)
 	// For the indexer: builds a stored snapshot's graph from the catalog. Cheap when it is already built.
 	Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (*LinkResponse, error)
 	// For the indexer: deletes a repository's graphs but those of the snapshots to keep.
@@ -111,6 +114,16 @@ func (c *graphServiceClient) Describe(ctx context.Context, in *DescribeRequest, 
 	return out, nil
 }
 
+func (c *graphServiceClient) Neighbours(ctx context.Context, in *NeighboursRequest, opts ...grpc.CallOption) (*NeighboursResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NeighboursResponse)
+	err := c.cc.Invoke(ctx, GraphService_Neighbours_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *graphServiceClient) Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (*LinkResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(LinkResponse)
@@ -157,6 +170,8 @@ type GraphServiceServer interface {
 	Coverage(context.Context, *CoverageRequest) (*CoverageResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
+	// Gives what is one edge from each of many symbols or files, within their repository. It is cheaper than Describe.
+	Neighbours(context.Context, *NeighboursRequest) (*NeighboursResponse, error)
 	// For the indexer: builds a stored snapshot's graph from the catalog. Cheap when it is already built.
 	Link(context.Context, *LinkRequest) (*LinkResponse, error)
 	// For the indexer: deletes a repository's graphs but those of the snapshots to keep.
@@ -187,6 +202,9 @@ func (UnimplementedGraphServiceServer) Coverage(context.Context, *CoverageReques
 }
 func (UnimplementedGraphServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
+}
+func (UnimplementedGraphServiceServer) Neighbours(context.Context, *NeighboursRequest) (*NeighboursResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Neighbours not implemented")
 }
 func (UnimplementedGraphServiceServer) Link(context.Context, *LinkRequest) (*LinkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Link not implemented")
@@ -308,6 +326,24 @@ func _GraphService_Describe_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GraphService_Neighbours_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NeighboursRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Neighbours(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Neighbours_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Neighbours(ctx, req.(*NeighboursRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _GraphService_Link_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(LinkRequest)
 	if err := dec(in); err != nil {
@@ -388,6 +424,10 @@ var GraphService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Describe",
 			Handler:    _GraphService_Describe_Handler,
+		},
+		{
+			MethodName: "Neighbours",
+			Handler:    _GraphService_Neighbours_Handler,
 		},
 		{
 			MethodName: "Link",
