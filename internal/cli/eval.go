@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fathom/fathom/internal/app"
 	"github.com/fathom/fathom/internal/eval"
 	"github.com/fathom/fathom/internal/text"
 )
@@ -20,18 +19,20 @@ const maxCasesBytes = 256 << 20
 
 func (c *cli) eval() *cobra.Command {
 	var (
-		clones, save string
-		fromHistory  bool
-		limit        int
+		clones, save, signals string
+		fromHistory           bool
+		limit                 int
 	)
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use: "eval CASES", Short: "Score locate and search on cases whose answers are known", Args: arguments(0, 1),
 		Long: "Score locate and search on a file of cases, by repository and language. With --from-history the cases are the\n" +
 			"fixes of the checkout at the given path, or of this one.",
 		Example: "  fathom eval tickets.jsonl --clones ~/clones\n  fathom eval --from-history --limit 100 --save cases.jsonl",
-		RunE: c.using(func(ctx context.Context, args []string) error {
+		RunE: c.searching(func(ctx context.Context, args []string) (err error) {
 			runner := &eval.Runner{
-				Indexer: c.app.Indexer, Retrieval: c.app.Retrieval, Graph: c.app.Graph, Progress: c.status.Progress, Notices: c.status.Notices,
+				Indexer: c.app.Indexer, Retrieval: c.app.Retrieval, Graph: c.app.Graph, Locate: c.locator(cmd),
+				Progress: c.status.Progress, Notices: c.status.Notices,
 				Git: func(ctx context.Context, dir string, args ...string) (string, error) {
 					return git(ctx, dir, nil, args...)
 				},
@@ -48,17 +49,27 @@ func (c *cli) eval() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if signals != "" {
+				file, failed := os.Create(signals)
+				if failed != nil {
+					return failed
+				}
+				defer func() { err = errors.Join(err, file.Close()) }()
+				runner.Signals = file
+			}
 			report, err := runner.Run(ctx, cases)
 			if err != nil {
 				return err
 			}
 			return errors.Join(saveCases(save, cases), c.printReport(report))
-		}, app.Indexer),
+		}),
 	}
 	cmd.Flags().StringVar(&clones, "clones", ".", "the `folder` that holds a clone of each case's repository")
 	cmd.Flags().BoolVar(&fromHistory, "from-history", false, "make the cases from a repository's own fixes")
 	cmd.Flags().IntVar(&limit, "limit", 0, "how many cases (default: all of a file, or 50 from history)")
 	cmd.Flags().StringVar(&save, "save", "", "write the cases to this `file`")
+	cmd.Flags().StringVar(&signals, "signals", "", "write each ticket's suspects with their signals to this `file`, to fit a ranker")
+	cmd.Flags().Bool(rerank, false, "let the chat model reorder each ticket's best suspects")
 	cmd.MarkFlagsMutuallyExclusive("clones", "from-history")
 	return cmd
 }

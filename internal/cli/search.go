@@ -3,14 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/app"
+	"github.com/fathom/fathom/internal/eval"
 	"github.com/fathom/fathom/internal/text"
 )
 
@@ -24,7 +28,7 @@ type answer interface {
 // query makes cmd resolve its scope, ask, and print the answer with what it was read from and what it lacks.
 func query[T answer](c *cli, cmd *cobra.Command, ask func(context.Context, *catalogv1.Scope, []string) (T, error), forPeople func(T)) *cobra.Command {
 	flags := newScopeFlags(cmd)
-	cmd.RunE = c.using(func(ctx context.Context, args []string) error {
+	cmd.RunE = c.searching(func(ctx context.Context, args []string) error {
 		scope, err := c.scope(ctx, flags)
 		if err != nil {
 			return err
@@ -42,7 +46,7 @@ func query[T answer](c *cli, cmd *cobra.Command, ask func(context.Context, *cata
 				c.status.More(paged.GetNextPageToken())
 			}
 		})
-	}, app.Indexer)
+	})
 	return cmd
 }
 
@@ -70,15 +74,48 @@ func filterFlags(cmd *cobra.Command) *retrievalv1.Filter {
 
 func (c *cli) search() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "search QUERY", Short: "Search code and documentation", Args: arguments(1, many),
-		Example: "  fathom search parseAuthToken\n  fathom search \"where sessions expire\" --lang python --limit 5",
+		Use: "search QUERY", Short: "Search code and documentation",
+		Long:    "Search code and documentation for a name, for prose or for pasted code. A QUERY of - is read from standard input.",
+		Example: "  fathom search parseAuthToken\n  fathom search \"where sessions expire\" --lang python --limit 5\n  fathom search --like src/cart.py::Cart.total",
 	}
 	req := &retrievalv1.SearchRequest{Filter: filterFlags(cmd)}
 	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "how many hits")
+	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
+	cmd.Flags().BoolVar(&req.Explain, "explain", false, "show the parts of each score")
+	like := cmd.Flags().String("like", "", "in place of a query, find more like this `place`: [repo:]path, with :line or ::Name")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *like == "" {
+			return arguments(1, many)(cmd, args)
+		}
+		return nil
+	}
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*retrievalv1.SearchResponse, error) {
-		req.Scope, req.Query = scope, text.Valid(strings.Join(args, " "))
+		req.Scope, req.Query, req.Like = scope, text.Valid(strings.Join(args, " ")), example(text.Valid(*like))
+		if req.GetQuery() == "-" {
+			const maxQueryBytes = 64 << 10
+			data, err := readInput("-", "query", maxQueryBytes)
+			if err != nil {
+				return nil, err
+			}
+			req.Query = text.Decode(data)
+		}
 		return c.app.Retrieval.Search(ctx, req)
 	}, c.out.Hits)
+}
+
+var examplePlace = regexp.MustCompile(`^(?s)(?:([^:]+):)??([^:]+)(?:::(.+)|:(\d{1,9})(?:-\d+)?)?$`)
+
+// example reads a place as hits and suspects are printed. It returns nil for no text.
+func example(place string) *retrievalv1.Example {
+	m := examplePlace.FindStringSubmatch(place)
+	switch {
+	case place == "":
+		return nil
+	case m == nil:
+		return &retrievalv1.Example{Path: place}
+	}
+	line, _ := strconv.Atoi(m[4]) // It is zero where there is none.
+	return &retrievalv1.Example{Repo: m[1], Path: m[2], Name: m[3], Line: int32(line)}
 }
 
 func (c *cli) grep() *cobra.Command {
@@ -104,13 +141,43 @@ func (c *cli) locate() *cobra.Command {
 	}
 	req := &retrievalv1.LocateRequest{}
 	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "how many files, and how many functions")
+	cmd.Flags().BoolVar(&req.Explain, "explain", false, "show the parts of each score")
+	cmd.Flags().Bool(rerank, false, "let the chat model reorder the best suspects")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (_ *retrievalv1.LocateResponse, err error) {
 		if req.Ticket, err = readTicket(args[0]); err != nil {
 			return nil, err
 		}
 		req.Scope = scope
-		return c.app.Retrieval.Locate(ctx, req)
+		return c.locator(cmd)(ctx, req)
 	}, c.out.Located)
+}
+
+const rerank = "rerank"
+
+// locator returns Locate, or with --rerank the agent's.
+func (c *cli) locator(cmd *cobra.Command) eval.Locator {
+	return func(ctx context.Context, req *retrievalv1.LocateRequest) (*retrievalv1.LocateResponse, error) {
+		if !reranks(cmd) {
+			return c.app.Retrieval.Locate(ctx, req)
+		}
+		reply, err := c.app.Agent.Rerank(ctx, &agentv1.RerankRequest{Locate: req})
+		return reply.GetLocated(), err
+	}
+}
+
+func reranks(cmd *cobra.Command) bool {
+	on, _ := cmd.Flags().GetBool(rerank) // A command without the flag does not.
+	return on
+}
+
+// searching is using for a command that indexes and then asks. It starts the agent only for --rerank.
+func (c *cli) searching(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if reranks(cmd) {
+			return c.using(do, app.Indexer, app.Agent)(cmd, args)
+		}
+		return c.using(do, app.Indexer)(cmd, args)
+	}
 }
 
 func (c *cli) context() *cobra.Command {

@@ -32,6 +32,15 @@ func accuracy(ranked, right []string, k int) float64 {
 	return 0
 }
 
+// score judges the ranked files and functions of a ticket.
+func (c *Case) score(files, functions []string) map[string]float64 {
+	scores := map[string]float64{FileAt1: accuracy(files, c.Files, 1), FileAt5: accuracy(files, c.Files, 5)}
+	if len(c.Functions) > 0 {
+		scores[FunctionAt10] = accuracy(functions, c.Functions, depth)
+	}
+	return scores
+}
+
 // ndcg gives each relevant place a gain of 1, at the first hit that overlaps it. A hit gains for one place at most.
 func ndcg(hits, relevant []Place) float64 {
 	var gained, ideal float64
@@ -85,7 +94,8 @@ type Report struct {
 	Failed int `json:"failed"`
 }
 
-func report(results []Result) *Report {
+// Summarise groups results.
+func Summarise(results []Result) *Report {
 	scored := slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.Error != "" })
 	r := &Report{Groups: []Group{}, Cases: results, Failed: len(results) - len(scored)}
 	for _, by := range []string{"repo", "language", "suite", "all"} {

@@ -49,7 +49,7 @@ func TestRepositoriesWeighTheSameInTheirMean(t *testing.T) {
 	result := func(repo string, score float64) Result {
 		return Result{Scores: map[string]float64{FileAt1: score}, of: &Case{Repo: repo}}
 	}
-	r := report([]Result{result("big", 1), result("big", 1), result("big", 1), result("small", 0), {Error: "no clone"}})
+	r := Summarise([]Result{result("big", 1), result("big", 1), result("big", 1), result("small", 0), {Error: "no clone"}})
 	all := r.Groups[len(r.Groups)-1]
 	if r.Failed != 1 || all.Cases != 4 || all.Scores[FileAt1] != 0.75 || all.RepoMeans[FileAt1] != 0.5 {
 		t.Errorf("got %+v", r)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,12 +29,18 @@ import (
 // removeTimeout bounds the tidying up, which also happens after an interruption.
 const removeTimeout = time.Minute
 
+// Locator is the RPC that tickets are asked through.
+type Locator func(context.Context, *retrievalv1.LocateRequest) (*retrievalv1.LocateResponse, error)
+
 // Runner asks cases.
 type Runner struct {
 	Indexer   indexerv1.IndexerServiceClient
 	Retrieval retrievalv1.RetrievalServiceClient
 	Graph     graphv1.GraphServiceClient
+	Locate    Locator
 	Git       Git
+	// Signals, unless it is nil, gets a Sample of each ticket.
+	Signals io.Writer
 	// Clone returns the folder of a repository.
 	Clone func(repo string) (string, error)
 	// Progress is told of each case before it is asked, and Notices of what degraded an answer.
@@ -69,7 +77,7 @@ func (r *Runner) Run(ctx context.Context, cases []*Case) (*Report, error) {
 			return nil, err
 		}
 	}
-	return report(results), nil
+	return Summarise(results), nil
 }
 
 // subject is a repository that is being asked about.
@@ -157,8 +165,15 @@ func (s *subject) ask(ctx context.Context, c *Case, result *Result) error {
 	if err := s.findFunctions(ctx, c); err != nil {
 		return err
 	}
-	reply, err := s.Retrieval.Locate(ctx, &retrievalv1.LocateRequest{Scope: scope, Ticket: c.Ticket, Limit: depth})
-	for _, f := range reply.GetFiles() {
+	req := &retrievalv1.LocateRequest{Scope: scope, Ticket: c.Ticket, Limit: depth}
+	if s.Signals != nil {
+		req.Limit, req.Explain = sampleDepth, true
+	}
+	reply, err := s.Locate(ctx, req)
+	if err == nil && s.Signals != nil {
+		err = json.NewEncoder(s.Signals).Encode(sample(c, reply))
+	}
+	for _, f := range reply.GetFiles()[:min(len(reply.GetFiles()), depth)] {
 		result.Answers = append(result.Answers, f.GetPath())
 	}
 	var functions []string
@@ -166,10 +181,7 @@ func (s *subject) ask(ctx context.Context, c *Case, result *Result) error {
 		functions = append(functions, f.GetPath()+"::"+f.GetName())
 	}
 	s.warn(c, reply.GetNotices())
-	result.Scores = map[string]float64{FileAt1: accuracy(result.Answers, c.Files, 1), FileAt5: accuracy(result.Answers, c.Files, 5)}
-	if len(c.Functions) > 0 {
-		result.Scores[FunctionAt10] = accuracy(functions, c.Functions, depth)
-	}
+	result.Scores = c.score(result.Answers, functions)
 	return err
 }
 

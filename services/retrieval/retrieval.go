@@ -131,16 +131,12 @@ func (s *Service) Close() error {
 
 // Search implements RetrievalService.
 func (s *Service) Search(ctx context.Context, req *retrievalv1.SearchRequest) (*retrievalv1.SearchResponse, error) {
-	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.SearchResponse, error) {
-		if err := search.Narrow(ctx, r, req.GetQuery(), req.GetFilter()); err != nil {
-			return nil, err
-		}
-		results, err := search.Search(ctx, r, req.GetQuery(), req.GetFilter(), cmp.Or(int(req.GetLimit()), defaultLimit))
-		if err != nil {
-			return nil, err
-		}
-		hits, err := search.Hits(results)
-		return &retrievalv1.SearchResponse{Hits: hits, Snapshots: r.Snapshots(), Notices: r.Notices}, err
+	q, err := search.NewRequest(req)
+	if err != nil {
+		return nil, err
+	}
+	return rank(ctx, s.index, q.Scope(), func(r *index.Reader) (*retrievalv1.SearchResponse, error) {
+		return q.Run(ctx, r, cmp.Or(int(req.GetLimit()), defaultLimit))
 	})
 }
 
@@ -150,24 +146,21 @@ func (s *Service) Grep(ctx context.Context, req *retrievalv1.GrepRequest) (*retr
 	if err != nil {
 		return nil, err
 	}
-	return answer(ctx, s.index, g.Scope(), func(r *index.Reader) (*retrievalv1.GrepResponse, error) {
+	return answer(ctx, s.index, &catalogv1.ResolveRequest{Scope: g.Scope()}, func(r *index.Reader) (*retrievalv1.GrepResponse, error) {
 		return g.Run(ctx, r, time.Now().Add(grep.TimeLimit))
 	})
 }
 
 // Locate implements RetrievalService.
 func (s *Service) Locate(ctx context.Context, req *retrievalv1.LocateRequest) (*retrievalv1.LocateResponse, error) {
-	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.LocateResponse, error) {
-		if err := search.Narrow(ctx, r, locate.Gist(req.GetTicket()), nil); err != nil {
-			return nil, err
-		}
-		return locate.Locate(ctx, r, req.GetTicket(), cmp.Or(int(req.GetLimit()), defaultLimit))
+	return rank(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.LocateResponse, error) {
+		return locate.Locate(ctx, r, s.graph, req, cmp.Or(int(req.GetLimit()), defaultLimit))
 	})
 }
 
 // PackContext implements RetrievalService.
 func (s *Service) PackContext(ctx context.Context, req *retrievalv1.PackContextRequest) (*retrievalv1.PackContextResponse, error) {
-	return answer(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.PackContextResponse, error) {
+	return rank(ctx, s.index, req.GetScope(), func(r *index.Reader) (*retrievalv1.PackContextResponse, error) {
 		var named []string
 		for _, place := range req.GetFocus() {
 			named = append(named, place.GetRepo())

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ func (pl places) node(n *graphv1.Node) string {
 func (p *Printer) Hits(reply *retrievalv1.SearchResponse) {
 	for _, h := range reply.GetHits() {
 		p.Printf("%s\n", places(reply.GetSnapshots()).hit(h))
+		if parts := explained(h.GetScore(), h.GetSignals()); parts != "" {
+			p.Printf("  %s\n", parts)
+		}
 		lines := text.Lines(h.GetText())
 		for _, line := range lines[:min(len(lines), previewLines)] {
 			p.Printf("    %s\n", text.Head(line, previewBytes))
@@ -73,13 +77,16 @@ func (p *Printer) Matches(reply *retrievalv1.GrepResponse) {
 // Located lists a ticket's suspects with their reasons.
 func (p *Printer) Located(reply *retrievalv1.LocateResponse) {
 	pl := places(reply.GetSnapshots())
-	var files, symbols, tests, docs []string
+	var repos, files, symbols, tests, docs []string
+	for i, r := range reply.GetRepos() {
+		repos = append(repos, fmt.Sprintf("%2d. %s (%.0f%%)\n    %s", i+1, r.GetRepo(), 100*r.GetScore(), strings.Join(r.GetReasons(), "; ")))
+	}
 	for i, f := range reply.GetFiles() {
-		files = append(files, ranked(i, pl.path(f.GetRepo(), f.GetPath()), f.GetReasons()))
+		files = append(files, ranked(i, pl.path(f.GetRepo(), f.GetPath()), f))
 	}
 	for i, s := range reply.GetSymbols() {
 		place := fmt.Sprintf("%s::%s (lines %d-%d)", pl.path(s.GetRepo(), s.GetPath()), s.GetName(), s.GetStartLine(), s.GetEndLine())
-		symbols = append(symbols, ranked(i, place, s.GetReasons()))
+		symbols = append(symbols, ranked(i, place, s))
 	}
 	for _, f := range reply.GetTests() {
 		tests = append(tests, pl.path(f.GetRepo(), f.GetPath()))
@@ -87,14 +94,33 @@ func (p *Printer) Located(reply *retrievalv1.LocateResponse) {
 	for _, h := range reply.GetDocs() {
 		docs = append(docs, pl.hit(h))
 	}
+	p.section("Repositories", repos...)
 	p.section("Files", files...)
 	p.section("Functions", symbols...)
 	p.section("Docs", docs...)
 	p.section("Tests", tests...)
 }
 
-func ranked(i int, place string, reasons []string) string {
-	return strings.TrimRight(fmt.Sprintf("%2d. %s\n    %s", i+1, place, strings.Join(reasons, "; ")), " \n")
+type suspect interface {
+	GetScore() float64
+	GetReasons() []string
+	GetSignals() []*retrievalv1.Signal
+}
+
+func ranked(i int, place string, s suspect) string {
+	return strings.TrimRight(fmt.Sprintf("%2d. %s\n    %s\n    %s", i+1, place, strings.Join(s.GetReasons(), "; "), explained(s.GetScore(), s.GetSignals())), " \n")
+}
+
+// explained writes a score as the sum of its parts, the largest first. Without parts it is empty.
+func explained(score float64, signals []*retrievalv1.Signal) string {
+	if len(signals) == 0 {
+		return ""
+	}
+	sum := fmt.Sprintf("score %.2f:", score)
+	for _, s := range slices.SortedStableFunc(slices.Values(signals), func(a, b *retrievalv1.Signal) int { return cmp.Compare(b.GetShare(), a.GetShare()) }) {
+		sum += fmt.Sprintf(" %s %+.2f", s.GetName(), s.GetShare())
+	}
+	return sum
 }
 
 // Investigation shows what is known of a ticket without a model.

@@ -41,3 +41,8 @@ func Approve(comments string) Turn {
 func Revise(comments string) Turn {
 	return typed("critic", object{"comments": comments, "decision": "revise"})
 }
+
+// Pick is the model reordering suspects, which it counts from 1.
+func Pick(files, functions []int) Turn {
+	return typed("rerank", object{"cause": "it is there", "files": files, "functions": functions})
+}

@@ -8,7 +8,8 @@ package agentv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	v11 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v11 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	v12 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -440,6 +441,103 @@ func (x *InvestigateResponse) GetInvestigation() *Investigation {
 	return nil
 }
 
+type RerankRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Locate        *v11.LocateRequest     `protobuf:"bytes,1,opt,name=locate,proto3" json:"locate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RerankRequest) Reset() {
+	*x = RerankRequest{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RerankRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RerankRequest) ProtoMessage() {}
+
+func (x *RerankRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RerankRequest.ProtoReflect.Descriptor instead.
+func (*RerankRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RerankRequest) GetLocate() *v11.LocateRequest {
+	if x != nil {
+		return x.Locate
+	}
+	return nil
+}
+
+type RerankResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The suspects keep the scores that Locate gave them.
+	Located       *v11.LocateResponse `protobuf:"bytes,1,opt,name=located,proto3" json:"located,omitempty"`
+	Usage         *Usage              `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RerankResponse) Reset() {
+	*x = RerankResponse{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RerankResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RerankResponse) ProtoMessage() {}
+
+func (x *RerankResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RerankResponse.ProtoReflect.Descriptor instead.
+func (*RerankResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RerankResponse) GetLocated() *v11.LocateResponse {
+	if x != nil {
+		return x.Located
+	}
+	return nil
+}
+
+func (x *RerankResponse) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
 type GetRunRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -449,7 +547,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[8]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +559,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[8]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +572,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -493,7 +591,7 @@ type GetRunResponse struct {
 
 func (x *GetRunResponse) Reset() {
 	*x = GetRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[9]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +603,7 @@ func (x *GetRunResponse) String() string {
 func (*GetRunResponse) ProtoMessage() {}
 
 func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[9]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +616,7 @@ func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunResponse.ProtoReflect.Descriptor instead.
 func (*GetRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetRunResponse) GetRun() *Run {
@@ -541,7 +639,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +651,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +664,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListRunsRequest) GetRepo() string {
@@ -601,7 +699,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +711,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +724,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -658,7 +756,7 @@ type WatchRunRequest struct {
 
 func (x *WatchRunRequest) Reset() {
 	*x = WatchRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +768,7 @@ func (x *WatchRunRequest) String() string {
 func (*WatchRunRequest) ProtoMessage() {}
 
 func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +781,7 @@ func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunRequest.ProtoReflect.Descriptor instead.
 func (*WatchRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchRunRequest) GetId() string {
@@ -728,7 +826,7 @@ type WatchRunResponse struct {
 
 func (x *WatchRunResponse) Reset() {
 	*x = WatchRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +838,7 @@ func (x *WatchRunResponse) String() string {
 func (*WatchRunResponse) ProtoMessage() {}
 
 func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +851,7 @@ func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunResponse.ProtoReflect.Descriptor instead.
 func (*WatchRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WatchRunResponse) GetEvent() isWatchRunResponse_Event {
@@ -823,7 +921,7 @@ type ResumeRunRequest struct {
 
 func (x *ResumeRunRequest) Reset() {
 	*x = ResumeRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +933,7 @@ func (x *ResumeRunRequest) String() string {
 func (*ResumeRunRequest) ProtoMessage() {}
 
 func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +946,7 @@ func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRunRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ResumeRunRequest) GetId() string {
@@ -867,7 +965,7 @@ type ResumeRunResponse struct {
 
 func (x *ResumeRunResponse) Reset() {
 	*x = ResumeRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +977,7 @@ func (x *ResumeRunResponse) String() string {
 func (*ResumeRunResponse) ProtoMessage() {}
 
 func (x *ResumeRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +990,7 @@ func (x *ResumeRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRunResponse.ProtoReflect.Descriptor instead.
 func (*ResumeRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResumeRunResponse) GetRun() *Run {
@@ -911,7 +1009,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +1021,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +1034,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelRunRequest) GetId() string {
@@ -955,7 +1053,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1065,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1078,7 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
@@ -1000,7 +1098,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1110,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1123,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DiagnoseRequest) GetChecks() []string {
@@ -1037,14 +1135,14 @@ func (x *DiagnoseRequest) GetChecks() []string {
 
 type DiagnoseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Checks        []*v11.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	Checks        []*v12.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1154,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,10 +1167,10 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
-func (x *DiagnoseResponse) GetChecks() []*v11.Check {
+func (x *DiagnoseResponse) GetChecks() []*v12.Check {
 	if x != nil {
 		return x.Checks
 	}
@@ -1083,7 +1181,7 @@ var File_fathom_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
+	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a#fathom/retrieval/v1/retrieval.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
 	"\fSolveRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x127\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x17.fathom.agent.v1.TicketB\x06\x82\x80\x19\x02\b\x01R\x06ticket\x122\n" +
@@ -1108,7 +1206,12 @@ const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x127\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x17.fathom.agent.v1.TicketB\x06\x82\x80\x19\x02\b\x01R\x06ticket\"[\n" +
 	"\x13InvestigateResponse\x12D\n" +
-	"\rinvestigation\x18\x01 \x01(\v2\x1e.fathom.agent.v1.InvestigationR\rinvestigation\")\n" +
+	"\rinvestigation\x18\x01 \x01(\v2\x1e.fathom.agent.v1.InvestigationR\rinvestigation\"S\n" +
+	"\rRerankRequest\x12B\n" +
+	"\x06locate\x18\x01 \x01(\v2\".fathom.retrieval.v1.LocateRequestB\x06\x82\x80\x19\x02\b\x01R\x06locate\"}\n" +
+	"\x0eRerankResponse\x12=\n" +
+	"\alocated\x18\x01 \x01(\v2#.fathom.retrieval.v1.LocateResponseR\alocated\x12,\n" +
+	"\x05usage\x18\x02 \x01(\v2\x16.fathom.agent.v1.UsageR\x05usage\")\n" +
 	"\rGetRunRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\x82\x80\x19\x04\b\x01\x10@R\x02id\"8\n" +
 	"\x0eGetRunResponse\x12&\n" +
@@ -1142,12 +1245,13 @@ const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\x0fDiagnoseRequest\x12 \n" +
 	"\x06checks\x18\x01 \x03(\tB\b\x82\x80\x19\x04\x10@\x18dR\x06checks\"@\n" +
 	"\x10DiagnoseResponse\x12,\n" +
-	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\xc3\x06\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\x8e\a\n" +
 	"\fAgentService\x12F\n" +
 	"\x05Solve\x12\x1d.fathom.agent.v1.SolveRequest\x1a\x1e.fathom.agent.v1.SolveResponse\x12@\n" +
 	"\x03Fix\x12\x1b.fathom.agent.v1.FixRequest\x1a\x1c.fathom.agent.v1.FixResponse\x12I\n" +
 	"\x06Verify\x12\x1e.fathom.agent.v1.VerifyRequest\x1a\x1f.fathom.agent.v1.VerifyResponse\x12]\n" +
-	"\vInvestigate\x12#.fathom.agent.v1.InvestigateRequest\x1a$.fathom.agent.v1.InvestigateResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\vInvestigate\x12#.fathom.agent.v1.InvestigateRequest\x1a$.fathom.agent.v1.InvestigateResponse\"\x03\x90\x02\x01\x12I\n" +
+	"\x06Rerank\x12\x1e.fathom.agent.v1.RerankRequest\x1a\x1f.fathom.agent.v1.RerankResponse\x12N\n" +
 	"\x06GetRun\x12\x1e.fathom.agent.v1.GetRunRequest\x1a\x1f.fathom.agent.v1.GetRunResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\bListRuns\x12 .fathom.agent.v1.ListRunsRequest\x1a!.fathom.agent.v1.ListRunsResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\bWatchRun\x12 .fathom.agent.v1.WatchRunRequest\x1a!.fathom.agent.v1.WatchRunResponse\"\x03\x90\x02\x010\x01\x12W\n" +
@@ -1169,7 +1273,7 @@ func file_fathom_agent_v1_agent_proto_rawDescGZIP() []byte {
 	return file_fathom_agent_v1_agent_proto_rawDescData
 }
 
-var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_fathom_agent_v1_agent_proto_goTypes = []any{
 	(*SolveRequest)(nil),        // 0: fathom.agent.v1.SolveRequest
 	(*SolveResponse)(nil),       // 1: fathom.agent.v1.SolveResponse
@@ -1179,75 +1283,85 @@ var file_fathom_agent_v1_agent_proto_goTypes = []any{
 	(*VerifyResponse)(nil),      // 5: fathom.agent.v1.VerifyResponse
 	(*InvestigateRequest)(nil),  // 6: fathom.agent.v1.InvestigateRequest
 	(*InvestigateResponse)(nil), // 7: fathom.agent.v1.InvestigateResponse
-	(*GetRunRequest)(nil),       // 8: fathom.agent.v1.GetRunRequest
-	(*GetRunResponse)(nil),      // 9: fathom.agent.v1.GetRunResponse
-	(*ListRunsRequest)(nil),     // 10: fathom.agent.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),    // 11: fathom.agent.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),     // 12: fathom.agent.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),    // 13: fathom.agent.v1.WatchRunResponse
-	(*ResumeRunRequest)(nil),    // 14: fathom.agent.v1.ResumeRunRequest
-	(*ResumeRunResponse)(nil),   // 15: fathom.agent.v1.ResumeRunResponse
-	(*CancelRunRequest)(nil),    // 16: fathom.agent.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),   // 17: fathom.agent.v1.CancelRunResponse
-	(*DiagnoseRequest)(nil),     // 18: fathom.agent.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),    // 19: fathom.agent.v1.DiagnoseResponse
-	(*v1.Scope)(nil),            // 20: fathom.catalog.v1.Scope
-	(*Ticket)(nil),              // 21: fathom.agent.v1.Ticket
-	(*TestOptions)(nil),         // 22: fathom.agent.v1.TestOptions
-	(*Limits)(nil),              // 23: fathom.agent.v1.Limits
-	(*Run)(nil),                 // 24: fathom.agent.v1.Run
-	(*Investigation)(nil),       // 25: fathom.agent.v1.Investigation
-	(*Step)(nil),                // 26: fathom.agent.v1.Step
-	(*v11.Check)(nil),           // 27: fathom.rpc.v1.Check
+	(*RerankRequest)(nil),       // 8: fathom.agent.v1.RerankRequest
+	(*RerankResponse)(nil),      // 9: fathom.agent.v1.RerankResponse
+	(*GetRunRequest)(nil),       // 10: fathom.agent.v1.GetRunRequest
+	(*GetRunResponse)(nil),      // 11: fathom.agent.v1.GetRunResponse
+	(*ListRunsRequest)(nil),     // 12: fathom.agent.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),    // 13: fathom.agent.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),     // 14: fathom.agent.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),    // 15: fathom.agent.v1.WatchRunResponse
+	(*ResumeRunRequest)(nil),    // 16: fathom.agent.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),   // 17: fathom.agent.v1.ResumeRunResponse
+	(*CancelRunRequest)(nil),    // 18: fathom.agent.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),   // 19: fathom.agent.v1.CancelRunResponse
+	(*DiagnoseRequest)(nil),     // 20: fathom.agent.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 21: fathom.agent.v1.DiagnoseResponse
+	(*v1.Scope)(nil),            // 22: fathom.catalog.v1.Scope
+	(*Ticket)(nil),              // 23: fathom.agent.v1.Ticket
+	(*TestOptions)(nil),         // 24: fathom.agent.v1.TestOptions
+	(*Limits)(nil),              // 25: fathom.agent.v1.Limits
+	(*Run)(nil),                 // 26: fathom.agent.v1.Run
+	(*Investigation)(nil),       // 27: fathom.agent.v1.Investigation
+	(*v11.LocateRequest)(nil),   // 28: fathom.retrieval.v1.LocateRequest
+	(*v11.LocateResponse)(nil),  // 29: fathom.retrieval.v1.LocateResponse
+	(*Usage)(nil),               // 30: fathom.agent.v1.Usage
+	(*Step)(nil),                // 31: fathom.agent.v1.Step
+	(*v12.Check)(nil),           // 32: fathom.rpc.v1.Check
 }
 var file_fathom_agent_v1_agent_proto_depIdxs = []int32{
-	20, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
-	21, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	22, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	23, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
-	24, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
-	20, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
-	22, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	23, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
-	24, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
-	20, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
-	22, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	24, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
-	20, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
-	21, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	25, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
-	24, // 15: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
-	24, // 16: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
-	26, // 17: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
-	24, // 18: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
-	24, // 19: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
-	24, // 20: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
-	27, // 21: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	0,  // 22: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
-	2,  // 23: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
-	4,  // 24: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
-	6,  // 25: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
-	8,  // 26: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
-	10, // 27: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
-	12, // 28: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
-	14, // 29: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
-	16, // 30: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
-	18, // 31: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
-	1,  // 32: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
-	3,  // 33: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
-	5,  // 34: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
-	7,  // 35: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
-	9,  // 36: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
-	11, // 37: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
-	13, // 38: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
-	15, // 39: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
-	17, // 40: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
-	19, // 41: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
-	32, // [32:42] is the sub-list for method output_type
-	22, // [22:32] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	22, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
+	23, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	24, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	25, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
+	26, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
+	22, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
+	24, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	25, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
+	26, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
+	22, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
+	24, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	26, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
+	22, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	23, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	27, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
+	28, // 15: fathom.agent.v1.RerankRequest.locate:type_name -> fathom.retrieval.v1.LocateRequest
+	29, // 16: fathom.agent.v1.RerankResponse.located:type_name -> fathom.retrieval.v1.LocateResponse
+	30, // 17: fathom.agent.v1.RerankResponse.usage:type_name -> fathom.agent.v1.Usage
+	26, // 18: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 19: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
+	31, // 20: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
+	26, // 21: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 22: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 23: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
+	32, // 24: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	0,  // 25: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
+	2,  // 26: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
+	4,  // 27: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
+	6,  // 28: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
+	8,  // 29: fathom.agent.v1.AgentService.Rerank:input_type -> fathom.agent.v1.RerankRequest
+	10, // 30: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
+	12, // 31: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
+	14, // 32: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
+	16, // 33: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
+	18, // 34: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
+	20, // 35: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
+	1,  // 36: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
+	3,  // 37: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
+	5,  // 38: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
+	7,  // 39: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
+	9,  // 40: fathom.agent.v1.AgentService.Rerank:output_type -> fathom.agent.v1.RerankResponse
+	11, // 41: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
+	13, // 42: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
+	15, // 43: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
+	17, // 44: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
+	19, // 45: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
+	21, // 46: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
+	36, // [36:47] is the sub-list for method output_type
+	25, // [25:36] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_agent_proto_init() }
@@ -1258,7 +1372,7 @@ func file_fathom_agent_v1_agent_proto_init() {
 	file_fathom_agent_v1_evidence_proto_init()
 	file_fathom_agent_v1_run_proto_init()
 	file_fathom_agent_v1_step_proto_init()
-	file_fathom_agent_v1_agent_proto_msgTypes[13].OneofWrappers = []any{
+	file_fathom_agent_v1_agent_proto_msgTypes[15].OneofWrappers = []any{
 		(*WatchRunResponse_Step)(nil),
 		(*WatchRunResponse_Activity)(nil),
 		(*WatchRunResponse_Run)(nil),
@@ -1269,7 +1383,7 @@ func file_fathom_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_agent_v1_agent_proto_rawDesc), len(file_fathom_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	AgentService_Fix_FullMethodName         = "/fathom.agent.v1.AgentService/Fix"
 	AgentService_Verify_FullMethodName      = "/fathom.agent.v1.AgentService/Verify"
 	AgentService_Investigate_FullMethodName = "/fathom.agent.v1.AgentService/Investigate"
+	AgentService_Rerank_FullMethodName      = "/fathom.agent.v1.AgentService/Rerank"
 	AgentService_GetRun_FullMethodName      = "/fathom.agent.v1.AgentService/GetRun"
 	AgentService_ListRuns_FullMethodName    = "/fathom.agent.v1.AgentService/ListRuns"
 	AgentService_WatchRun_FullMethodName    = "/fathom.agent.v1.AgentService/WatchRun"
@@ -46,6 +47,9 @@ type AgentServiceClient interface {
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// Gives what can be said of a ticket without a model: suspects, their relations, docs and tests.
 	Investigate(ctx context.Context, in *InvestigateRequest, opts ...grpc.CallOption) (*InvestigateResponse, error)
+	// Locates a ticket, in any scope, and lets the chat model reorder the best suspects. FAILED_PRECONDITION without a model.
+	// If the model fails, the order is Locate's and a notice says so.
+	Rerank(ctx context.Context, in *RerankRequest, opts ...grpc.CallOption) (*RerankResponse, error)
 	// Describes one run.
 	GetRun(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*GetRunResponse, error)
 	// Lists runs, newest first, without their ticket, patch and evidence.
@@ -102,6 +106,16 @@ func (c *agentServiceClient) Investigate(ctx context.Context, in *InvestigateReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(InvestigateResponse)
 	err := c.cc.Invoke(ctx, AgentService_Investigate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentServiceClient) Rerank(ctx context.Context, in *RerankRequest, opts ...grpc.CallOption) (*RerankResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RerankResponse)
+	err := c.cc.Invoke(ctx, AgentService_Rerank_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -192,6 +206,9 @@ type AgentServiceServer interface {
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// Gives what can be said of a ticket without a model: suspects, their relations, docs and tests.
 	Investigate(context.Context, *InvestigateRequest) (*InvestigateResponse, error)
+	// Locates a ticket, in any scope, and lets the chat model reorder the best suspects. FAILED_PRECONDITION without a model.
+	// If the model fails, the order is Locate's and a notice says so.
+	Rerank(context.Context, *RerankRequest) (*RerankResponse, error)
 	// Describes one run.
 	GetRun(context.Context, *GetRunRequest) (*GetRunResponse, error)
 	// Lists runs, newest first, without their ticket, patch and evidence.
@@ -225,6 +242,9 @@ func (UnimplementedAgentServiceServer) Verify(context.Context, *VerifyRequest) (
 }
 func (UnimplementedAgentServiceServer) Investigate(context.Context, *InvestigateRequest) (*InvestigateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Investigate not implemented")
+}
+func (UnimplementedAgentServiceServer) Rerank(context.Context, *RerankRequest) (*RerankResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Rerank not implemented")
 }
 func (UnimplementedAgentServiceServer) GetRun(context.Context, *GetRunRequest) (*GetRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRun not implemented")
@@ -333,6 +353,24 @@ func _AgentService_Investigate_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AgentServiceServer).Investigate(ctx, req.(*InvestigateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AgentService_Rerank_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RerankRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).Rerank(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_Rerank_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).Rerank(ctx, req.(*RerankRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -460,6 +498,10 @@ var AgentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Investigate",
 			Handler:    _AgentService_Investigate_Handler,
+		},
+		{
+			MethodName: "Rerank",
+			Handler:    _AgentService_Rerank_Handler,
 		},
 		{
 			MethodName: "GetRun",

@@ -86,12 +86,19 @@ func (x *Filter) GetCollection() v1.Collection {
 }
 
 type SearchRequest struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Scope  *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
-	Query  string                 `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
-	Filter *Filter                `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
-	// Zero means 10.
-	Limit         int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// A name, prose or pasted code. Required unless `like` is set.
+	Query  string  `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
+	Filter *Filter `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Hits a page. Zero means 10.
+	Limit int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// From the reply to the same request, whose snapshots it keeps.
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Give each hit's `signals`.
+	Explain bool `protobuf:"varint,6,opt,name=explain,proto3" json:"explain,omitempty"`
+	// In place of `query`: find what resembles this place, and leave the place itself out.
+	Like          *Example `protobuf:"bytes,7,opt,name=like,proto3" json:"like,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,18 +161,174 @@ func (x *SearchRequest) GetLimit() int32 {
 	return 0
 }
 
-type SearchResponse struct {
+func (x *SearchRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *SearchRequest) GetExplain() bool {
+	if x != nil {
+		return x.Explain
+	}
+	return false
+}
+
+func (x *SearchRequest) GetLike() *Example {
+	if x != nil {
+		return x.Like
+	}
+	return nil
+}
+
+// Example is a file of the scope, or a part of one.
+type Example struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means the scope's only repository.
+	Repo string `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// A qualified name, which stands for that definition.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// A line, which stands for the chunk that holds it.
+	Line          int32 `protobuf:"varint,4,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Example) Reset() {
+	*x = Example{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Example) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Example) ProtoMessage() {}
+
+func (x *Example) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Example.ProtoReflect.Descriptor instead.
+func (*Example) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Example) GetRepo() string {
+	if x != nil {
+		return x.Repo
+	}
+	return ""
+}
+
+func (x *Example) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Example) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Example) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+// Signal is one part of a score. The shares of a score's signals add up to it.
+type Signal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Hits          []*Hit                 `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
-	Snapshots     []*v1.Snapshot         `protobuf:"bytes,2,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
-	Notices       []*v1.Notice           `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         float64                `protobuf:"fixed64,2,opt,name=value,proto3" json:"value,omitempty"`
+	Share         float64                `protobuf:"fixed64,3,opt,name=share,proto3" json:"share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signal) Reset() {
+	*x = Signal{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signal) ProtoMessage() {}
+
+func (x *Signal) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signal.ProtoReflect.Descriptor instead.
+func (*Signal) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Signal) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Signal) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Signal) GetShare() float64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+type SearchResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Hits      []*Hit                 `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
+	Snapshots []*v1.Snapshot         `protobuf:"bytes,2,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices   []*v1.Notice           `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SearchResponse) Reset() {
 	*x = SearchResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[2]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -177,7 +340,7 @@ func (x *SearchResponse) String() string {
 func (*SearchResponse) ProtoMessage() {}
 
 func (x *SearchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[2]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -190,7 +353,7 @@ func (x *SearchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResponse.ProtoReflect.Descriptor instead.
 func (*SearchResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{2}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SearchResponse) GetHits() []*Hit {
@@ -214,6 +377,13 @@ func (x *SearchResponse) GetNotices() []*v1.Notice {
 	return nil
 }
 
+func (x *SearchResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type Hit struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Repo      string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
@@ -230,14 +400,16 @@ type Hit struct {
 	// Where a person can read a hit in a documentation source.
 	Url string `protobuf:"bytes,11,opt,name=url,proto3" json:"url,omitempty"`
 	// The page of a PDF, from 1.
-	Page          int32 `protobuf:"varint,12,opt,name=page,proto3" json:"page,omitempty"`
+	Page int32 `protobuf:"varint,12,opt,name=page,proto3" json:"page,omitempty"`
+	// Only with `explain`.
+	Signals       []*Signal `protobuf:"bytes,13,rep,name=signals,proto3" json:"signals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Hit) Reset() {
 	*x = Hit{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[3]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +421,7 @@ func (x *Hit) String() string {
 func (*Hit) ProtoMessage() {}
 
 func (x *Hit) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[3]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +434,7 @@ func (x *Hit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hit.ProtoReflect.Descriptor instead.
 func (*Hit) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{3}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hit) GetRepo() string {
@@ -349,6 +521,13 @@ func (x *Hit) GetPage() int32 {
 	return 0
 }
 
+func (x *Hit) GetSignals() []*Signal {
+	if x != nil {
+		return x.Signals
+	}
+	return nil
+}
+
 type GrepRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
@@ -367,7 +546,7 @@ type GrepRequest struct {
 
 func (x *GrepRequest) Reset() {
 	*x = GrepRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[4]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -379,7 +558,7 @@ func (x *GrepRequest) String() string {
 func (*GrepRequest) ProtoMessage() {}
 
 func (x *GrepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[4]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -392,7 +571,7 @@ func (x *GrepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrepRequest.ProtoReflect.Descriptor instead.
 func (*GrepRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{4}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GrepRequest) GetScope() *v1.Scope {
@@ -457,7 +636,7 @@ type GrepResponse struct {
 
 func (x *GrepResponse) Reset() {
 	*x = GrepResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[5]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +648,7 @@ func (x *GrepResponse) String() string {
 func (*GrepResponse) ProtoMessage() {}
 
 func (x *GrepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[5]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +661,7 @@ func (x *GrepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GrepResponse.ProtoReflect.Descriptor instead.
 func (*GrepResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{5}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GrepResponse) GetMatches() []*Match {
@@ -527,7 +706,7 @@ type Match struct {
 
 func (x *Match) Reset() {
 	*x = Match{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[6]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +718,7 @@ func (x *Match) String() string {
 func (*Match) ProtoMessage() {}
 
 func (x *Match) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[6]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +731,7 @@ func (x *Match) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Match.ProtoReflect.Descriptor instead.
 func (*Match) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{6}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Match) GetRepo() string {
@@ -596,14 +775,16 @@ type LocateRequest struct {
 	// The ticket's text. Its first line counts as the title.
 	Ticket string `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// How many files, and how many symbols. Zero means 10.
-	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Give each suspect's `signals`.
+	Explain       bool `protobuf:"varint,4,opt,name=explain,proto3" json:"explain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[7]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +796,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[7]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +809,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{7}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LocateRequest) GetScope() *v1.Scope {
@@ -652,6 +833,13 @@ func (x *LocateRequest) GetLimit() int32 {
 	return 0
 }
 
+func (x *LocateRequest) GetExplain() bool {
+	if x != nil {
+		return x.Explain
+	}
+	return false
+}
+
 type LocateResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Files   []*SuspectFile         `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
@@ -659,16 +847,18 @@ type LocateResponse struct {
 	// Test files that bear on the ticket.
 	Tests []*SuspectFile `protobuf:"bytes,3,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Sections of documentation that bear on the ticket.
-	Docs          []*Hit         `protobuf:"bytes,4,rep,name=docs,proto3" json:"docs,omitempty"`
-	Snapshots     []*v1.Snapshot `protobuf:"bytes,5,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
-	Notices       []*v1.Notice   `protobuf:"bytes,6,rep,name=notices,proto3" json:"notices,omitempty"`
+	Docs      []*Hit         `protobuf:"bytes,4,rep,name=docs,proto3" json:"docs,omitempty"`
+	Snapshots []*v1.Snapshot `protobuf:"bytes,5,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices   []*v1.Notice   `protobuf:"bytes,6,rep,name=notices,proto3" json:"notices,omitempty"`
+	// With several repositories in scope: those that the ticket is most likely about.
+	Repos         []*SuspectRepo `protobuf:"bytes,7,rep,name=repos,proto3" json:"repos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LocateResponse) Reset() {
 	*x = LocateResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[8]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +870,7 @@ func (x *LocateResponse) String() string {
 func (*LocateResponse) ProtoMessage() {}
 
 func (x *LocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[8]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +883,7 @@ func (x *LocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
 func (*LocateResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{8}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LocateResponse) GetFiles() []*SuspectFile {
@@ -738,20 +928,90 @@ func (x *LocateResponse) GetNotices() []*v1.Notice {
 	return nil
 }
 
+func (x *LocateResponse) GetRepos() []*SuspectRepo {
+	if x != nil {
+		return x.Repos
+	}
+	return nil
+}
+
+type SuspectRepo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Repo  string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
+	// Its share of the suspicion, from 0 to 1.
+	Score         float64  `protobuf:"fixed64,2,opt,name=score,proto3" json:"score,omitempty"`
+	Reasons       []string `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SuspectRepo) Reset() {
+	*x = SuspectRepo{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SuspectRepo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SuspectRepo) ProtoMessage() {}
+
+func (x *SuspectRepo) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SuspectRepo.ProtoReflect.Descriptor instead.
+func (*SuspectRepo) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SuspectRepo) GetRepo() string {
+	if x != nil {
+		return x.Repo
+	}
+	return ""
+}
+
+func (x *SuspectRepo) GetScore() float64 {
+	if x != nil {
+		return x.Score
+	}
+	return 0
+}
+
+func (x *SuspectRepo) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
 type SuspectFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Repo  string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
 	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	Score float64                `protobuf:"fixed64,3,opt,name=score,proto3" json:"score,omitempty"`
 	// Why it ranks here, for a person to read.
-	Reasons       []string `protobuf:"bytes,4,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	Reasons []string `protobuf:"bytes,4,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Only with `explain`.
+	Signals       []*Signal `protobuf:"bytes,5,rep,name=signals,proto3" json:"signals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SuspectFile) Reset() {
 	*x = SuspectFile{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +1023,7 @@ func (x *SuspectFile) String() string {
 func (*SuspectFile) ProtoMessage() {}
 
 func (x *SuspectFile) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +1036,7 @@ func (x *SuspectFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspectFile.ProtoReflect.Descriptor instead.
 func (*SuspectFile) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{9}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SuspectFile) GetRepo() string {
@@ -807,22 +1067,31 @@ func (x *SuspectFile) GetReasons() []string {
 	return nil
 }
 
+func (x *SuspectFile) GetSignals() []*Signal {
+	if x != nil {
+		return x.Signals
+	}
+	return nil
+}
+
 type SuspectSymbol struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Repo          string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
-	Path          string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	StartLine     int32                  `protobuf:"varint,4,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
-	EndLine       int32                  `protobuf:"varint,5,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
-	Score         float64                `protobuf:"fixed64,6,opt,name=score,proto3" json:"score,omitempty"`
-	Reasons       []string               `protobuf:"bytes,7,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Repo      string                 `protobuf:"bytes,1,opt,name=repo,proto3" json:"repo,omitempty"`
+	Path      string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Name      string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	StartLine int32                  `protobuf:"varint,4,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
+	EndLine   int32                  `protobuf:"varint,5,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
+	Score     float64                `protobuf:"fixed64,6,opt,name=score,proto3" json:"score,omitempty"`
+	Reasons   []string               `protobuf:"bytes,7,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// Only with `explain`.
+	Signals       []*Signal `protobuf:"bytes,8,rep,name=signals,proto3" json:"signals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SuspectSymbol) Reset() {
 	*x = SuspectSymbol{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1103,7 @@ func (x *SuspectSymbol) String() string {
 func (*SuspectSymbol) ProtoMessage() {}
 
 func (x *SuspectSymbol) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1116,7 @@ func (x *SuspectSymbol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspectSymbol.ProtoReflect.Descriptor instead.
 func (*SuspectSymbol) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{10}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SuspectSymbol) GetRepo() string {
@@ -899,6 +1168,13 @@ func (x *SuspectSymbol) GetReasons() []string {
 	return nil
 }
 
+func (x *SuspectSymbol) GetSignals() []*Signal {
+	if x != nil {
+		return x.Signals
+	}
+	return nil
+}
+
 type PackContextRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
@@ -919,7 +1195,7 @@ type PackContextRequest struct {
 
 func (x *PackContextRequest) Reset() {
 	*x = PackContextRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1207,7 @@ func (x *PackContextRequest) String() string {
 func (*PackContextRequest) ProtoMessage() {}
 
 func (x *PackContextRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1220,7 @@ func (x *PackContextRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackContextRequest.ProtoReflect.Descriptor instead.
 func (*PackContextRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{11}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PackContextRequest) GetScope() *v1.Scope {
@@ -1009,7 +1285,7 @@ type Focus struct {
 
 func (x *Focus) Reset() {
 	*x = Focus{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1297,7 @@ func (x *Focus) String() string {
 func (*Focus) ProtoMessage() {}
 
 func (x *Focus) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1310,7 @@ func (x *Focus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Focus.ProtoReflect.Descriptor instead.
 func (*Focus) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{12}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Focus) GetRepo() string {
@@ -1073,7 +1349,7 @@ type PackContextResponse struct {
 
 func (x *PackContextResponse) Reset() {
 	*x = PackContextResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1361,7 @@ func (x *PackContextResponse) String() string {
 func (*PackContextResponse) ProtoMessage() {}
 
 func (x *PackContextResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1374,7 @@ func (x *PackContextResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackContextResponse.ProtoReflect.Descriptor instead.
 func (*PackContextResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{13}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PackContextResponse) GetSnippets() []*Snippet {
@@ -1157,7 +1433,7 @@ type Snippet struct {
 
 func (x *Snippet) Reset() {
 	*x = Snippet{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1445,7 @@ func (x *Snippet) String() string {
 func (*Snippet) ProtoMessage() {}
 
 func (x *Snippet) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1458,7 @@ func (x *Snippet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snippet.ProtoReflect.Descriptor instead.
 func (*Snippet) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{14}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Snippet) GetHit() *Hit {
@@ -1252,7 +1528,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1540,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1553,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{15}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PrepareRequest) GetSnapshot() *v1.Snapshot {
@@ -1307,7 +1583,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1595,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1608,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{16}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PrepareResponse) GetEvent() isPrepareResponse_Event {
@@ -1387,7 +1663,7 @@ type PrepareResult struct {
 
 func (x *PrepareResult) Reset() {
 	*x = PrepareResult{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1399,7 +1675,7 @@ func (x *PrepareResult) String() string {
 func (*PrepareResult) ProtoMessage() {}
 
 func (x *PrepareResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1412,7 +1688,7 @@ func (x *PrepareResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResult.ProtoReflect.Descriptor instead.
 func (*PrepareResult) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{17}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PrepareResult) GetChunksAdded() int32 {
@@ -1447,7 +1723,7 @@ type PruneRequest struct {
 
 func (x *PruneRequest) Reset() {
 	*x = PruneRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1735,7 @@ func (x *PruneRequest) String() string {
 func (*PruneRequest) ProtoMessage() {}
 
 func (x *PruneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1748,7 @@ func (x *PruneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneRequest.ProtoReflect.Descriptor instead.
 func (*PruneRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{18}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PruneRequest) GetRepoId() string {
@@ -1497,7 +1773,7 @@ type PruneResponse struct {
 
 func (x *PruneResponse) Reset() {
 	*x = PruneResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1509,7 +1785,7 @@ func (x *PruneResponse) String() string {
 func (*PruneResponse) ProtoMessage() {}
 
 func (x *PruneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1522,7 +1798,7 @@ func (x *PruneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneResponse.ProtoReflect.Descriptor instead.
 func (*PruneResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{19}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{22}
 }
 
 type DiagnoseRequest struct {
@@ -1533,7 +1809,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1821,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1834,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{20}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{23}
 }
 
 type DiagnoseResponse struct {
@@ -1570,7 +1846,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1858,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1871,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{21}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v11.Check {
@@ -1615,17 +1891,30 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\blanguage\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\x10@R\blanguage\x12=\n" +
 	"\n" +
 	"collection\x18\x03 \x01(\x0e2\x1d.fathom.catalog.v1.CollectionR\n" +
-	"collection\"\xc3\x01\n" +
+	"collection\"\xb6\x02\n" +
 	"\rSearchRequest\x126\n" +
-	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12 \n" +
-	"\x05query\x18\x02 \x01(\tB\n" +
-	"\x82\x80\x19\x06\b\x01\x10\x80\x80\x04R\x05query\x123\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12\x1e\n" +
+	"\x05query\x18\x02 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\x05query\x123\n" +
 	"\x06filter\x18\x03 \x01(\v2\x1b.fathom.retrieval.v1.FilterR\x06filter\x12#\n" +
-	"\x05limit\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00@\x8f@R\x05limit\"\xae\x01\n" +
+	"\x05limit\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00@\x8f@R\x05limit\x12'\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\x12\x18\n" +
+	"\aexplain\x18\x06 \x01(\bR\aexplain\x120\n" +
+	"\x04like\x18\a \x01(\v2\x1c.fathom.retrieval.v1.ExampleR\x04like\"\x85\x01\n" +
+	"\aExample\x12\x1b\n" +
+	"\x04repo\x18\x01 \x01(\tB\a\x82\x80\x19\x03\x10\xff\x01R\x04repo\x12\x1d\n" +
+	"\x04path\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x04path\x12\x1b\n" +
+	"\x04name\x18\x03 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x04name\x12!\n" +
+	"\x04line\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\xc0\xff\xff\xff\xdfAR\x04line\"H\n" +
+	"\x06Signal\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x14\n" +
+	"\x05share\x18\x03 \x01(\x01R\x05share\"\xd6\x01\n" +
 	"\x0eSearchResponse\x12,\n" +
 	"\x04hits\x18\x01 \x03(\v2\x18.fathom.retrieval.v1.HitR\x04hits\x129\n" +
 	"\tsnapshots\x18\x02 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x03 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xc2\x02\n" +
+	"\anotices\x18\x03 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x12&\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken\"\xf9\x02\n" +
 	"\x03Hit\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
@@ -1642,7 +1931,8 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	" \x01(\x0e2\x1d.fathom.catalog.v1.CollectionR\n" +
 	"collection\x12\x10\n" +
 	"\x03url\x18\v \x01(\tR\x03url\x12\x12\n" +
-	"\x04page\x18\f \x01(\x05R\x04page\"\xaf\x02\n" +
+	"\x04page\x18\f \x01(\x05R\x04page\x125\n" +
+	"\asignals\x18\r \x03(\v2\x1b.fathom.retrieval.v1.SignalR\asignals\"\xaf\x02\n" +
 	"\vGrepRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
 	"\apattern\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80@R\apattern\x12\x18\n" +
@@ -1663,23 +1953,30 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
 	"\x04path\x18\x03 \x01(\tR\x04path\x12\x12\n" +
 	"\x04line\x18\x04 \x01(\x05R\x04line\x12\x12\n" +
-	"\x04text\x18\x05 \x01(\tR\x04text\"\x91\x01\n" +
+	"\x04text\x18\x05 \x01(\tR\x04text\"\xab\x01\n" +
 	"\rLocateRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
 	"\x06ticket\x18\x02 \x01(\tB\v\x82\x80\x19\a\b\x01\x10\x80\x80\x80\x02R\x06ticket\x12#\n" +
-	"\x05limit\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x00i@R\x05limit\"\xdc\x02\n" +
+	"\x05limit\x18\x03 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x00i@R\x05limit\x12\x18\n" +
+	"\aexplain\x18\x04 \x01(\bR\aexplain\"\x94\x03\n" +
 	"\x0eLocateResponse\x126\n" +
 	"\x05files\x18\x01 \x03(\v2 .fathom.retrieval.v1.SuspectFileR\x05files\x12<\n" +
 	"\asymbols\x18\x02 \x03(\v2\".fathom.retrieval.v1.SuspectSymbolR\asymbols\x126\n" +
 	"\x05tests\x18\x03 \x03(\v2 .fathom.retrieval.v1.SuspectFileR\x05tests\x12,\n" +
 	"\x04docs\x18\x04 \x03(\v2\x18.fathom.retrieval.v1.HitR\x04docs\x129\n" +
 	"\tsnapshots\x18\x05 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x06 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"e\n" +
+	"\anotices\x18\x06 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x126\n" +
+	"\x05repos\x18\a \x03(\v2 .fathom.retrieval.v1.SuspectRepoR\x05repos\"Q\n" +
+	"\vSuspectRepo\x12\x12\n" +
+	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x14\n" +
+	"\x05score\x18\x02 \x01(\x01R\x05score\x12\x18\n" +
+	"\areasons\x18\x03 \x03(\tR\areasons\"\x9c\x01\n" +
 	"\vSuspectFile\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
 	"\x05score\x18\x03 \x01(\x01R\x05score\x12\x18\n" +
-	"\areasons\x18\x04 \x03(\tR\areasons\"\xb5\x01\n" +
+	"\areasons\x18\x04 \x03(\tR\areasons\x125\n" +
+	"\asignals\x18\x05 \x03(\v2\x1b.fathom.retrieval.v1.SignalR\asignals\"\xec\x01\n" +
 	"\rSuspectSymbol\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1688,7 +1985,8 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"start_line\x18\x04 \x01(\x05R\tstartLine\x12\x19\n" +
 	"\bend_line\x18\x05 \x01(\x05R\aendLine\x12\x14\n" +
 	"\x05score\x18\x06 \x01(\x01R\x05score\x12\x18\n" +
-	"\areasons\x18\a \x03(\tR\areasons\"\xe9\x02\n" +
+	"\areasons\x18\a \x03(\tR\areasons\x125\n" +
+	"\asignals\x18\b \x03(\v2\x1b.fathom.retrieval.v1.SignalR\asignals\"\xe9\x02\n" +
 	"\x12PackContextRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12&\n" +
 	"\aqueries\x18\x02 \x03(\tB\f\x82\x80\x19\b\b\x01\x10\x80\x80\x04\x18 R\aqueries\x128\n" +
@@ -1757,88 +2055,96 @@ func file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP() []byte {
 	return file_fathom_retrieval_v1_retrieval_proto_rawDescData
 }
 
-var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_fathom_retrieval_v1_retrieval_proto_goTypes = []any{
 	(*Filter)(nil),              // 0: fathom.retrieval.v1.Filter
 	(*SearchRequest)(nil),       // 1: fathom.retrieval.v1.SearchRequest
-	(*SearchResponse)(nil),      // 2: fathom.retrieval.v1.SearchResponse
-	(*Hit)(nil),                 // 3: fathom.retrieval.v1.Hit
-	(*GrepRequest)(nil),         // 4: fathom.retrieval.v1.GrepRequest
-	(*GrepResponse)(nil),        // 5: fathom.retrieval.v1.GrepResponse
-	(*Match)(nil),               // 6: fathom.retrieval.v1.Match
-	(*LocateRequest)(nil),       // 7: fathom.retrieval.v1.LocateRequest
-	(*LocateResponse)(nil),      // 8: fathom.retrieval.v1.LocateResponse
-	(*SuspectFile)(nil),         // 9: fathom.retrieval.v1.SuspectFile
-	(*SuspectSymbol)(nil),       // 10: fathom.retrieval.v1.SuspectSymbol
-	(*PackContextRequest)(nil),  // 11: fathom.retrieval.v1.PackContextRequest
-	(*Focus)(nil),               // 12: fathom.retrieval.v1.Focus
-	(*PackContextResponse)(nil), // 13: fathom.retrieval.v1.PackContextResponse
-	(*Snippet)(nil),             // 14: fathom.retrieval.v1.Snippet
-	(*PrepareRequest)(nil),      // 15: fathom.retrieval.v1.PrepareRequest
-	(*PrepareResponse)(nil),     // 16: fathom.retrieval.v1.PrepareResponse
-	(*PrepareResult)(nil),       // 17: fathom.retrieval.v1.PrepareResult
-	(*PruneRequest)(nil),        // 18: fathom.retrieval.v1.PruneRequest
-	(*PruneResponse)(nil),       // 19: fathom.retrieval.v1.PruneResponse
-	(*DiagnoseRequest)(nil),     // 20: fathom.retrieval.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),    // 21: fathom.retrieval.v1.DiagnoseResponse
-	(v1.Collection)(0),          // 22: fathom.catalog.v1.Collection
-	(*v1.Scope)(nil),            // 23: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),         // 24: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),           // 25: fathom.catalog.v1.Notice
-	(*v1.Progress)(nil),         // 26: fathom.catalog.v1.Progress
-	(*v11.Check)(nil),           // 27: fathom.rpc.v1.Check
+	(*Example)(nil),             // 2: fathom.retrieval.v1.Example
+	(*Signal)(nil),              // 3: fathom.retrieval.v1.Signal
+	(*SearchResponse)(nil),      // 4: fathom.retrieval.v1.SearchResponse
+	(*Hit)(nil),                 // 5: fathom.retrieval.v1.Hit
+	(*GrepRequest)(nil),         // 6: fathom.retrieval.v1.GrepRequest
+	(*GrepResponse)(nil),        // 7: fathom.retrieval.v1.GrepResponse
+	(*Match)(nil),               // 8: fathom.retrieval.v1.Match
+	(*LocateRequest)(nil),       // 9: fathom.retrieval.v1.LocateRequest
+	(*LocateResponse)(nil),      // 10: fathom.retrieval.v1.LocateResponse
+	(*SuspectRepo)(nil),         // 11: fathom.retrieval.v1.SuspectRepo
+	(*SuspectFile)(nil),         // 12: fathom.retrieval.v1.SuspectFile
+	(*SuspectSymbol)(nil),       // 13: fathom.retrieval.v1.SuspectSymbol
+	(*PackContextRequest)(nil),  // 14: fathom.retrieval.v1.PackContextRequest
+	(*Focus)(nil),               // 15: fathom.retrieval.v1.Focus
+	(*PackContextResponse)(nil), // 16: fathom.retrieval.v1.PackContextResponse
+	(*Snippet)(nil),             // 17: fathom.retrieval.v1.Snippet
+	(*PrepareRequest)(nil),      // 18: fathom.retrieval.v1.PrepareRequest
+	(*PrepareResponse)(nil),     // 19: fathom.retrieval.v1.PrepareResponse
+	(*PrepareResult)(nil),       // 20: fathom.retrieval.v1.PrepareResult
+	(*PruneRequest)(nil),        // 21: fathom.retrieval.v1.PruneRequest
+	(*PruneResponse)(nil),       // 22: fathom.retrieval.v1.PruneResponse
+	(*DiagnoseRequest)(nil),     // 23: fathom.retrieval.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 24: fathom.retrieval.v1.DiagnoseResponse
+	(v1.Collection)(0),          // 25: fathom.catalog.v1.Collection
+	(*v1.Scope)(nil),            // 26: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),         // 27: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),           // 28: fathom.catalog.v1.Notice
+	(*v1.Progress)(nil),         // 29: fathom.catalog.v1.Progress
+	(*v11.Check)(nil),           // 30: fathom.rpc.v1.Check
 }
 var file_fathom_retrieval_v1_retrieval_proto_depIdxs = []int32{
-	22, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
-	23, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
+	25, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
+	26, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
 	0,  // 2: fathom.retrieval.v1.SearchRequest.filter:type_name -> fathom.retrieval.v1.Filter
-	3,  // 3: fathom.retrieval.v1.SearchResponse.hits:type_name -> fathom.retrieval.v1.Hit
-	24, // 4: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	25, // 5: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
-	22, // 6: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
-	23, // 7: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
-	0,  // 8: fathom.retrieval.v1.GrepRequest.filter:type_name -> fathom.retrieval.v1.Filter
-	6,  // 9: fathom.retrieval.v1.GrepResponse.matches:type_name -> fathom.retrieval.v1.Match
-	24, // 10: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	25, // 11: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
-	23, // 12: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
-	9,  // 13: fathom.retrieval.v1.LocateResponse.files:type_name -> fathom.retrieval.v1.SuspectFile
-	10, // 14: fathom.retrieval.v1.LocateResponse.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
-	9,  // 15: fathom.retrieval.v1.LocateResponse.tests:type_name -> fathom.retrieval.v1.SuspectFile
-	3,  // 16: fathom.retrieval.v1.LocateResponse.docs:type_name -> fathom.retrieval.v1.Hit
-	24, // 17: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	25, // 18: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
-	23, // 19: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
-	12, // 20: fathom.retrieval.v1.PackContextRequest.focus:type_name -> fathom.retrieval.v1.Focus
-	0,  // 21: fathom.retrieval.v1.PackContextRequest.filter:type_name -> fathom.retrieval.v1.Filter
-	14, // 22: fathom.retrieval.v1.PackContextResponse.snippets:type_name -> fathom.retrieval.v1.Snippet
-	24, // 23: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	25, // 24: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
-	3,  // 25: fathom.retrieval.v1.Snippet.hit:type_name -> fathom.retrieval.v1.Hit
-	24, // 26: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	26, // 27: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
-	17, // 28: fathom.retrieval.v1.PrepareResponse.result:type_name -> fathom.retrieval.v1.PrepareResult
-	25, // 29: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
-	27, // 30: fathom.retrieval.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	1,  // 31: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
-	4,  // 32: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
-	7,  // 33: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
-	11, // 34: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
-	15, // 35: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
-	18, // 36: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
-	20, // 37: fathom.retrieval.v1.RetrievalService.Diagnose:input_type -> fathom.retrieval.v1.DiagnoseRequest
-	2,  // 38: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
-	5,  // 39: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
-	8,  // 40: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
-	13, // 41: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
-	16, // 42: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
-	19, // 43: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
-	21, // 44: fathom.retrieval.v1.RetrievalService.Diagnose:output_type -> fathom.retrieval.v1.DiagnoseResponse
-	38, // [38:45] is the sub-list for method output_type
-	31, // [31:38] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	2,  // 3: fathom.retrieval.v1.SearchRequest.like:type_name -> fathom.retrieval.v1.Example
+	5,  // 4: fathom.retrieval.v1.SearchResponse.hits:type_name -> fathom.retrieval.v1.Hit
+	27, // 5: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	28, // 6: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
+	25, // 7: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
+	3,  // 8: fathom.retrieval.v1.Hit.signals:type_name -> fathom.retrieval.v1.Signal
+	26, // 9: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
+	0,  // 10: fathom.retrieval.v1.GrepRequest.filter:type_name -> fathom.retrieval.v1.Filter
+	8,  // 11: fathom.retrieval.v1.GrepResponse.matches:type_name -> fathom.retrieval.v1.Match
+	27, // 12: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	28, // 13: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
+	26, // 14: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	12, // 15: fathom.retrieval.v1.LocateResponse.files:type_name -> fathom.retrieval.v1.SuspectFile
+	13, // 16: fathom.retrieval.v1.LocateResponse.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
+	12, // 17: fathom.retrieval.v1.LocateResponse.tests:type_name -> fathom.retrieval.v1.SuspectFile
+	5,  // 18: fathom.retrieval.v1.LocateResponse.docs:type_name -> fathom.retrieval.v1.Hit
+	27, // 19: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	28, // 20: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
+	11, // 21: fathom.retrieval.v1.LocateResponse.repos:type_name -> fathom.retrieval.v1.SuspectRepo
+	3,  // 22: fathom.retrieval.v1.SuspectFile.signals:type_name -> fathom.retrieval.v1.Signal
+	3,  // 23: fathom.retrieval.v1.SuspectSymbol.signals:type_name -> fathom.retrieval.v1.Signal
+	26, // 24: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
+	15, // 25: fathom.retrieval.v1.PackContextRequest.focus:type_name -> fathom.retrieval.v1.Focus
+	0,  // 26: fathom.retrieval.v1.PackContextRequest.filter:type_name -> fathom.retrieval.v1.Filter
+	17, // 27: fathom.retrieval.v1.PackContextResponse.snippets:type_name -> fathom.retrieval.v1.Snippet
+	27, // 28: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	28, // 29: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
+	5,  // 30: fathom.retrieval.v1.Snippet.hit:type_name -> fathom.retrieval.v1.Hit
+	27, // 31: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	29, // 32: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
+	20, // 33: fathom.retrieval.v1.PrepareResponse.result:type_name -> fathom.retrieval.v1.PrepareResult
+	28, // 34: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
+	30, // 35: fathom.retrieval.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	1,  // 36: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
+	6,  // 37: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
+	9,  // 38: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
+	14, // 39: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
+	18, // 40: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
+	21, // 41: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
+	23, // 42: fathom.retrieval.v1.RetrievalService.Diagnose:input_type -> fathom.retrieval.v1.DiagnoseRequest
+	4,  // 43: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
+	7,  // 44: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
+	10, // 45: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
+	16, // 46: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
+	19, // 47: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
+	22, // 48: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
+	24, // 49: fathom.retrieval.v1.RetrievalService.Diagnose:output_type -> fathom.retrieval.v1.DiagnoseResponse
+	43, // [43:50] is the sub-list for method output_type
+	36, // [36:43] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_fathom_retrieval_v1_retrieval_proto_init() }
@@ -1846,8 +2152,8 @@ func file_fathom_retrieval_v1_retrieval_proto_init() {
 	if File_fathom_retrieval_v1_retrieval_proto != nil {
 		return
 	}
-	file_fathom_retrieval_v1_retrieval_proto_msgTypes[11].OneofWrappers = []any{}
-	file_fathom_retrieval_v1_retrieval_proto_msgTypes[16].OneofWrappers = []any{
+	file_fathom_retrieval_v1_retrieval_proto_msgTypes[14].OneofWrappers = []any{}
+	file_fathom_retrieval_v1_retrieval_proto_msgTypes[19].OneofWrappers = []any{
 		(*PrepareResponse_Progress)(nil),
 		(*PrepareResponse_Result)(nil),
 	}
@@ -1857,7 +2163,7 @@ func file_fathom_retrieval_v1_retrieval_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_retrieval_v1_retrieval_proto_rawDesc), len(file_fathom_retrieval_v1_retrieval_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,7 +20,8 @@ const maxListedTests = 20
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"fence": text.Fence,
+		"fence":  text.Fence,
+		"number": func(i int) int { return i + 1 },
 		"some": func(tests []*agentv1.TestChange) []*agentv1.TestChange {
 			return tests[:min(len(tests), maxListedTests)]
 		},

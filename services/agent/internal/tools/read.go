@@ -35,7 +35,11 @@ func (b Box) search(ctx context.Context, args arguments, collection catalogv1.Co
 	var rows []string
 	for _, h := range reply.GetHits() {
 		code := tokens.Clip(h.GetText(), b.Budget/(len(reply.GetHits())+1))
-		rows = append(rows, fmt.Sprintf("%s:%d-%d %s\n%s", h.GetPath(), h.GetStartLine(), h.GetEndLine(), h.GetSymbol(), text.Fence("", code)))
+		place := fmt.Sprintf("%s:%d-%d", h.GetPath(), h.GetStartLine(), h.GetEndLine())
+		if h.GetUrl() != "" { // It is no file of the repository, so its path would mislead.
+			place = h.GetUrl()
+		}
+		rows = append(rows, fmt.Sprintf("%s %s\n%s", place, h.GetSymbol(), text.Fence("", code)))
 	}
 	return listing(rows, false, reply.GetNotices()), err
 }

@@ -3,6 +3,7 @@ package corpus
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -41,6 +42,12 @@ func (f *File) Bytes() []byte { return f.part.read(sectionText, f.record.text) }
 
 // Length counts the terms of the file's text.
 func (f *File) Length() int { return int(f.record.lengths[Body]) }
+
+// Size is from 0 to 1, by the logarithm of the file's length.
+func (f *File) Size() float64 {
+	const hugeFile = 50_000 // terms
+	return min(math.Log1p(float64(f.Length()))/math.Log(hugeFile), 1)
+}
 
 func (f *File) chunks() []uint64 {
 	return mapped.Cast[uint64](f.part.read(sectionChunks, f.record.chunks))

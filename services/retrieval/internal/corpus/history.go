@@ -1,8 +1,8 @@
 package corpus
 
 import (
-	"cmp"
 	"errors"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,8 +21,10 @@ const (
 	maxCommitFiles  = 30
 	maxMessageBytes = 600
 	maxSubjectBytes = 100
+	idDigits        = 12
 	// historiesKept covers the refs and the runs of a repository that are in use at once.
-	historiesKept = 8
+	historiesKept  = 8
+	historyVersion = "history-2 " + terms.Version
 )
 
 // HistoryFolder holds histories, which are made when a query first needs them.
@@ -33,19 +35,25 @@ const (
 	sectionCommits = iota
 	sectionSubjects
 	sectionTouched
+	sectionPaths
 	sectionMessages
 )
 
 type commitRecord struct {
 	subject, touched span
 	length           uint32
+	// id is the start of the commit's.
+	id [idDigits]byte
 }
 
 // HistoryBuilder collects commits, newest first. The zero value is ready.
 type HistoryBuilder struct {
 	commits  []commitRecord
 	subjects []byte
-	touched  []uint64
+	touched  []uint32
+	// paths holds the hash of each path that touched counts, and numbers is its reverse.
+	paths    []uint64
+	numbers  map[string]uint32
 	messages [][]terms.Freq
 }
 
@@ -56,10 +64,17 @@ func (b *HistoryBuilder) Add(c *catalogv1.Commit) {
 	}
 	list := terms.Of(text.Head(c.GetMessage(), maxMessageBytes))
 	r := commitRecord{subject: span{from: uint32(len(b.subjects))}, touched: span{from: uint32(len(b.touched))}, length: uint32(len(list))}
+	copy(r.id[:], c.GetId())
 	subject, _, _ := strings.Cut(c.GetMessage(), "\n")
 	b.subjects = append(b.subjects, text.Head(subject, maxSubjectBytes)...)
 	for _, p := range c.GetPaths() {
-		b.touched = append(b.touched, segment.Hash(p))
+		if _, known := b.numbers[p]; !known {
+			if b.numbers == nil {
+				b.numbers = map[string]uint32{}
+			}
+			b.numbers[p], b.paths = uint32(len(b.paths)), append(b.paths, segment.Hash(p))
+		}
+		b.touched = append(b.touched, b.numbers[p])
 	}
 	r.subject.to, r.touched.to = uint32(len(b.subjects)), uint32(len(b.touched))
 	b.commits, b.messages = append(b.commits, r), append(b.messages, terms.Count(list))
@@ -75,67 +90,92 @@ func (r Repo) WriteHistory(commit string, b *HistoryBuilder) error {
 	for _, e := range entries[min(len(entries), historiesKept-1):] {
 		err = errors.Join(err, os.RemoveAll(r.historyPath(e.Name())))
 	}
-	sections := append([][]byte{sectionCommits: mapped.Bytes(b.commits), sectionSubjects: b.subjects, sectionTouched: mapped.Bytes(b.touched)},
+	sections := append([][]byte{sectionCommits: mapped.Bytes(b.commits), sectionSubjects: b.subjects, sectionTouched: mapped.Bytes(b.touched), sectionPaths: mapped.Bytes(b.paths)},
 		postings.Encode(len(b.messages), func(i int) []terms.Freq { return b.messages[i] })...)
-	return errors.Join(err, mapped.Write(r.historyPath(commit), Version, sections...))
+	return errors.Join(err, mapped.Write(r.historyPath(commit), historyVersion, sections...))
 }
 
-// Commit is a past commit whose message matches a query.
-type Commit struct {
-	Subject string
-	Score   float64
-	// Files are those that it touched and that the view still has.
-	Files []*File
+// History is the commits up to one, newest first, with the files of a View. Its methods must run under mapped.Guard.
+type History struct {
+	file    *mapped.File
+	commits []commitRecord
+	touched []uint32
+	// files has nil for a path that the view lacks.
+	files []*File
 }
 
-// SearchHistory returns the best commits up to commit by BM25, the newer first among equals.
-// It returns mapped.ErrDamaged if that history is not stored.
-func (r Repo) SearchHistory(commit string, v *View, query []terms.Freq, limit int) (found []Commit, err error) {
-	f, err := r.Pool.Open(r.historyPath(commit), Version)
+// OpenHistory returns mapped.ErrDamaged if that history is not stored. The caller must Close it.
+func (r Repo) OpenHistory(commit string, v *View) (*History, error) {
+	f, err := r.Pool.Open(r.historyPath(commit), historyVersion)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Release()
+	h := &History{file: f}
 	err = mapped.Guard(func() error {
-		commits, touched := mapped.Array[commitRecord](f, sectionCommits), mapped.Array[uint64](f, sectionTouched)
-		scores := scoreCommits(commits, postings.Read(f, sectionMessages), query)
-		var order []int
-		for i, score := range scores {
-			if score > 0 {
-				order = append(order, i)
-			}
-		}
-		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b) })
-		for _, i := range order[:min(len(order), limit)] {
-			c := commits[i]
-			match := Commit{Subject: string(f.Range(sectionSubjects, int(c.subject.from), int(c.subject.to))), Score: scores[i]}
-			for _, hash := range touched[c.touched.from:c.touched.to] {
-				if file := v.byHash(hash); file != nil {
-					match.Files = append(match.Files, file)
-				}
-			}
-			found = append(found, match)
+		h.commits, h.touched = mapped.Array[commitRecord](f, sectionCommits), mapped.Array[uint32](f, sectionTouched)
+		for _, hash := range mapped.Array[uint64](f, sectionPaths) {
+			h.files = append(h.files, v.byHash(hash))
 		}
 		return nil
 	})
-	return found, err
+	if err != nil {
+		f.Release()
+		return nil, err
+	}
+	return h, nil
 }
 
-func scoreCommits(commits []commitRecord, messages postings.Index, query []terms.Freq) []float64 {
+// Close gives up the map.
+func (h *History) Close() { h.file.Release() }
+
+// Len counts the commits.
+func (h *History) Len() int { return len(h.commits) }
+
+// Subject is the first line of a commit's message.
+func (h *History) Subject(commit int) string {
+	at := h.commits[commit].subject
+	return string(h.file.Range(sectionSubjects, int(at.from), int(at.to)))
+}
+
+// AppendFiles appends the files that a commit touched and that the view still has.
+func (h *History) AppendFiles(files []*File, commit int) []*File {
+	at := h.commits[commit].touched
+	for _, path := range h.touched[at.from:at.to] {
+		if f := h.files[path]; f != nil {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// Find yields the commits whose messages hold a term.
+func (h *History) Find(t terms.Term) iter.Seq2[int, uint32] {
+	return postings.Read(h.file, sectionMessages).Find(t)
+}
+
+// WithID returns the commit whose id starts with some digits, or -1.
+func (h *History) WithID(digits string) int {
+	digits = digits[:min(len(digits), idDigits)]
+	return slices.IndexFunc(h.commits, func(c commitRecord) bool { return string(c.id[:len(digits)]) == digits })
+}
+
+// Score returns the BM25 score of each commit's message.
+func (h *History) Score(query []terms.Freq) []float64 {
 	var length float64
-	for _, c := range commits {
+	for _, c := range h.commits {
 		length += float64(c.length)
 	}
-	q := weigh(query, len(commits), length, func(t terms.Term) (with int) {
+	messages := postings.Read(h.file, sectionMessages)
+	q := weigh(query, len(h.commits), length, func(t terms.Term) (with int) {
 		for range messages.Find(t) {
 			with++
 		}
 		return with
 	})
-	scores := make([]float64, len(commits))
+	scores := make([]float64, len(h.commits))
 	for _, t := range q.Terms {
 		for i, count := range messages.Find(t.Term) {
-			scores[i] += t.Weight * terms.Saturate(count, commits[i].length, q.MeanLength)
+			scores[i] += t.Weight * terms.Saturate(count, h.commits[i].length, q.MeanLength)
 		}
 	}
 	return scores

@@ -86,6 +86,13 @@ func (v *View) Lookup(path string) *File {
 	return nil
 }
 
+// HasFolder reports whether any file is below a folder.
+func (v *View) HasFolder(folder string) bool {
+	folder += "/"
+	i, _ := slices.BinarySearchFunc(v.Files, folder, func(f File, p string) int { return strings.Compare(f.Path, p) })
+	return i < len(v.Files) && strings.HasPrefix(v.Files[i].Path, folder)
+}
+
 func (v *View) byHash(pathHash uint64) *File {
 	if m := v.member(pathHash); m != nil {
 		return &v.Files[m.id]

@@ -3,12 +3,9 @@ package index
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
-	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
@@ -109,37 +106,4 @@ func (r *Reader) Vectors(ctx context.Context, repo *Repo, keys []store.Key) ([][
 		return r.index.Store.Vectors(ctx, p, keys)
 	}
 	return make([][]float32, len(keys)), nil
-}
-
-// History returns the commits up to the snapshot's whose messages match best.
-// A commit's history is indexed when it is first asked for, so that indexing does not pay for it.
-func (r *Reader) History(ctx context.Context, repo *Repo, query []terms.Freq, limit int) ([]corpus.Commit, error) {
-	s := repo.Snapshot
-	if s.GetCommit() == "" {
-		return nil, nil
-	}
-	if err := checkIDs(s.GetCommit()); err != nil {
-		return nil, err
-	}
-	files := r.index.corpus(s.GetRepoId())
-	if commits, err := files.SearchHistory(s.GetCommit(), repo.View, query, limit); !errors.Is(err, mapped.ErrDamaged) {
-		return commits, err
-	}
-	var history corpus.HistoryBuilder
-	stream, err := r.index.Catalog.ReadHistory(ctx, &catalogv1.ReadHistoryRequest{RepoId: s.GetRepoId(), Commit: s.GetCommit()})
-	if err == nil {
-		err = rpc.Each(stream, func(reply *catalogv1.ReadHistoryResponse) error {
-			for _, c := range reply.GetCommits() {
-				history.Add(c)
-			}
-			return nil
-		})
-	}
-	if err == nil {
-		err = files.WriteHistory(s.GetCommit(), &history)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("indexing the history: %w", err)
-	}
-	return files.SearchHistory(s.GetCommit(), repo.View, query, limit)
 }

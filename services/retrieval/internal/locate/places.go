@@ -130,9 +130,12 @@ func (l *locator) readPlaces() {
 	slices.Reverse(outerFirst)
 	depth := 0.0
 	for _, at := range slices.Concat(outerFirst, innerFirst) {
-		weight := at.certainty * (0.3 + 0.7/(1+depth/2))
+		weight := at.certainty * (0.5 + 0.5/(1+depth/2))
 		for _, s := range at.files {
 			s.raise(stackFrame, weight, fmt.Sprintf("the ticket points at line %d", at.line))
+			if depth < 0.5 {
+				s.values[innermost] = max(s.values[innermost], at.certainty)
+			}
 			if len(s.frames) < maxNamesakes*maxNamesakes {
 				s.frames = append(s.frames, frame{at.place, weight})
 			}

@@ -18,19 +18,16 @@ const linesBeforeFailure = 8
 
 var testAffix = regexp.MustCompile(`^tests?_|[._-](tests?|spec)$|(Tests?|Spec|Cest)$`)
 
-// readTests follows the tests that bear on the ticket to their subjects. When a test fails on an assertion,
+// readTests follows the tests that the ticket points at to their subjects. When a test fails on an assertion,
 // its output names only the test, and the fault is in what the test calls.
 func (l *locator) readTests(tests []*suspect) error {
-	for i, test := range tests {
-		pointedAt := test.values[stackFrame] > 0 || test.values[quotedPath] > 0
-		credit := 0.6 / float64(i+1)
-		if pointedAt {
-			credit = 1
-		}
-		namesakes := slices.DeleteFunc(slices.Clone(l.directory.byModule[testAffix.ReplaceAllString(path.Base(modulePath(test.Path)), "")]),
-			func(s *suspect) bool { return s.Role != corpus.Source || s.repo != test.repo })
-		for _, s := range namesakes {
-			s.raise(testedBy, credit/float64(len(namesakes)), "it is tested by "+test.Path)
+	for _, test := range tests {
+		if test.values[stackFrame] > 0 || test.values[quotedPath] > 0 {
+			namesakes := slices.DeleteFunc(slices.Clone(l.directory.byModule[testAffix.ReplaceAllString(path.Base(modulePath(test.Path)), "")]),
+				func(s *suspect) bool { return s.Role != corpus.Source || s.repo != test.repo })
+			for _, s := range namesakes {
+				s.raise(failingTest, 1/float64(len(namesakes)), "it is tested by "+test.Path)
+			}
 		}
 		content, err := l.reader.Content(test.File)
 		if err != nil {
@@ -45,12 +42,12 @@ func (l *locator) readTests(tests []*suspect) error {
 	for _, name := range slices.Sorted(maps.Keys(l.called)) {
 		files := l.definers(name, false)
 		for _, s := range files {
-			s.add(testedBy, 1/float64(len(files)), usedByTest(name, l.called[name]))
+			s.add(failingTest, 1/float64(len(files)), usedByTest(name, l.called[name]))
 		}
 	}
 	for _, s := range l.files {
-		// A failing test is stronger evidence than a test that is merely near, so this signal may pass 1.
-		s.values[testedBy] = min(s.values[testedBy], 2.5)
+		// A failing test that uses much of a file says more than any word, so this signal may pass 1.
+		s.values[failingTest] = min(s.values[failingTest], 2.5)
 	}
 	return nil
 }
@@ -64,7 +61,8 @@ func (l *locator) failingCode(test *suspect, content *corpus.Content) string {
 	var code []string
 	for _, d := range content.GetDefinitions() {
 		name := corpus.LastName(d.GetName())
-		if isFunction(d) && strings.HasPrefix(strings.ToLower(name), "test") && terms.IsCompound(name) && l.ticket.names[name] > 0 {
+		_, named := l.ticket.names[name]
+		if named && isFunction(d) && strings.HasPrefix(strings.ToLower(name), "test") && terms.IsCompound(name) {
 			code = append(code, content.Span(d.GetStartLine(), d.GetEndLine()))
 		}
 	}

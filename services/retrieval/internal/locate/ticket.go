@@ -2,9 +2,8 @@ package locate
 
 import (
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
@@ -12,39 +11,46 @@ import (
 
 const (
 	maxTitleBytes = 400
-	// maxGistBytes is how much of a ticket is embedded. A mean over more would blur.
+	// maxGistBytes is how much of a ticket is searched for as a query.
 	maxGistBytes = 1500
-	maxNames     = 20_000
-	maxNameBytes = 512
-	phraseWords  = 4
+	// leadTerms is how much prose counts as the start of a ticket, where reporters say what it is about.
+	leadTerms     = 60
+	phraseWords   = 4
+	maxReferences = 20
+)
+
+// wording is one way to make a query of a ticket.
+type wording int
+
+const (
+	ofTitle wording = iota
+	ofLead
+	ofWhole
+	// ofTitlePairs is the identifiers that the title's words would make.
+	ofTitlePairs
+	wordingCount
 )
 
 // ticket is a bug report, a request or a failing test's output, taken apart.
 type ticket struct {
-	gist        string
-	title, full []terms.Freq
-	// names are the identifiers and "Owner.member" pairs written as code, each with how much it counts.
-	names map[string]float64
+	title, gist string
+	words       [wordingCount][]terms.Freq
+	names       map[string]mention
 	// places are the words that could be files or modules, in order.
-	places  []place
+	places []place
+	// phrases has true for one of an error's message.
 	phrases map[phrase]bool
-}
-
-type place struct {
-	name string
-	// line is not zero for a stack frame.
-	line int32
-	// context is the frame's text, which usually names its function.
-	context string
+	// commits are what may be commits' ids, and numbers those of other tickets and of pull requests.
+	commits, numbers []string
 }
 
 type phrase [phraseWords]terms.Term
 
 var (
-	comment = regexp.MustCompile(`(?s)<!--.*?-->`)
-	colour  = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
-	// lineNumber is what follows a path in the stack traces of Python, Go, Java, JavaScript, PHP, Ruby, C# and Rust.
-	lineNumber = regexp.MustCompile(`^(?::|", line |\(| on line |:line |#L)(\d{1,8})`)
+	comment   = regexp.MustCompile(`(?s)<!--.*?-->`)
+	colour    = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+	webLink   = regexp.MustCompile(`https?://\S+`)
+	reference = regexp.MustCompile(`(?:[^/\w]#|/pull/|/issues/|/ticket/|\bgh-|\bPR ?)(\d{3,6})\b|(?:^|[\s(\[\x60]|/commit/)([0-9a-f]{7,40})\b`)
 )
 
 func parseTicket(source string) *ticket {
@@ -53,42 +59,69 @@ func parseTicket(source string) *ticket {
 	if rest := comment.ReplaceAllString(source, " "); strings.TrimSpace(rest) != "" {
 		source = rest
 	}
-	source = strings.TrimSpace(source)
-	title, _, _ := strings.Cut(text.Head(source, maxTitleBytes), "\n")
-	t := &ticket{
-		gist: text.Head(source, maxGistBytes), title: terms.Count(appendTelling(nil, title)),
-		names: map[string]float64{}, phrases: map[phrase]bool{},
-	}
+	t := &ticket{names: map[string]mention{}, phrases: map[phrase]bool{}}
 	var (
-		full     []terms.Term
-		previous string
+		lead, whole []terms.Term
+		previous    string
+		c           classifier
 		// A log repeats its lines, and they are no more telling for it.
 		seen = map[string]bool{}
 	)
-	for i, line := range text.Lines(source) {
-		if !seen[line] {
+	for _, line := range text.Lines(strings.TrimSpace(source)) {
+		if in := c.part(line); in != boilerplate && !seen[line] {
 			seen[line] = true
-			full = appendTelling(full, line)
-			eachPhrase(line, func(p phrase) { t.phrases[p] = true })
-			t.readMentions(line, previous, i == 0)
+			t.readMentions(line, previous, in)
+			plain, from := t.readLine(line, in), len(whole)
+			if whole = appendTelling(whole, plain); in <= prose && len(lead) < leadTerms {
+				lead = append(lead, whole[from:min(len(whole), from+leadTerms)]...)
+			}
 		}
 		previous = line
 	}
-	t.full = terms.Count(full)
+	t.gist = text.Head(strings.TrimSpace(t.gist), maxGistBytes)
+	t.words = [...][]terms.Freq{
+		ofTitle: terms.Count(appendTelling(nil, t.title)), ofLead: terms.Count(lead), ofWhole: terms.Count(whole), ofTitlePairs: terms.Count(terms.Pairs(t.title)),
+	}
 	return t
 }
 
-// appendTelling appends a line's terms but for stop words and small numbers, which are versions, lines and counts.
+// readLine takes a line's references and phrases, and returns it without its links.
+func (t *ticket) readLine(line string, in part) string {
+	if in <= prose && len(t.commits)+len(t.numbers) < maxReferences {
+		for _, m := range reference.FindAllStringSubmatch(line, maxReferences) {
+			if m[1] != "" && !slices.Contains(t.numbers, m[1]) {
+				t.numbers = append(t.numbers, m[1])
+			} else if m[2] != "" && !slices.Contains(t.commits, m[2]) {
+				t.commits = append(t.commits, m[2])
+			}
+		}
+	}
+	if strings.Contains(line, "://") {
+		line = webLink.ReplaceAllString(line, " ")
+	}
+	if in == title {
+		t.title = text.Head(line, maxTitleBytes)
+	}
+	if len(t.gist) < maxGistBytes {
+		t.gist += text.Head(line, maxGistBytes) + "\n"
+	}
+	eachPhrase(line, func(p phrase) { t.phrases[p] = t.phrases[p] || in == failure })
+	return line
+}
+
+// appendTelling appends a line's terms but for the words of any report, and small numbers, which are versions, lines and counts.
 func appendTelling(dst []terms.Term, line string) []terms.Term {
 	for word := range terms.Words(line) {
-		if smallNumber := len(word) <= 2 && strings.Trim(word, "0123456789") == ""; !smallNumber && !terms.IsStopWord(word) {
+		smallNumber := len(word) <= 2 && strings.Trim(word, "0123456789") == ""
+		if !smallNumber && !terms.IsStopWord(word) && !reportWords()[strings.ToLower(word)] {
 			dst = terms.Append(dst, word)
 		}
 	}
 	return dst
 }
 
-// eachPhrase calls fn with every run of phraseWords words in a line.
+// eachPhrase calls fn with every run of phraseWords words in a line. It skips numbers and single letters, so that
+// a message meets the format that it was printed from.
 func eachPhrase(line string, fn func(phrase)) {
 	var (
 		p       phrase
@@ -96,6 +129,9 @@ func eachPhrase(line string, fn func(phrase)) {
 		n       int
 	)
 	for word := range terms.Words(line) {
+		if len(word) == 1 || word[0] >= '0' && word[0] <= '9' {
+			continue
+		}
 		if scratch = terms.Append(scratch[:0], word); len(scratch) == 0 {
 			continue
 		}
@@ -104,66 +140,5 @@ func eachPhrase(line string, fn func(phrase)) {
 		if n++; n >= phraseWords {
 			fn(p)
 		}
-	}
-}
-
-func outsideName(r rune) bool {
-	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`_-./\@+`, r)
-}
-
-func (t *ticket) readMentions(line, previous string, isTitle bool) {
-	weight := 0.5
-	if isTitle {
-		weight = 1
-	}
-	for rest := line; ; {
-		start := strings.IndexFunc(rest, func(r rune) bool { return !outsideName(r) })
-		if start < 0 {
-			return
-		}
-		before, word := rest[:start], rest[start:]
-		if end := strings.IndexFunc(word, outsideName); end >= 0 {
-			word = word[:end]
-		}
-		rest = rest[start+len(word):]
-		if word = strings.TrimRight(word, ".-"); len(word) > maxNameBytes {
-			continue
-		}
-		if strings.ContainsAny(word, `./\`) && strings.ContainsFunc(word, unicode.IsLetter) {
-			p := place{name: strings.ReplaceAll(word, `\`, "/")}
-			if m := lineNumber.FindStringSubmatch(rest); m != nil {
-				number, _ := strconv.Atoi(m[1])
-				// Go prints a frame's function on the line above.
-				if p.line, p.context = int32(number), text.Head(line, maxNameBytes); strings.HasSuffix(word, ".go") {
-					p.context = text.Head(previous, maxNameBytes)
-				}
-			}
-			t.places = append(t.places, p)
-		}
-		if !strings.Contains(word, "/") {
-			t.readNames(word, weight, strings.HasPrefix(rest, "(") || strings.HasSuffix(before, "`") || strings.HasSuffix(before, "::"))
-		}
-	}
-}
-
-// readNames takes the identifiers of a dotted word. A plain word counts only if it is marked as code.
-func (t *ticket) readNames(dotted string, weight float64, marked bool) {
-	want := func(name string, weight float64) {
-		if len(t.names) < maxNames {
-			t.names[name] = max(t.names[name], weight)
-		}
-	}
-	owner := ""
-	for word := range terms.Words(dotted) {
-		switch {
-		case terms.IsCompound(word), marked:
-			want(word, weight)
-		case owner != "", unicode.IsUpper(rune(word[0])) && !terms.IsStopWord(word):
-			want(word, weight/2)
-		}
-		if owner != "" {
-			want(owner+"."+word, 1.5*weight)
-		}
-		owner = word
 	}
 }

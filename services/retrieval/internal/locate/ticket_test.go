@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
@@ -8,7 +9,7 @@ import (
 
 func TestPlacesOfOtherMachinesResolve(t *testing.T) {
 	var files []*suspect
-	for _, path := range []string{"shop/cart.py", "admin/cart.py", "shop/db/__init__.py", "cmd/main.go", "src/Cart.php", "lib/cart.js", "src/shop/Cart.java", "src/cart.rs"} {
+	for _, path := range []string{"shop/cart.py", "admin/cart.py", "shop/db/__init__.py", "cmd/main.go", "src/Cart.php", "lib/cart.js", "src/shop/Cart.java", "src/cart.rs", "lib/cart.rb", "Shop/Cart.cs"} {
 		files = append(files, &suspect{File: &corpus.File{Path: path}})
 	}
 	for _, c := range []struct {
@@ -23,6 +24,8 @@ func TestPlacesOfOtherMachinesResolve(t *testing.T) {
 		{"    at total (file:///app/node_modules/shop/lib/cart.js:5:11)", "lib/cart.js", 5},
 		{"\tat total(Cart.java:20)", "src/shop/Cart.java", 20},
 		{"panicked at \x1b[1m./src/cart.rs\x1b[0m:9:5:", "src/cart.rs", 9},
+		{"\tfrom /usr/lib/ruby/gems/shop-1.2/lib/cart.rb:14:in 'Cart#total'", "lib/cart.rb", 14},
+		{`   at Total() in D:\a\1\s\Shop\Cart.cs:line 31`, "Shop/Cart.cs", 31},
 		{"See https://example.com/shop/blob/main/shop/cart.py#L4.", "shop/cart.py", 4},
 		{"It is in `admin/cart.py`.", "admin/cart.py", 0},
 		{"from shop.db import connect", "shop/db/__init__.py", 0},
@@ -51,4 +54,39 @@ func FuzzTicket(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEachLineIsGivenItsPart(t *testing.T) {
+	var c classifier
+	for _, line := range []struct {
+		text string
+		want part
+	}{
+		{"# Totals are wrong", title}, {"### Steps to reproduce", boilerplate}, {"- [x] I have searched the tracker", boilerplate},
+		{"The total of a `Cart` is a cent short (see below)", prose}, {"```python", boilerplate}, {"# Add two items", code}, {"print cart", code},
+		{"ValueError: no rate is known", failure}, {"```", boilerplate}, {"cart = Cart(items)", code}, {"panic: assignment to entry in nil map", failure},
+		{"numpy: 1.26.4", boilerplate}, {"It started last week.", prose},
+	} {
+		if got := c.part(line.text); got != line.want {
+			t.Errorf("%q is part %d, want %d", line.text, got, line.want)
+		}
+	}
+}
+
+func TestTheWeightsNameEverySignalAndNoOther(t *testing.T) {
+	var table map[string]map[string]float64
+	if err := json.Unmarshal(fitted, &table); err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range signals {
+		_, ofFiles := table["files"][s.name]
+		if _, ofFunctions := table["functions"][s.name]; !ofFiles && !ofFunctions {
+			t.Errorf("%s has no weight", s.name)
+		}
+		delete(table["files"], s.name)
+		delete(table["functions"], s.name)
+	}
+	if len(table["files"])+len(table["functions"]) > 0 {
+		t.Errorf("these are no signals: %v", table)
+	}
 }

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,27 +10,73 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// maxNames bounds the identifiers of a query whose definitions are looked for.
-const maxNames = 8
+const (
+	// maxNames bounds the identifiers of a query whose definitions are looked for.
+	maxNames = 8
+	maxParts = 32
+
+	// bonusDefinesSymbol puts a definition above every mention, whatever their priors.
+	bonusDefinesSymbol = 4.0
+	bonusDefinesWord   = 1.5
+	bonusTopLevel      = 0.5
+	bonusSameSpelling  = 0.5
+	// pullMention is how hard the store is asked for the definitions of names within prose.
+	pullMention = 0.25
+)
+
+// kind is what a query is written as.
+type kind int
+
+const (
+	prose kind = iota
+	// symbol is one name, perhaps qualified.
+	symbol
+	pasted
+)
 
 // query is what the user typed, understood.
 type query struct {
 	text  string
+	kind  kind
 	words []terms.Freq
-	// symbol says that the query is one name, perhaps qualified.
-	symbol bool
-	// names are the marks of the definitions that the query asks for, each with its bonus.
-	names []terms.Weighted
+	// names are the marks of the definitions that the query asks for, each with its bonus, and mentions those of names within it.
+	names, mentions []terms.Weighted
+	// runs are its runs of words.
+	runs map[run]bool
+	// parts are the first parts of its words, in lower case.
+	parts []string
+	// example is where the text is from, or nil.
+	example *example
 }
 
-func parse(text string) query {
-	q := query{text: strings.TrimSpace(text), words: terms.Count(terms.OfQuery(text))}
+// isCode tells pasted code from a sentence that has a name or a call in it.
+func isCode(text string) bool {
+	var marks, fields int
+	for field := range strings.FieldsSeq(text) {
+		if fields++; strings.ContainsAny(field, "(){}[]=;<>") {
+			marks++
+		}
+	}
+	return marks >= 2 && 4*marks >= fields
+}
+
+func parse(text string) *query {
+	q := &query{text: strings.TrimSpace(text), kind: prose, words: terms.Count(terms.OfQuery(text)), runs: runsOf(text)}
 	words := slices.Collect(terms.Words(text))
 	if len(words) == 0 {
 		return q
 	}
+	for part := range terms.Parts(text) {
+		if len(q.parts) < maxParts && !terms.IsStopWord(part) {
+			q.parts = append(q.parts, strings.ToLower(part))
+		}
+	}
 	want := func(t terms.Term, bonus float64) { q.names = append(q.names, terms.Weighted{Term: t, Weight: bonus}) }
-	if q.symbol = !strings.ContainsFunc(q.text, unicode.IsSpace) && !strings.ContainsAny(q.text, "/"); q.symbol {
+	switch {
+	case isCode(text):
+		q.kind, q.words = pasted, terms.Count(terms.Of(text))
+	case !strings.ContainsFunc(q.text, unicode.IsSpace) && !strings.Contains(q.text, "/"):
+		q.kind = symbol
 		last, bonus := words[len(words)-1], bonusDefinesWord
 		if len(words) > 1 {
 			want(terms.Defines(words[len(words)-2]+"."+last), bonusDefinesSymbol)
@@ -41,15 +86,50 @@ func parse(text string) query {
 		want(terms.Defines(last), bonus)
 		want(terms.DefinesExactly(last), bonusSameSpelling)
 		want(terms.DefinesAtTop(last), bonusTopLevel)
-		return q
-	}
-	want(terms.Defines(strings.Join(words, "_")), bonusDefinesWord)
-	for i, word := range words {
-		if len(q.names) < maxNames && (terms.IsCompound(word) || i > 0 && looksLikeName(word)) {
-			want(terms.Defines(word), bonusDefinesMention)
+	default:
+		want(terms.Defines(strings.Join(words, "_")), bonusDefinesWord)
+		for i, word := range words {
+			if len(q.mentions) < maxNames && (terms.IsCompound(word) || i > 0 && looksLikeName(word)) {
+				q.mentions = append(q.mentions, terms.Weighted{Term: terms.Defines(word), Weight: pullMention})
+			}
 		}
+		q.words = terms.Count(append(terms.OfQuery(text), terms.Pairs(text)...))
 	}
 	return q
+}
+
+// run is three words in a row, as they are spelled.
+type run [3]string
+
+func eachRun(text string, fn func(run)) {
+	var r run
+	for word := range terms.Words(text) {
+		if r = (run{r[1], r[2], word}); r[0] != "" {
+			fn(r)
+		}
+	}
+}
+
+func runsOf(text string) map[run]bool {
+	runs := map[run]bool{}
+	eachRun(text, func(r run) { runs[r] = true })
+	return runs
+}
+
+// verbatim is from 0 to 1: how much of the query a chunk holds word for word, or how much of the chunk a longer query does.
+func (q *query) verbatim(body string) float64 {
+	if len(q.runs) == 0 {
+		return 0
+	}
+	shared := map[run]bool{}
+	eachRun(body, func(r run) {
+		if q.runs[r] {
+			shared[r] = true
+		}
+	})
+	const chunkRuns = 150
+	share := min(float64(len(shared))/float64(min(len(q.runs), chunkRuns)), 1)
+	return share * share
 }
 
 func looksLikeName(word string) bool {
@@ -57,43 +137,24 @@ func looksLikeName(word string) bool {
 	return terms.IsCompound(word) || unicode.IsUpper(first)
 }
 
-func (q query) has(t terms.Term) bool {
+func (q *query) has(t terms.Term) bool {
 	return slices.ContainsFunc(q.words, func(f terms.Freq) bool { return f.Term == t })
 }
 
 // priors says how likely a file of each role is to be the answer. A query that names a role lifts its penalty.
-func (q query) priors() corpus.Priors {
+func (q *query) priors() corpus.Priors {
 	priors := corpus.UsualPriors()
+	if q.kind == pasted {
+		// Code is from wherever it is, and the role only settles near ties.
+		for role, prior := range priors {
+			priors[role] = 0.9 + prior/10
+		}
+		return priors
+	}
 	for word, role := range map[string]corpus.Role{"test": corpus.Test, "example": corpus.Example, "documentation": corpus.Docs, "docs": corpus.Docs} {
 		if q.has(terms.Of(word)[0]) {
 			priors[role] = 1
 		}
 	}
 	return priors
-}
-
-// nameMatch is from 0 to 1: how much of the file's name the query says. It is more when the query is the file's path.
-func (q query) nameMatch(file string) float64 {
-	if (file == q.text || strings.HasSuffix(file, "/"+q.text)) && strings.ContainsAny(q.text, "./") {
-		return wholePathMatch
-	}
-	name, _, _ := strings.Cut(strings.TrimPrefix(path.Base(file), "."), ".")
-	switch name {
-	case "index", "__init__", "init", "mod":
-		name = path.Base(path.Dir(file))
-	}
-	list := terms.Of(name)
-	if len(list) == 0 {
-		return 0
-	}
-	if terms.IsCompound(name) && q.has(list[len(list)-1]) && len(list) > 1 {
-		return 1 // The last term of an identifier is the whole of it.
-	}
-	matched := 0
-	for _, t := range list {
-		if q.has(t) {
-			matched++
-		}
-	}
-	return float64(matched) / float64(len(list))
 }

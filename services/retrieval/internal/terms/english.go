@@ -71,3 +71,22 @@ func IsCompound(word string) bool {
 	part, _ := cutPart(word)
 	return part != "" && part != word
 }
+
+// Pairs returns, for each two words in a row, the term of the identifier that they would make: "auth token" finds authToken.
+func Pairs(s string) (pairs []Term) {
+	previous := ""
+	for word := range Words(s) {
+		if IsStopWord(word) || IsCompound(word) {
+			previous = ""
+			continue
+		}
+		if previous != "" {
+			const partsAndWhole = 3
+			if list := Of(previous + "_" + word); len(list) == partsAndWhole {
+				pairs = append(pairs, list[2])
+			}
+		}
+		previous = word
+	}
+	return pairs
+}

@@ -203,3 +203,16 @@ func appendFolded(dst []byte, s string) []byte {
 	}
 	return dst
 }
+
+// Parts yields the parts of the identifiers of s, as they are written.
+func Parts(s string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for word := range Words(s) {
+			for part, rest := cutPart(word); part != ""; part, rest = cutPart(rest) {
+				if !yield(part) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package search
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/segment"
+)
+
+const (
+	// All pages are cut from one list. Its head is ranked from a small pool, and only a page beyond that pays for a large one.
+	headResults = minPool / 2
+	maxResults  = 1000
+)
+
+// cursor is a page token's content.
+type cursor struct {
+	Request uint64 `json:"q"`
+	// Snapshots pins the repositories that the first page read.
+	Snapshots map[string]string `json:"s"`
+	Offset    uint16            `json:"n"`
+}
+
+// Request is a checked SearchRequest.
+type Request struct {
+	req  *retrievalv1.SearchRequest
+	from cursor
+}
+
+// NewRequest checks the query and the page token.
+func NewRequest(req *retrievalv1.SearchRequest) (*Request, error) {
+	switch blank := strings.TrimSpace(req.GetQuery()) == ""; {
+	case blank && req.GetLike() == nil:
+		return nil, fault.Invalid("query is blank")
+	case !blank && req.GetLike() != nil:
+		return nil, fault.Invalid("give a query or an example, not both")
+	}
+	filter, scope, like := req.GetFilter(), req.GetScope(), req.GetLike()
+	// The scope's snapshots are left out: the CLI sends those of a checkout, which may have been edited since.
+	sum := segment.Hash(req.GetQuery(), filter.GetPath(), filter.GetLanguage(), scope.GetRef(), like.GetRepo(), like.GetPath(), like.GetName(),
+		fmt.Sprint(like.GetLine(), filter.GetCollection(), scope.GetAll(), scope.GetRepos(), slices.Sorted(maps.Keys(scope.GetSnapshots()))))
+	r := &Request{req, cursor{Request: sum}}
+	if req.GetPageToken() == "" {
+		return r, nil
+	}
+	data, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	if r.from = (cursor{}); err != nil || json.Unmarshal(data, &r.from) != nil || r.from.Request != sum {
+		return nil, fault.Invalid("page_token is not from a search with this query, filter and scope")
+	}
+	return r, nil
+}
+
+// Scope is the request's scope, or for a later page the snapshots that the first one read.
+func (q *Request) Scope() *catalogv1.Scope {
+	if q.from.Snapshots == nil {
+		return q.req.GetScope()
+	}
+	return &catalogv1.Scope{Snapshots: q.from.Snapshots}
+}
+
+// Run returns one page of some size.
+func (q *Request) Run(ctx context.Context, r *index.Reader, size int) (*retrievalv1.SearchResponse, error) {
+	asked, err := q.open(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	s, from := newSearcher(ctx, r, asked, q.req.GetFilter()), int(q.from.Offset)
+	results, err := s.search(ctx, minPool)
+	if err == nil && from+size > headResults && len(results) > headResults {
+		results, err = s.extend(ctx, results[:headResults])
+	}
+	if err != nil {
+		return nil, err
+	}
+	page := results[min(from, len(results)):min(from+size, len(results))]
+	reply := &retrievalv1.SearchResponse{Snapshots: r.Snapshots(), Notices: r.Notices}
+	if reply.Hits, err = Hits(page); err != nil {
+		return nil, err
+	}
+	for i := range page {
+		if q.req.GetExplain() {
+			reply.Hits[i].Signals = page[i].explain()
+		}
+	}
+	if from+size < len(results) {
+		reply.NextPageToken, err = q.token(from+size, reply.GetSnapshots())
+	}
+	return reply, err
+}
+
+// open understands what is asked, and opens the snapshots that it is ranked in.
+func (q *Request) open(ctx context.Context, r *index.Reader) (asked *query, err error) {
+	if asked = parse(q.req.GetQuery()); q.req.GetLike() != nil {
+		if asked, err = like(ctx, r, q.req.GetLike()); err != nil {
+			return nil, err
+		}
+	}
+	if q.from.Snapshots == nil {
+		return asked, Narrow(ctx, r, asked.text, q.req.GetFilter())
+	}
+	for _, s := range r.Scope {
+		if q.from.Snapshots[s.GetRepo()] != "" {
+			if _, err := r.Open(ctx, s); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return asked, nil
+}
+
+// extend follows the head with the other results of a large pool, scaled so that none scores above it.
+func (s *searcher) extend(ctx context.Context, head []Result) ([]Result, error) {
+	rest, err := s.search(ctx, 2*maxResults)
+	rest = slices.DeleteFunc(rest, func(r Result) bool {
+		return slices.ContainsFunc(head, func(h Result) bool { return h.File == r.File && h.Chunk == r.Chunk })
+	})
+	rest = rest[:min(len(rest), maxResults-len(head))]
+	if last := head[len(head)-1].Score; len(rest) > 0 && rest[0].Score > last {
+		factor := last / rest[0].Score
+		for i := range rest {
+			rest[i].Score = min(rest[i].Score*factor, last)
+		}
+	}
+	return slices.Concat(head, rest), err
+}
+
+func (q *Request) token(offset int, read []*catalogv1.Snapshot) (string, error) {
+	next := cursor{Request: q.from.Request, Offset: uint16(offset), Snapshots: map[string]string{}}
+	for _, s := range read {
+		next.Snapshots[s.GetRepo()] = s.GetId()
+	}
+	data, err := json.Marshal(next)
+	return base64.RawURLEncoding.EncodeToString(data), err
+}

@@ -1,0 +1,155 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	"github.com/fathom/fathom/services/retrieval/internal/corpus"
+)
+
+// signal is one part of a chunk's score.
+type signal int
+
+// docs/search.md says what each one is. Those from fileText on are the same for all chunks of a file.
+const (
+	words signal = iota
+	meaning
+	definition
+	mention
+	verbatim
+	fileText
+	fileMatches
+	fileMention
+	fileName
+	folderName
+	size
+	signalCount
+)
+
+var signalNames = [signalCount]string{
+	words: "words", meaning: "meaning", definition: "definition", mention: "mention", verbatim: "verbatim",
+	fileText: "fileText", fileMatches: "fileMatches", fileMention: "fileMention", fileName: "fileName", folderName: "folderName", size: "size",
+}
+
+type weights [signalCount]float64
+
+func (q *query) weights() *weights {
+	switch q.kind {
+	case symbol:
+		return &weights{words: 0.4, meaning: 0.05, definition: 1, fileText: 0.05, fileMatches: 0.45, fileName: 0.45, size: 0.4}
+	case pasted:
+		return &weights{words: 0.8, meaning: 0.2, fileText: 0.1, verbatim: 4}
+	default:
+		return &weights{
+			words: 0.28, meaning: 0.18, definition: 1, mention: 0.08, verbatim: 0.6,
+			fileText: 0.28, fileMatches: 0.34, fileMention: 0.1, fileName: 0.42, folderName: 0.17, size: 0.4,
+		}
+	}
+}
+
+const (
+	// decay scales each further chunk of one file.
+	decay = 0.6
+	// outdatedFactor scales a chunk of code that has a successor.
+	outdatedFactor = 0.75
+	// Cosines are scaled between the best one and that at this rank, because each model has its own range.
+	similarityRank = 100
+	// readable is how many of the best chunks are read, for the signals that need their text.
+	readable = 20
+)
+
+// rank scores and sorts the candidates of all repositories together.
+func rank(results []Result, q *query) error {
+	for _, s := range []signal{words, fileText} {
+		scale(results, s)
+	}
+	scaleMeaning(results)
+	mass := map[*corpus.File]float64{}
+	for i := range results {
+		v := results[i].values
+		mass[results[i].File] += v[words] * v[words] * v[words]
+	}
+	for i := range results {
+		results[i].values[fileMatches] = math.Log1p(mass[results[i].File])
+	}
+	scale(results, fileMatches)
+	w := q.weights()
+	weigh := func(results []Result) {
+		for i := range results {
+			r := &results[i]
+			r.weights, r.Score = w, 0
+			for s, value := range r.values {
+				r.Score += r.role * r.age * w[s] * value
+			}
+		}
+		slices.SortFunc(results, Compare)
+	}
+	weigh(results)
+	if q.kind != symbol && len(q.runs) > 0 {
+		best := results[:min(len(results), readable)]
+		for i := range best {
+			_, body, err := best[i].File.Chunk(best[i].Chunk)
+			if err != nil {
+				return err
+			}
+			best[i].values[verbatim] = q.verbatim(body)
+		}
+		weigh(best)
+	}
+	seen := map[*corpus.File]float64{}
+	for i := range results {
+		// The floor keeps the order within a file that has thousands of hits.
+		results[i].Score *= max(math.Pow(decay, seen[results[i].File]), 0.01)
+		seen[results[i].File]++
+	}
+	slices.SortFunc(results, Compare)
+	return nil
+}
+
+func scale(results []Result, s signal) {
+	best := math.SmallestNonzeroFloat64
+	for i := range results {
+		best = max(best, results[i].values[s])
+	}
+	for i := range results {
+		results[i].values[s] /= best
+	}
+}
+
+// scaleMeaning maps cosines to values from 0 to 1. The words of a chunk without a vector count in its place.
+func scaleMeaning(results []Result) {
+	var cosines []float64
+	for i := range results {
+		if results[i].Vector != nil {
+			cosines = append(cosines, results[i].values[meaning])
+		}
+	}
+	slices.Sort(cosines)
+	for i := range results {
+		if v := results[i].values; results[i].Vector != nil {
+			best, floor := cosines[len(cosines)-1], cosines[max(len(cosines)-similarityRank, 0)]
+			const slack = 1e-3 // So that the last of a few candidates, or the only one, is still worth something.
+			v[meaning] = max(v[meaning]-floor+slack, 0) / (best - floor + slack)
+		} else {
+			v[meaning] = v[words]
+		}
+	}
+}
+
+// explain lists the parts of the score. A factor has the share that it took away.
+func (r *Result) explain() (list []*retrievalv1.Signal) {
+	var sum float64
+	for s, value := range r.values {
+		if share := r.weights[s] * value; value != 0 {
+			list, sum = append(list, &retrievalv1.Signal{Name: signalNames[s], Value: value, Share: share}), sum+share
+		}
+	}
+	for _, factor := range []*retrievalv1.Signal{{Name: "role", Value: r.role}, {Name: "outdated", Value: r.age}, {Name: "repeat", Value: r.Score / (sum * r.role * r.age)}} {
+		if math.Abs(factor.GetValue()-1) > 1e-9 {
+			factor.Share = sum * (factor.GetValue() - 1)
+			list, sum = append(list, factor), sum+factor.GetShare()
+		}
+	}
+	return list
+}
