@@ -92,7 +92,7 @@ fuzz: ## Run each fuzz target for FUZZ_TIME
 		go test "./$$dir" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) || exit 1; done
 
 PEERS := $(CACHE)/bench
-BENCH = $(PEERS)/bin/python -B tools/bench/bench.py --fathom bin/fathom --warm $(PEERS)/retrieval.test \
+BENCH = PATH="$(CACHE)/ripgrep/bin:$$PATH" $(PEERS)/bin/python -B tools/bench/bench.py --fathom bin/fathom --warm $(PEERS)/retrieval.test \
 	--repo "$(REPO)" --model "$(or $(MODEL),minishlab/potion-code-16M)" --workload "$(WORKLOAD)"
 bench: bench-tools ## Time Fathom, semble and ripgrep on the checkout at REPO against the targets; MODEL and WORKLOAD are optional
 	$(BENCH)
@@ -100,8 +100,12 @@ bench: bench-tools ## Time Fathom, semble and ripgrep on the checkout at REPO ag
 bench-tenfold: bench-tools ## The same for ten times that code, as one repository and as 200
 	$(BENCH) --tenfold
 
-bench-tools: build $(PEERS)/requirements.txt
+# Without micromamba, the ripgrep on the PATH is measured.
+bench-tools: build $(PEERS)/requirements.txt $(if $(shell command -v micromamba),$(CACHE)/ripgrep)
 	go test -c -o $(PEERS)/retrieval.test ./services/retrieval
+
+$(CACHE)/ripgrep:
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge ripgrep=15.2.0
 
 $(PEERS)/requirements.txt: tools/bench/requirements.txt
 	python3 -m venv $(PEERS)

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
@@ -58,11 +59,12 @@ class Bench:
         self.workload = self.scratch / "workload.json"
 
     def index(self, *repos: Path) -> Cost:
-        """Indexes repositories one after another, into an empty data folder."""
+        """Indexes repositories, as many at a time as there are cores, into an empty data folder."""
         shutil.rmtree(self.home, ignore_errors=True)
         os.sync()
-        costs = [cost(self.fathom, "index", repo) for repo in repos]
-        return Cost(sum(c.seconds for c in costs), max(c.peak_bytes for c in costs))
+        listed = self.scratch / "repos"
+        listed.write_text("\0".join(map(str, repos)))
+        return cost("xargs", "-0", "-n1", f"-P{CORES}", "-a", listed, self.fathom, "index")
 
     def peer(self, name: str, *args: Path) -> dict[str, list[float]]:
         return dict(json.loads(output(sys.executable, Path(__file__).with_name("peers.py"), name, self.repo, *args)))
@@ -156,7 +158,9 @@ def main() -> int:
         work = workload.draw(bench.repo, Path(args.workload) if args.workload else None)
         (bench.ten_times if args.tenfold else bench.one_repository)(work)
         commit = output("git", "rev-parse", "--short", "HEAD", cwd=bench.repo).strip()
-    print(f"\n{args.repo} at {commit}, on {len(os.sched_getaffinity(0))} cores, with {args.model}\n\n{bench.table}")
+    peers = f"semble {version('semble')} and {' '.join(output('rg', '--version').split()[:2])}"
+    print(f"\n{args.repo} at {commit}, on {len(os.sched_getaffinity(0))} cores, with {args.model}, {peers}\n")
+    print(bench.table)
     return 1 if bench.table.missed else 0
 
 
