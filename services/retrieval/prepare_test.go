@@ -163,3 +163,11 @@ func TestPruneFreesOnlyWhatIsNotKept(t *testing.T) {
 		t.Errorf("a path as an id gives %v", err)
 	}
 }
+
+func TestTheFirstIndexingIncludesTheHistory(t *testing.T) {
+	s := start(t)
+	snapshot := s.index(testenv.Repo(t, "shop", "-- cart.py --\ndef total(): ...\n")).GetSnapshot()
+	if _, err := os.Stat(filepath.Join(s.Config.Home, "retrieval", "files", snapshot.GetRepoId(), "history", snapshot.GetCommit())); err != nil || snapshot.GetCommit() == "" {
+		t.Errorf("the history of %q is not stored: %v", snapshot.GetCommit(), err)
+	}
+}

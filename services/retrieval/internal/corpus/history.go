@@ -27,7 +27,7 @@ const (
 	historyVersion = "history-2 " + terms.Version
 )
 
-// HistoryFolder holds histories, which are made when a query first needs them.
+// HistoryFolder holds histories, which each replica makes for itself.
 const HistoryFolder = "history"
 
 // The sections of a history.

@@ -67,7 +67,11 @@ func (x *Index) Prepare(ctx context.Context, req *retrievalv1.PrepareRequest, pr
 		if err := x.share(ctx, s.GetRepoId(), (*mirror.Mirror).Pull); err != nil {
 			return err
 		}
-		if err := p.mend(ctx); err != nil {
+		err := mapped.Together(ctx, func() error { return p.mend(ctx) }, func() error {
+			x.addFirstHistory(ctx, s)
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 		return x.share(ctx, s.GetRepoId(), (*mirror.Mirror).Push)
