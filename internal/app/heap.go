@@ -13,7 +13,7 @@ import (
 const (
 	leastGarbage = 64 << 20
 	// Beyond ampleGarbage, garbage is held to a share of what is live.
-	ampleGarbage, garbageShare = 192 << 20, 4
+	ampleGarbage, garbageShare = 128 << 20, 4
 	// smallestHeap is what the runtime takes any smaller heap for.
 	smallestHeap = 4 << 20
 )
