@@ -41,28 +41,38 @@ func BenchmarkWarm(b *testing.B) {
 	defer direct.Close() //nolint:errcheck // It only read.
 
 	report := map[string][]float64{}
-	measure := func(name string, texts []string, ask func(string)) {
+	ways := map[string]func(string){
+		"direct": func(query string) {
+			must(direct.Search(testenv.Context(b), &retrievalv1.SearchRequest{Scope: all(), Query: query}))(b)
+		},
+		"search": func(query string) { s.search(query, nil) },
+		"locate": func(ticket string) { s.locate(ticket) },
+		"grep":   func(pattern string) { report["lines"] = append(report["lines"], float64(s.countLines(pattern))) },
+	}
+	// Ways that are compared take turns, so that both meet the same machine, and each is at another place in the texts.
+	measure := func(texts []string, names ...string) {
 		if len(texts) == 0 {
 			return
 		}
-		b.Run(name, func(b *testing.B) {
-			ask("warm up")
+		b.Run(names[0], func(b *testing.B) {
+			for _, name := range names {
+				ways[name]("warm up")
+			}
 			delete(report, "lines")
 			for b.Loop() {
-				for _, text := range texts {
-					start := time.Now()
-					ask(text)
-					report[name] = append(report[name], time.Since(start).Seconds())
+				for i := range texts {
+					for turn, name := range names {
+						start := time.Now()
+						ways[name](texts[(i+turn*len(texts)/len(names))%len(texts)])
+						report[name] = append(report[name], time.Since(start).Seconds())
+					}
 				}
 			}
 		})
 	}
-	measure("direct", work.Queries, func(query string) {
-		must(direct.Search(testenv.Context(b), &retrievalv1.SearchRequest{Scope: all(), Query: query}))(b)
-	})
-	measure("search", work.Queries, func(query string) { s.search(query, nil) })
-	measure("locate", work.Tickets, func(ticket string) { s.locate(ticket) })
-	measure("grep", work.Patterns, func(pattern string) { report["lines"] = append(report["lines"], float64(s.countLines(pattern))) })
+	measure(work.Queries, "search", "direct")
+	measure(work.Tickets, "locate")
+	measure(work.Patterns, "grep")
 	must(0, os.WriteFile(*reportFile, must(json.Marshal(report))(b), 0o600))(b)
 }
 
