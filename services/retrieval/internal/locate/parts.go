@@ -24,7 +24,7 @@ const (
 
 var (
 	errorLine    = regexp.MustCompile(`^(E +|Caused by: |Uncaught |PHP |Unhandled exception\. )?([\w.\\:]*(Error|Exception|Warning)|panic|([Ff]atal )?error(\[\w+\])?|warning): `)
-	templateLine = regexp.MustCompile(`^(#+ +([^\s` + "`" + `]+ *){1,5}|\*\*[\w ,/?:]+\*\*:?|[-*] +\[[ xX]\].*|</?\w+>.*|[-* ]*[\w .()/-]{1,40}(:|==| ) *(v?\d+\.\d\S*|None))$`)
+	templateLine = regexp.MustCompile(`^(#+ +([^\s` + "`" + `]+ *){1,5}|#+ .*\?|\(last modified by .*\)|\*\*[\w ,/?:]+\*\*:?|[-*] +\[[ xX]\].*|</?\w+>.*|[-* ]*[\w .()/-]{1,40}(:|==| ) *(v?\d+\.\d\S*|None))$`)
 )
 
 // classifier tells the parts of a ticket apart, line by line.
