@@ -8,7 +8,7 @@ TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- 
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-graph check-history score-graph fit-ranker eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-graph check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -124,6 +124,10 @@ check-history: ## Index each of the last 100 commits of REPO incrementally and a
 
 score-graph: build ## Score the call edges of the checkout at REPO against the oracle for ORACLE: go, java, typescript or python
 	NODE_PATH=$(CACHE)/linters/node_modules $(CACHE)/linters/bin/python tools/score/score.py bin/fathom "$(ORACLE)" "$(REPO)"
+
+eval-cluster: build ## Run `fathom eval` on the file CASES with the folder CLONES, on PostgreSQL, S3, Milvus and Neo4j
+	deploy/stack/with-backends sh -c 'env $$(deploy/stack/backends env | grep -v TEMPORAL) FATHOM_HOME=$$STACK_DIR/home \
+		bin/fathom eval "$(CASES)" --clones "$(CLONES)"'
 
 fit-ranker: ## Fit locate's weights to the file SIGNALS from `fathom eval --signals`, and print the scores and the ablation
 	go run ./internal/eval/fit -ablate -o services/retrieval/internal/locate/weights.json $(SIGNALS)

@@ -148,4 +148,9 @@ func TestASmallRepositoryDoesNotWinByBeingAlone(t *testing.T) {
 	if repos := reply.GetRepos(); len(repos) != 2 || repos[0].GetRepo() != "wide" || repos[0].GetScore() < 0.5 || !strings.Contains(repos[0].GetReasons()[0], "b.py") {
 		t.Errorf("the repositories are %v", repos)
 	}
+	s.index(testenv.Repo(t, "wide-copy", "-- b.py --\ndef undo(invoice):\n    return refund(invoice, overdue=True)\n"))
+	s.index(testenv.Repo(t, "zone-copy", "-- b.py --\ndef undo(invoice):\n    return refund(invoice, overdue=True)\n"))
+	if first := s.locate("Zone-Copy: an overdue invoice gets no refund").GetRepos()[0]; first.GetRepo() != "zone-copy" {
+		t.Errorf("the repository that the ticket names loses to %v", first)
+	}
 }

@@ -20,9 +20,9 @@ type study struct {
 func newStudy(samples []eval.Sample, without ...string) (s *study, err error) {
 	s = &study{
 		samples: samples,
-		// The shortlist holds few tests or files of declarations, and tickets are not the output of failing tests, so samples cannot
-		// teach these weights. A quoted path is mostly a reporter's guess in a public tracker, and an order elsewhere.
-		files:     model{given: weights{"notSource": -7, "declarations": -3, "failingTest": 1.5, "quotedPath": 1}, anyRight: 0.5},
+		// Samples cannot teach these weights: each is of one repository, lists few tests or files of declarations, and is not
+		// the output of a failing test. A quoted path is mostly a reporter's guess in a public tracker, and an order elsewhere.
+		files:     model{given: weights{"notSource": -7, "declarations": -3, "failingTest": 1.5, "quotedPath": 1, "namedRepo": 1.5}, anyRight: 0.5},
 		functions: model{given: weights{"failingTest": 2, "notSource": -3}},
 	}
 	s.files.pick(samples, func(s eval.Sample) []eval.Suspect { return s.Files }, without)

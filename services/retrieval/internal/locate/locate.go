@@ -60,10 +60,11 @@ func Locate(ctx context.Context, r *index.Reader, graph graphv1.GraphServiceClie
 		reader: r, graph: graph, ranker: loadRanker(), ticket: parseTicket(req.GetTicket()),
 		byRepo: map[*index.Repo][]*suspect{}, called: map[string]string{},
 	}
-	if err := search.Narrow(ctx, r, l.ticket.gist, nil); err != nil {
+	named := l.ticket.repositories(r.Code())
+	if err := search.Narrow(ctx, r, l.ticket.gist, nil, named...); err != nil {
 		return nil, err
 	}
-	if err := l.readIndex(ctx); err != nil {
+	if err := l.readIndex(ctx, named); err != nil {
 		return nil, err
 	}
 	tests := l.rank(slices.DeleteFunc(slices.Clone(l.files), func(s *suspect) bool { return s.Role != corpus.Test }), maxRelated)
@@ -97,13 +98,16 @@ func Locate(ctx context.Context, r *index.Reader, graph graphv1.GraphServiceClie
 func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }
 
 // readIndex makes a suspect of every file, with the signals that need no file to be read.
-func (l *locator) readIndex(ctx context.Context) error {
+func (l *locator) readIndex(ctx context.Context, named []string) error {
 	l.repos = slices.DeleteFunc(slices.Clone(l.reader.Repos), func(repo *index.Repo) bool { return repo.Snapshot.GetDocumentation() })
 	for _, repo := range l.repos {
 		suspects := make([]suspect, len(repo.Files))
+		isNamed := slices.Contains(named, repo.Snapshot.GetRepo())
 		for i := range suspects {
 			suspects[i] = suspect{File: &repo.Files[i], repo: repo}
-			l.files = append(l.files, &suspects[i])
+			if l.files = append(l.files, &suspects[i]); isNamed {
+				suspects[i].values[namedRepo] = 1
+			}
 		}
 		l.byRepo[repo] = l.files[len(l.files)-len(suspects):]
 	}

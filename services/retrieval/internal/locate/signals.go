@@ -33,7 +33,7 @@ const (
 	usedBySuspects
 	usesSuspects
 	baseOfSuspects
-	// The signals from here on do not come from the ticket, and alone make nothing a suspect.
+	// The signals from here on alone make nothing a suspect.
 	size
 	logic
 	lines
@@ -44,6 +44,7 @@ const (
 	declarations
 	nested
 	inFile
+	namedRepo
 	signalCount
 )
 
@@ -92,5 +93,6 @@ var signals = [signalCount]struct {
 	notSource:      {"notSource", 0, ""},
 	declarations:   {"declarations", 0, ""},
 	nested:         {"nested", 0, ""},
+	namedRepo:      {"namedRepo", 0, "the ticket names its repository"},
 	inFile:         {"inFile", 0, ""},
 }
