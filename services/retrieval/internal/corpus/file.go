@@ -120,6 +120,15 @@ func repeatedField(message []byte, number protowire.Number, i int) []byte {
 }
 
 func skipLines(data []byte, n int32) []byte {
+	// Counting the lines of a block is much faster than finding each.
+	const block = 1 << 10
+	for len(data) > block {
+		lines := int32(bytes.Count(data[:block], []byte("\n")))
+		if lines >= n {
+			break
+		}
+		data, n = data[block:], n-lines
+	}
 	for ; n > 0 && len(data) > 0; n-- {
 		_, data, _ = bytes.Cut(data, []byte("\n"))
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -23,7 +24,7 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
 
-// Reader is the snapshots of one request. It is for one goroutine.
+// Reader is the snapshots of one request. It is for one goroutine, but that Sparse and Dense may run side by side.
 type Reader struct {
 	// Scope is all that the request may read, and Repos what has been opened of that. Both are sorted by name.
 	Scope   []*catalogv1.Snapshot
@@ -31,6 +32,8 @@ type Reader struct {
 	Notices []*catalogv1.Notice
 
 	index *Index
+	// noticing guards Notices.
+	noticing sync.Mutex
 	// tried has the snapshots that Open was called with.
 	tried    []*catalogv1.Snapshot
 	contents map[*corpus.File]*corpus.Content
@@ -134,6 +137,8 @@ func (r *Reader) Notify(kind catalogv1.NoticeKind, repo, format string, args ...
 }
 
 func (r *Reader) add(notices ...*catalogv1.Notice) {
+	r.noticing.Lock()
+	defer r.noticing.Unlock()
 	for _, n := range notices {
 		if !slices.ContainsFunc(r.Notices, func(other *catalogv1.Notice) bool { return proto.Equal(n, other) }) {
 			r.Notices = append(r.Notices, n)

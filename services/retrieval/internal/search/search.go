@@ -13,6 +13,7 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
 	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
@@ -100,11 +101,25 @@ func sparseQuery(words terms.Query, names []terms.Weighted) terms.Query {
 
 // candidates returns one repository's candidates with their raw signals.
 func (s *searcher) candidates(ctx context.Context, repo *index.Repo, sel store.Selection) ([]Result, error) {
-	matches, err := s.reader.Sparse(ctx, repo, sparseQuery(s.chunks, slices.Concat(s.names, s.mentions)), sel)
-	if err != nil {
-		return nil, err
-	}
-	near, err := s.reader.Dense(ctx, repo, s.vector, sel)
+	var (
+		matches []store.Match
+		near    []store.Key
+		ofFile  func(*corpus.File) Result
+	)
+	err := mapped.Together(ctx, func() (err error) {
+		matches, err = s.reader.Sparse(ctx, repo, sparseQuery(s.chunks, slices.Concat(s.names, s.mentions)), sel)
+		// The vectors take longer, so there is time to look at these files.
+		ofFile = s.fileSignals(repo)
+		for _, m := range matches {
+			for f := range repo.Chunks(m.Key) {
+				ofFile(f)
+			}
+		}
+		return err
+	}, func() (err error) {
+		near, err = s.reader.Dense(ctx, repo, s.vector, sel)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +132,6 @@ func (s *searcher) candidates(ctx context.Context, repo *index.Repo, sel store.S
 	if err != nil {
 		return nil, err
 	}
-
-	ofFile := s.fileSignals(repo)
 	results := make([]Result, 0, len(keys))
 	for i, key := range keys {
 		for f, chunk := range repo.Chunks(key) {
