@@ -93,7 +93,7 @@ func (c *cli) root() *cobra.Command {
 	root.AddCommand(
 		c.index(), c.repos(), c.docs(),
 		c.search(), c.grep(), c.locate(), c.context(), c.graph(), c.eval(),
-		c.solve(), c.fix(), c.verify(), c.runs(),
+		c.solve(), c.fix(), c.verify(), c.review(), c.runs(),
 		c.serve(), c.doctor(), c.version(),
 	)
 	return root

@@ -11,14 +11,23 @@ import (
 
 // git runs git in dir and returns what it printed.
 func git(ctx context.Context, dir string, stdin []byte, args ...string) (string, error) {
+	out, err := gitBytes(ctx, dir, stdin, args...)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// gitBytes is git for output that must stay exact. It returns that also with an error.
+func gitBytes(ctx context.Context, dir string, stdin []byte, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, bytes.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("git: %w: %s", err, strings.TrimSpace(stderr.String()))
+		return out, fmt.Errorf("git: %w: %s", err, strings.TrimSpace(stderr.String()))
 	}
-	return strings.TrimSpace(string(out)), nil
+	return out, nil
 }
 
 // applyPatch changes the files under root, all of them or none. A patch is of the bytes on disk, so git is kept from

@@ -23,7 +23,7 @@ func (c *cli) runs() *cobra.Command {
 			return c.print(reply.GetRun(), func() { c.out.Runs([]*agentv1.Run{reply.GetRun()}) })
 		}, app.Agent),
 	}
-	return group("runs", "List, show, watch, resume and cancel runs", c.listRuns(), c.showRun(),
+	return group("runs", "List, show, watch, resume and cancel runs, and export their proofs", c.listRuns(), c.showRun(), c.exportProof(),
 		c.rejoin("watch", "Follow a run to its end", false), c.rejoin("resume", "Continue an interrupted run from its last recorded step", true), cancel)
 }
 

@@ -126,12 +126,25 @@ func (c *cli) fix() *cobra.Command {
 
 func (c *cli) verify() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "verify PATCH", Short: "Judge a patch by running the tests", Args: arguments(1, 1),
+		Use: "verify PATCH", Short: "Judge a patch by running the tests",
 		Long:    "Judge a patch by running the tests with and without it. It needs no model.\nPATCH is a file, or - for standard input.\n" + verdictHelp,
 		Example: "  fathom verify fix.patch\n  git diff HEAD | fathom verify - --ref HEAD --test \"npm test\"",
 	}
 	f := newRunFlags(cmd)
+	proof := cmd.Flags().String("proof", "", "in place of a patch, run the proof in this `file` again")
+	for _, own := range []string{"test", "target", "allow-test-changes"} {
+		cmd.MarkFlagsMutuallyExclusive("proof", own)
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *proof != "" {
+			return arguments(0, 0)(cmd, args)
+		}
+		return arguments(1, 1)(cmd, args)
+	}
 	cmd.RunE = c.using(func(ctx context.Context, args []string) error {
+		if *proof != "" {
+			return c.replay(ctx, f, *proof)
+		}
 		patch, err := readInput(args[0], "patch", maxPatchBytes)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/fathom/fathom/internal/lang/hazard"
 	"github.com/fathom/fathom/internal/lang/syntax"
 )
 
@@ -17,17 +18,18 @@ const (
 	maxErrors       = 10
 )
 
-// request asks for a file's facts or its syntax errors. The zero request asks only for the version.
+// request asks for a file's facts, its syntax errors or its hazards. The zero request asks only for the version.
 type request struct {
 	Language, Source string
-	Check            bool
+	Check, Hazards   bool
 }
 
 type reply struct {
 	Version string
 	// Facts is a serialized FileFacts.
-	Facts  []byte
-	Errors []SyntaxError
+	Facts   []byte
+	Errors  []SyntaxError
+	Hazards []hazard.Hazard
 	// Failure says why the parser gave up.
 	Failure string
 }
@@ -65,6 +67,8 @@ func serve(req request) reply {
 	case req.Check:
 		answer.Errors, err = l.check(req.Source)
 		answer.Errors = answer.Errors[:min(len(answer.Errors), maxErrors)]
+	case req.Hazards:
+		answer.Hazards, err = hazard.Find(req.Language, req.Source)
 	case l.extract != nil:
 		var found proto.Message
 		if found, err = l.extract(req.Source); err == nil {

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang/hazard"
 )
 
 const (
@@ -67,6 +68,15 @@ func (p *Pool) Check(ctx context.Context, language, source string) ([]SyntaxErro
 		return []SyntaxError{{Line: 1, Message: answer.Failure}}, nil
 	}
 	return answer.Errors, err
+}
+
+// Hazards returns the dangerous calls of UTF-8 source. If the file defeats its parser, failure says how.
+func (p *Pool) Hazards(ctx context.Context, language, source string) (_ []hazard.Hazard, failure string, _ error) {
+	if !hazard.Reads(language) {
+		return nil, "", nil
+	}
+	answer, err := p.ask(ctx, request{Language: language, Source: source, Hazards: true})
+	return answer.Hazards, answer.Failure, err
 }
 
 // Close stops the workers. One that is busy stops when it has answered.

@@ -12,7 +12,6 @@ import (
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
-	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/agent/internal/model"
@@ -23,7 +22,6 @@ const (
 	// shownSuspects is how many files, and how many functions, the model orders.
 	shownSuspects = 20
 	usualSuspects = 10
-	rerankTries   = 3
 )
 
 // Rerank locates a ticket and lets the chat model reorder the best suspects. The model can neither add nor remove one.
@@ -77,11 +75,7 @@ func (s *Service) show(ctx context.Context, located *retrievalv1.LocateResponse)
 }
 
 func reorder(ctx context.Context, client *model.Client, request model.Request, located *retrievalv1.LocateResponse) (*agentv1.Usage, error) {
-	var reply model.Reply
-	err := retry.Do(ctx, rerankTries, retry.FirstWait, func() (err error) {
-		reply, err = client.Chat(ctx, request)
-		return err
-	})
+	reply, err := chat(ctx, client, request)
 	if err != nil {
 		return nil, err
 	}

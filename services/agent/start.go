@@ -64,11 +64,11 @@ func (s *Service) Investigate(ctx context.Context, req *agentv1.InvestigateReque
 	if err != nil {
 		return nil, err
 	}
-	snap, p, err := s.project(ctx, req.GetScope())
+	tree, p, err := s.project(ctx, req.GetScope())
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.worker.Investigate(ctx, snap, ticket)
+	found, err := s.worker.Investigate(ctx, tree.Snapshot, ticket)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func ticketText(t *agentv1.Ticket) (string, error) {
 	return "", fault.Invalid("the ticket is empty")
 }
 
-func (s *Service) project(ctx context.Context, scope *catalogv1.Scope) (*catalogv1.Snapshot, *project.Project, error) {
+func (s *Service) project(ctx context.Context, scope *catalogv1.Scope) (*snapshot.Tree, *project.Project, error) {
 	snap, err := snapshot.ResolveOne(ctx, s.opts.Catalog, scope)
 	if err != nil {
 		return nil, nil, err
@@ -93,7 +93,7 @@ func (s *Service) project(ctx context.Context, scope *catalogv1.Scope) (*catalog
 		return nil, nil, err
 	}
 	p, err := project.Load(ctx, tree)
-	return snap, p, err
+	return tree, p, err
 }
 
 func (s *Service) limits(asked *agentv1.Limits) *agentv1.Limits {
@@ -108,9 +108,11 @@ func (s *Service) limits(asked *agentv1.Limits) *agentv1.Limits {
 
 // start refuses what is bound to fail before any model is paid for, and then stores and drives the run.
 func (s *Service) start(ctx context.Context, scope *catalogv1.Scope, run *agentv1.Run) (_ *agentv1.Run, err error) {
-	if run.Snapshot, _, err = s.project(ctx, scope); err != nil {
+	tree, _, err := s.project(ctx, scope)
+	if err != nil {
 		return nil, err
 	}
+	run.Snapshot = tree.Snapshot
 	if _, err := s.opts.Runner.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{Grants: run.GetTests().GetGrants()}); err != nil {
 		return nil, err
 	}

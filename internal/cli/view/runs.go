@@ -65,6 +65,7 @@ func (p *Printer) Run(run *agentv1.Run, withPatch bool) {
 	p.section("Targets", changes(e.GetTargets(), run.GetPatch() != "")...)
 	p.section("Regressions", changes(e.GetRegressions(), true)...)
 	p.section("Flaky", some(e.GetFlaky())...)
+	p.section("Findings", some(findings(e.GetFindings()))...)
 	p.section("Output", text.Clip(e.GetFailureOutput(), failureBytes))
 	if review := run.GetReview(); review.GetApproved() {
 		p.section("Critic", "Approved. "+review.GetComments())

@@ -21,7 +21,7 @@ const (
 
 // Turn is one reply.
 type Turn struct {
-	// Role must be the one that asks: "concepts", "solver", "analyzer", "critic" or "rerank".
+	// Role must be the one that asks: "concepts", "solver", "analyzer", "critic", "rerank" or "review".
 	Role  string
 	Text  string
 	Calls []Call
@@ -131,7 +131,7 @@ func roleOf(text string) string {
 	first, _, _ := strings.Cut(text, "\n")
 	for opening, role := range map[string]string{
 		"You plan the search": "concepts", "You are the Solver": "solver", "You are the Analyzer": "analyzer", "You are the Critic": "critic",
-		"You rank the suspects": "rerank",
+		"You rank the suspects": "rerank", "You review a diff": "review",
 	} {
 		if strings.HasPrefix(first, opening) {
 			return role

@@ -8,8 +8,9 @@ package agentv1
 
 import (
 	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	v12 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	v11 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
-	v12 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	v13 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -538,6 +539,242 @@ func (x *RerankResponse) GetUsage() *Usage {
 	return nil
 }
 
+type ReviewPatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Must resolve to one snapshot, which the patch has not been applied to.
+	Scope *v1.Scope `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Patch []byte    `protobuf:"bytes,2,opt,name=patch,proto3" json:"patch,omitempty"`
+	// Ask no model, also if one is set.
+	WithoutModel  bool `protobuf:"varint,3,opt,name=without_model,json=withoutModel,proto3" json:"without_model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewPatchRequest) Reset() {
+	*x = ReviewPatchRequest{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewPatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewPatchRequest) ProtoMessage() {}
+
+func (x *ReviewPatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewPatchRequest.ProtoReflect.Descriptor instead.
+func (*ReviewPatchRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReviewPatchRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *ReviewPatchRequest) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *ReviewPatchRequest) GetWithoutModel() bool {
+	if x != nil {
+		return x.WithoutModel
+	}
+	return false
+}
+
+type ReviewPatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The gravest first, and then by place.
+	Findings []*Finding `protobuf:"bytes,1,rep,name=findings,proto3" json:"findings,omitempty"`
+	// The definitions that the patch changes, and what they reach.
+	Changed       []*v12.Node    `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
+	Impact        *v12.Impact    `protobuf:"bytes,3,opt,name=impact,proto3" json:"impact,omitempty"`
+	Snapshots     []*v1.Snapshot `protobuf:"bytes,4,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices       []*v1.Notice   `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	Usage         *Usage         `protobuf:"bytes,6,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewPatchResponse) Reset() {
+	*x = ReviewPatchResponse{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewPatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewPatchResponse) ProtoMessage() {}
+
+func (x *ReviewPatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewPatchResponse.ProtoReflect.Descriptor instead.
+func (*ReviewPatchResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ReviewPatchResponse) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *ReviewPatchResponse) GetChanged() []*v12.Node {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *ReviewPatchResponse) GetImpact() *v12.Impact {
+	if x != nil {
+		return x.Impact
+	}
+	return nil
+}
+
+func (x *ReviewPatchResponse) GetSnapshots() []*v1.Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *ReviewPatchResponse) GetNotices() []*v1.Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+func (x *ReviewPatchResponse) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type ExportProofRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportProofRequest) Reset() {
+	*x = ExportProofRequest{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportProofRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportProofRequest) ProtoMessage() {}
+
+func (x *ExportProofRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportProofRequest.ProtoReflect.Descriptor instead.
+func (*ExportProofRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ExportProofRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ExportProofResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proof         *Proof                 `protobuf:"bytes,1,opt,name=proof,proto3" json:"proof,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportProofResponse) Reset() {
+	*x = ExportProofResponse{}
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportProofResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportProofResponse) ProtoMessage() {}
+
+func (x *ExportProofResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportProofResponse.ProtoReflect.Descriptor instead.
+func (*ExportProofResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ExportProofResponse) GetProof() *Proof {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
 type GetRunRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -547,7 +784,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -559,7 +796,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[10]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -572,7 +809,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -591,7 +828,7 @@ type GetRunResponse struct {
 
 func (x *GetRunResponse) Reset() {
 	*x = GetRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +840,7 @@ func (x *GetRunResponse) String() string {
 func (*GetRunResponse) ProtoMessage() {}
 
 func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[11]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +853,7 @@ func (x *GetRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunResponse.ProtoReflect.Descriptor instead.
 func (*GetRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{11}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetRunResponse) GetRun() *Run {
@@ -639,7 +876,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +888,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[12]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +901,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListRunsRequest) GetRepo() string {
@@ -699,7 +936,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +948,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[13]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +961,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{13}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListRunsResponse) GetRuns() []*Run {
@@ -756,7 +993,7 @@ type WatchRunRequest struct {
 
 func (x *WatchRunRequest) Reset() {
 	*x = WatchRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +1005,7 @@ func (x *WatchRunRequest) String() string {
 func (*WatchRunRequest) ProtoMessage() {}
 
 func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[14]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +1018,7 @@ func (x *WatchRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunRequest.ProtoReflect.Descriptor instead.
 func (*WatchRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{14}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WatchRunRequest) GetId() string {
@@ -826,7 +1063,7 @@ type WatchRunResponse struct {
 
 func (x *WatchRunResponse) Reset() {
 	*x = WatchRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +1075,7 @@ func (x *WatchRunResponse) String() string {
 func (*WatchRunResponse) ProtoMessage() {}
 
 func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[15]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1088,7 @@ func (x *WatchRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRunResponse.ProtoReflect.Descriptor instead.
 func (*WatchRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{15}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WatchRunResponse) GetEvent() isWatchRunResponse_Event {
@@ -921,7 +1158,7 @@ type ResumeRunRequest struct {
 
 func (x *ResumeRunRequest) Reset() {
 	*x = ResumeRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1170,7 @@ func (x *ResumeRunRequest) String() string {
 func (*ResumeRunRequest) ProtoMessage() {}
 
 func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[16]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1183,7 @@ func (x *ResumeRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRunRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{16}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResumeRunRequest) GetId() string {
@@ -965,7 +1202,7 @@ type ResumeRunResponse struct {
 
 func (x *ResumeRunResponse) Reset() {
 	*x = ResumeRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1214,7 @@ func (x *ResumeRunResponse) String() string {
 func (*ResumeRunResponse) ProtoMessage() {}
 
 func (x *ResumeRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[17]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1227,7 @@ func (x *ResumeRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRunResponse.ProtoReflect.Descriptor instead.
 func (*ResumeRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{17}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ResumeRunResponse) GetRun() *Run {
@@ -1009,7 +1246,7 @@ type CancelRunRequest struct {
 
 func (x *CancelRunRequest) Reset() {
 	*x = CancelRunRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1258,7 @@ func (x *CancelRunRequest) String() string {
 func (*CancelRunRequest) ProtoMessage() {}
 
 func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[18]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1271,7 @@ func (x *CancelRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunRequest.ProtoReflect.Descriptor instead.
 func (*CancelRunRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{18}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CancelRunRequest) GetId() string {
@@ -1053,7 +1290,7 @@ type CancelRunResponse struct {
 
 func (x *CancelRunResponse) Reset() {
 	*x = CancelRunResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1065,7 +1302,7 @@ func (x *CancelRunResponse) String() string {
 func (*CancelRunResponse) ProtoMessage() {}
 
 func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[19]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1078,7 +1315,7 @@ func (x *CancelRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRunResponse.ProtoReflect.Descriptor instead.
 func (*CancelRunResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{19}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CancelRunResponse) GetRun() *Run {
@@ -1098,7 +1335,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1347,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[20]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1360,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{20}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DiagnoseRequest) GetChecks() []string {
@@ -1135,14 +1372,14 @@ func (x *DiagnoseRequest) GetChecks() []string {
 
 type DiagnoseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Checks        []*v12.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	Checks        []*v13.Check           `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1391,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_agent_proto_msgTypes[21]
+	mi := &file_fathom_agent_v1_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,10 +1404,10 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{21}
+	return file_fathom_agent_v1_agent_proto_rawDescGZIP(), []int{25}
 }
 
-func (x *DiagnoseResponse) GetChecks() []*v12.Check {
+func (x *DiagnoseResponse) GetChecks() []*v13.Check {
 	if x != nil {
 		return x.Checks
 	}
@@ -1181,7 +1418,7 @@ var File_fathom_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a#fathom/retrieval/v1/retrieval.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
+	"\x1bfathom/agent/v1/agent.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/evidence.proto\x1a\x1dfathom/agent/v1/finding.proto\x1a\x1bfathom/agent/v1/proof.proto\x1a\x19fathom/agent/v1/run.proto\x1a\x1afathom/agent/v1/step.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x1bfathom/graph/v1/graph.proto\x1a#fathom/retrieval/v1/retrieval.proto\x1a\x19fathom/rpc/v1/check.proto\x1a\x19fathom/rpc/v1/rules.proto\"\xe4\x01\n" +
 	"\fSolveRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x127\n" +
 	"\x06ticket\x18\x02 \x01(\v2\x17.fathom.agent.v1.TicketB\x06\x82\x80\x19\x02\b\x01R\x06ticket\x122\n" +
@@ -1211,7 +1448,22 @@ const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\x06locate\x18\x01 \x01(\v2\".fathom.retrieval.v1.LocateRequestB\x06\x82\x80\x19\x02\b\x01R\x06locate\"}\n" +
 	"\x0eRerankResponse\x12=\n" +
 	"\alocated\x18\x01 \x01(\v2#.fathom.retrieval.v1.LocateResponseR\alocated\x12,\n" +
-	"\x05usage\x18\x02 \x01(\v2\x16.fathom.agent.v1.UsageR\x05usage\")\n" +
+	"\x05usage\x18\x02 \x01(\v2\x16.fathom.agent.v1.UsageR\x05usage\"\x94\x01\n" +
+	"\x12ReviewPatchRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12!\n" +
+	"\x05patch\x18\x02 \x01(\fB\v\x82\x80\x19\a\b\x01\x10\x80\x80\x80\x04R\x05patch\x12#\n" +
+	"\rwithout_model\x18\x03 \x01(\bR\fwithoutModel\"\xcb\x02\n" +
+	"\x13ReviewPatchResponse\x124\n" +
+	"\bfindings\x18\x01 \x03(\v2\x18.fathom.agent.v1.FindingR\bfindings\x12/\n" +
+	"\achanged\x18\x02 \x03(\v2\x15.fathom.graph.v1.NodeR\achanged\x12/\n" +
+	"\x06impact\x18\x03 \x01(\v2\x17.fathom.graph.v1.ImpactR\x06impact\x129\n" +
+	"\tsnapshots\x18\x04 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
+	"\anotices\x18\x05 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\x12,\n" +
+	"\x05usage\x18\x06 \x01(\v2\x16.fathom.agent.v1.UsageR\x05usage\"/\n" +
+	"\x12ExportProofRequest\x12\x19\n" +
+	"\x02id\x18\x01 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80\x01R\x02id\"C\n" +
+	"\x13ExportProofResponse\x12,\n" +
+	"\x05proof\x18\x01 \x01(\v2\x16.fathom.agent.v1.ProofR\x05proof\")\n" +
 	"\rGetRunRequest\x12\x18\n" +
 	"\x02id\x18\x01 \x01(\tB\b\x82\x80\x19\x04\b\x01\x10@R\x02id\"8\n" +
 	"\x0eGetRunResponse\x12&\n" +
@@ -1245,13 +1497,15 @@ const file_fathom_agent_v1_agent_proto_rawDesc = "" +
 	"\x0fDiagnoseRequest\x12 \n" +
 	"\x06checks\x18\x01 \x03(\tB\b\x82\x80\x19\x04\x10@\x18dR\x06checks\"@\n" +
 	"\x10DiagnoseResponse\x12,\n" +
-	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\x8e\a\n" +
+	"\x06checks\x18\x01 \x03(\v2\x14.fathom.rpc.v1.CheckR\x06checks2\xc7\b\n" +
 	"\fAgentService\x12F\n" +
 	"\x05Solve\x12\x1d.fathom.agent.v1.SolveRequest\x1a\x1e.fathom.agent.v1.SolveResponse\x12@\n" +
 	"\x03Fix\x12\x1b.fathom.agent.v1.FixRequest\x1a\x1c.fathom.agent.v1.FixResponse\x12I\n" +
 	"\x06Verify\x12\x1e.fathom.agent.v1.VerifyRequest\x1a\x1f.fathom.agent.v1.VerifyResponse\x12]\n" +
 	"\vInvestigate\x12#.fathom.agent.v1.InvestigateRequest\x1a$.fathom.agent.v1.InvestigateResponse\"\x03\x90\x02\x01\x12I\n" +
-	"\x06Rerank\x12\x1e.fathom.agent.v1.RerankRequest\x1a\x1f.fathom.agent.v1.RerankResponse\x12N\n" +
+	"\x06Rerank\x12\x1e.fathom.agent.v1.RerankRequest\x1a\x1f.fathom.agent.v1.RerankResponse\x12X\n" +
+	"\vReviewPatch\x12#.fathom.agent.v1.ReviewPatchRequest\x1a$.fathom.agent.v1.ReviewPatchResponse\x12]\n" +
+	"\vExportProof\x12#.fathom.agent.v1.ExportProofRequest\x1a$.fathom.agent.v1.ExportProofResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\x06GetRun\x12\x1e.fathom.agent.v1.GetRunRequest\x1a\x1f.fathom.agent.v1.GetRunResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\bListRuns\x12 .fathom.agent.v1.ListRunsRequest\x1a!.fathom.agent.v1.ListRunsResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\bWatchRun\x12 .fathom.agent.v1.WatchRunRequest\x1a!.fathom.agent.v1.WatchRunResponse\"\x03\x90\x02\x010\x01\x12W\n" +
@@ -1273,7 +1527,7 @@ func file_fathom_agent_v1_agent_proto_rawDescGZIP() []byte {
 	return file_fathom_agent_v1_agent_proto_rawDescData
 }
 
-var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_fathom_agent_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_fathom_agent_v1_agent_proto_goTypes = []any{
 	(*SolveRequest)(nil),        // 0: fathom.agent.v1.SolveRequest
 	(*SolveResponse)(nil),       // 1: fathom.agent.v1.SolveResponse
@@ -1285,83 +1539,105 @@ var file_fathom_agent_v1_agent_proto_goTypes = []any{
 	(*InvestigateResponse)(nil), // 7: fathom.agent.v1.InvestigateResponse
 	(*RerankRequest)(nil),       // 8: fathom.agent.v1.RerankRequest
 	(*RerankResponse)(nil),      // 9: fathom.agent.v1.RerankResponse
-	(*GetRunRequest)(nil),       // 10: fathom.agent.v1.GetRunRequest
-	(*GetRunResponse)(nil),      // 11: fathom.agent.v1.GetRunResponse
-	(*ListRunsRequest)(nil),     // 12: fathom.agent.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),    // 13: fathom.agent.v1.ListRunsResponse
-	(*WatchRunRequest)(nil),     // 14: fathom.agent.v1.WatchRunRequest
-	(*WatchRunResponse)(nil),    // 15: fathom.agent.v1.WatchRunResponse
-	(*ResumeRunRequest)(nil),    // 16: fathom.agent.v1.ResumeRunRequest
-	(*ResumeRunResponse)(nil),   // 17: fathom.agent.v1.ResumeRunResponse
-	(*CancelRunRequest)(nil),    // 18: fathom.agent.v1.CancelRunRequest
-	(*CancelRunResponse)(nil),   // 19: fathom.agent.v1.CancelRunResponse
-	(*DiagnoseRequest)(nil),     // 20: fathom.agent.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),    // 21: fathom.agent.v1.DiagnoseResponse
-	(*v1.Scope)(nil),            // 22: fathom.catalog.v1.Scope
-	(*Ticket)(nil),              // 23: fathom.agent.v1.Ticket
-	(*TestOptions)(nil),         // 24: fathom.agent.v1.TestOptions
-	(*Limits)(nil),              // 25: fathom.agent.v1.Limits
-	(*Run)(nil),                 // 26: fathom.agent.v1.Run
-	(*Investigation)(nil),       // 27: fathom.agent.v1.Investigation
-	(*v11.LocateRequest)(nil),   // 28: fathom.retrieval.v1.LocateRequest
-	(*v11.LocateResponse)(nil),  // 29: fathom.retrieval.v1.LocateResponse
-	(*Usage)(nil),               // 30: fathom.agent.v1.Usage
-	(*Step)(nil),                // 31: fathom.agent.v1.Step
-	(*v12.Check)(nil),           // 32: fathom.rpc.v1.Check
+	(*ReviewPatchRequest)(nil),  // 10: fathom.agent.v1.ReviewPatchRequest
+	(*ReviewPatchResponse)(nil), // 11: fathom.agent.v1.ReviewPatchResponse
+	(*ExportProofRequest)(nil),  // 12: fathom.agent.v1.ExportProofRequest
+	(*ExportProofResponse)(nil), // 13: fathom.agent.v1.ExportProofResponse
+	(*GetRunRequest)(nil),       // 14: fathom.agent.v1.GetRunRequest
+	(*GetRunResponse)(nil),      // 15: fathom.agent.v1.GetRunResponse
+	(*ListRunsRequest)(nil),     // 16: fathom.agent.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),    // 17: fathom.agent.v1.ListRunsResponse
+	(*WatchRunRequest)(nil),     // 18: fathom.agent.v1.WatchRunRequest
+	(*WatchRunResponse)(nil),    // 19: fathom.agent.v1.WatchRunResponse
+	(*ResumeRunRequest)(nil),    // 20: fathom.agent.v1.ResumeRunRequest
+	(*ResumeRunResponse)(nil),   // 21: fathom.agent.v1.ResumeRunResponse
+	(*CancelRunRequest)(nil),    // 22: fathom.agent.v1.CancelRunRequest
+	(*CancelRunResponse)(nil),   // 23: fathom.agent.v1.CancelRunResponse
+	(*DiagnoseRequest)(nil),     // 24: fathom.agent.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 25: fathom.agent.v1.DiagnoseResponse
+	(*v1.Scope)(nil),            // 26: fathom.catalog.v1.Scope
+	(*Ticket)(nil),              // 27: fathom.agent.v1.Ticket
+	(*TestOptions)(nil),         // 28: fathom.agent.v1.TestOptions
+	(*Limits)(nil),              // 29: fathom.agent.v1.Limits
+	(*Run)(nil),                 // 30: fathom.agent.v1.Run
+	(*Investigation)(nil),       // 31: fathom.agent.v1.Investigation
+	(*v11.LocateRequest)(nil),   // 32: fathom.retrieval.v1.LocateRequest
+	(*v11.LocateResponse)(nil),  // 33: fathom.retrieval.v1.LocateResponse
+	(*Usage)(nil),               // 34: fathom.agent.v1.Usage
+	(*Finding)(nil),             // 35: fathom.agent.v1.Finding
+	(*v12.Node)(nil),            // 36: fathom.graph.v1.Node
+	(*v12.Impact)(nil),          // 37: fathom.graph.v1.Impact
+	(*v1.Snapshot)(nil),         // 38: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),           // 39: fathom.catalog.v1.Notice
+	(*Proof)(nil),               // 40: fathom.agent.v1.Proof
+	(*Step)(nil),                // 41: fathom.agent.v1.Step
+	(*v13.Check)(nil),           // 42: fathom.rpc.v1.Check
 }
 var file_fathom_agent_v1_agent_proto_depIdxs = []int32{
-	22, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	24, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	25, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
-	26, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
-	24, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	25, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
-	26, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
-	24, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
-	26, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
-	22, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
-	23, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
-	27, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
-	28, // 15: fathom.agent.v1.RerankRequest.locate:type_name -> fathom.retrieval.v1.LocateRequest
-	29, // 16: fathom.agent.v1.RerankResponse.located:type_name -> fathom.retrieval.v1.LocateResponse
-	30, // 17: fathom.agent.v1.RerankResponse.usage:type_name -> fathom.agent.v1.Usage
-	26, // 18: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 19: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
-	31, // 20: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
-	26, // 21: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 22: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
-	26, // 23: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
-	32, // 24: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	0,  // 25: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
-	2,  // 26: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
-	4,  // 27: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
-	6,  // 28: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
-	8,  // 29: fathom.agent.v1.AgentService.Rerank:input_type -> fathom.agent.v1.RerankRequest
-	10, // 30: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
-	12, // 31: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
-	14, // 32: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
-	16, // 33: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
-	18, // 34: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
-	20, // 35: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
-	1,  // 36: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
-	3,  // 37: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
-	5,  // 38: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
-	7,  // 39: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
-	9,  // 40: fathom.agent.v1.AgentService.Rerank:output_type -> fathom.agent.v1.RerankResponse
-	11, // 41: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
-	13, // 42: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
-	15, // 43: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
-	17, // 44: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
-	19, // 45: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
-	21, // 46: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
-	36, // [36:47] is the sub-list for method output_type
-	25, // [25:36] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	26, // 0: fathom.agent.v1.SolveRequest.scope:type_name -> fathom.catalog.v1.Scope
+	27, // 1: fathom.agent.v1.SolveRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	28, // 2: fathom.agent.v1.SolveRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	29, // 3: fathom.agent.v1.SolveRequest.limits:type_name -> fathom.agent.v1.Limits
+	30, // 4: fathom.agent.v1.SolveResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 5: fathom.agent.v1.FixRequest.scope:type_name -> fathom.catalog.v1.Scope
+	28, // 6: fathom.agent.v1.FixRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	29, // 7: fathom.agent.v1.FixRequest.limits:type_name -> fathom.agent.v1.Limits
+	30, // 8: fathom.agent.v1.FixResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 9: fathom.agent.v1.VerifyRequest.scope:type_name -> fathom.catalog.v1.Scope
+	28, // 10: fathom.agent.v1.VerifyRequest.tests:type_name -> fathom.agent.v1.TestOptions
+	30, // 11: fathom.agent.v1.VerifyResponse.run:type_name -> fathom.agent.v1.Run
+	26, // 12: fathom.agent.v1.InvestigateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	27, // 13: fathom.agent.v1.InvestigateRequest.ticket:type_name -> fathom.agent.v1.Ticket
+	31, // 14: fathom.agent.v1.InvestigateResponse.investigation:type_name -> fathom.agent.v1.Investigation
+	32, // 15: fathom.agent.v1.RerankRequest.locate:type_name -> fathom.retrieval.v1.LocateRequest
+	33, // 16: fathom.agent.v1.RerankResponse.located:type_name -> fathom.retrieval.v1.LocateResponse
+	34, // 17: fathom.agent.v1.RerankResponse.usage:type_name -> fathom.agent.v1.Usage
+	26, // 18: fathom.agent.v1.ReviewPatchRequest.scope:type_name -> fathom.catalog.v1.Scope
+	35, // 19: fathom.agent.v1.ReviewPatchResponse.findings:type_name -> fathom.agent.v1.Finding
+	36, // 20: fathom.agent.v1.ReviewPatchResponse.changed:type_name -> fathom.graph.v1.Node
+	37, // 21: fathom.agent.v1.ReviewPatchResponse.impact:type_name -> fathom.graph.v1.Impact
+	38, // 22: fathom.agent.v1.ReviewPatchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	39, // 23: fathom.agent.v1.ReviewPatchResponse.notices:type_name -> fathom.catalog.v1.Notice
+	34, // 24: fathom.agent.v1.ReviewPatchResponse.usage:type_name -> fathom.agent.v1.Usage
+	40, // 25: fathom.agent.v1.ExportProofResponse.proof:type_name -> fathom.agent.v1.Proof
+	30, // 26: fathom.agent.v1.GetRunResponse.run:type_name -> fathom.agent.v1.Run
+	30, // 27: fathom.agent.v1.ListRunsResponse.runs:type_name -> fathom.agent.v1.Run
+	41, // 28: fathom.agent.v1.WatchRunResponse.step:type_name -> fathom.agent.v1.Step
+	30, // 29: fathom.agent.v1.WatchRunResponse.run:type_name -> fathom.agent.v1.Run
+	30, // 30: fathom.agent.v1.ResumeRunResponse.run:type_name -> fathom.agent.v1.Run
+	30, // 31: fathom.agent.v1.CancelRunResponse.run:type_name -> fathom.agent.v1.Run
+	42, // 32: fathom.agent.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	0,  // 33: fathom.agent.v1.AgentService.Solve:input_type -> fathom.agent.v1.SolveRequest
+	2,  // 34: fathom.agent.v1.AgentService.Fix:input_type -> fathom.agent.v1.FixRequest
+	4,  // 35: fathom.agent.v1.AgentService.Verify:input_type -> fathom.agent.v1.VerifyRequest
+	6,  // 36: fathom.agent.v1.AgentService.Investigate:input_type -> fathom.agent.v1.InvestigateRequest
+	8,  // 37: fathom.agent.v1.AgentService.Rerank:input_type -> fathom.agent.v1.RerankRequest
+	10, // 38: fathom.agent.v1.AgentService.ReviewPatch:input_type -> fathom.agent.v1.ReviewPatchRequest
+	12, // 39: fathom.agent.v1.AgentService.ExportProof:input_type -> fathom.agent.v1.ExportProofRequest
+	14, // 40: fathom.agent.v1.AgentService.GetRun:input_type -> fathom.agent.v1.GetRunRequest
+	16, // 41: fathom.agent.v1.AgentService.ListRuns:input_type -> fathom.agent.v1.ListRunsRequest
+	18, // 42: fathom.agent.v1.AgentService.WatchRun:input_type -> fathom.agent.v1.WatchRunRequest
+	20, // 43: fathom.agent.v1.AgentService.ResumeRun:input_type -> fathom.agent.v1.ResumeRunRequest
+	22, // 44: fathom.agent.v1.AgentService.CancelRun:input_type -> fathom.agent.v1.CancelRunRequest
+	24, // 45: fathom.agent.v1.AgentService.Diagnose:input_type -> fathom.agent.v1.DiagnoseRequest
+	1,  // 46: fathom.agent.v1.AgentService.Solve:output_type -> fathom.agent.v1.SolveResponse
+	3,  // 47: fathom.agent.v1.AgentService.Fix:output_type -> fathom.agent.v1.FixResponse
+	5,  // 48: fathom.agent.v1.AgentService.Verify:output_type -> fathom.agent.v1.VerifyResponse
+	7,  // 49: fathom.agent.v1.AgentService.Investigate:output_type -> fathom.agent.v1.InvestigateResponse
+	9,  // 50: fathom.agent.v1.AgentService.Rerank:output_type -> fathom.agent.v1.RerankResponse
+	11, // 51: fathom.agent.v1.AgentService.ReviewPatch:output_type -> fathom.agent.v1.ReviewPatchResponse
+	13, // 52: fathom.agent.v1.AgentService.ExportProof:output_type -> fathom.agent.v1.ExportProofResponse
+	15, // 53: fathom.agent.v1.AgentService.GetRun:output_type -> fathom.agent.v1.GetRunResponse
+	17, // 54: fathom.agent.v1.AgentService.ListRuns:output_type -> fathom.agent.v1.ListRunsResponse
+	19, // 55: fathom.agent.v1.AgentService.WatchRun:output_type -> fathom.agent.v1.WatchRunResponse
+	21, // 56: fathom.agent.v1.AgentService.ResumeRun:output_type -> fathom.agent.v1.ResumeRunResponse
+	23, // 57: fathom.agent.v1.AgentService.CancelRun:output_type -> fathom.agent.v1.CancelRunResponse
+	25, // 58: fathom.agent.v1.AgentService.Diagnose:output_type -> fathom.agent.v1.DiagnoseResponse
+	46, // [46:59] is the sub-list for method output_type
+	33, // [33:46] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_agent_proto_init() }
@@ -1370,9 +1646,11 @@ func file_fathom_agent_v1_agent_proto_init() {
 		return
 	}
 	file_fathom_agent_v1_evidence_proto_init()
+	file_fathom_agent_v1_finding_proto_init()
+	file_fathom_agent_v1_proof_proto_init()
 	file_fathom_agent_v1_run_proto_init()
 	file_fathom_agent_v1_step_proto_init()
-	file_fathom_agent_v1_agent_proto_msgTypes[15].OneofWrappers = []any{
+	file_fathom_agent_v1_agent_proto_msgTypes[19].OneofWrappers = []any{
 		(*WatchRunResponse_Step)(nil),
 		(*WatchRunResponse_Activity)(nil),
 		(*WatchRunResponse_Run)(nil),
@@ -1383,7 +1661,7 @@ func file_fathom_agent_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_agent_v1_agent_proto_rawDesc), len(file_fathom_agent_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,8 @@ const (
 	AgentService_Verify_FullMethodName      = "/fathom.agent.v1.AgentService/Verify"
 	AgentService_Investigate_FullMethodName = "/fathom.agent.v1.AgentService/Investigate"
 	AgentService_Rerank_FullMethodName      = "/fathom.agent.v1.AgentService/Rerank"
+	AgentService_ReviewPatch_FullMethodName = "/fathom.agent.v1.AgentService/ReviewPatch"
+	AgentService_ExportProof_FullMethodName = "/fathom.agent.v1.AgentService/ExportProof"
 	AgentService_GetRun_FullMethodName      = "/fathom.agent.v1.AgentService/GetRun"
 	AgentService_ListRuns_FullMethodName    = "/fathom.agent.v1.AgentService/ListRuns"
 	AgentService_WatchRun_FullMethodName    = "/fathom.agent.v1.AgentService/WatchRun"
@@ -50,6 +52,11 @@ type AgentServiceClient interface {
 	// Locates a ticket, in any scope, and lets the chat model reorder the best suspects. FAILED_PRECONDITION without a model.
 	// If the model fails, the order is Locate's and a notice says so.
 	Rerank(ctx context.Context, in *RerankRequest, opts ...grpc.CallOption) (*RerankResponse, error)
+	// Reviews a patch without running it: the validator, what the graph says it affects, and the chat model if one is set.
+	// A patch that does not apply is INVALID_ARGUMENT.
+	ReviewPatch(ctx context.Context, in *ReviewPatchRequest, opts ...grpc.CallOption) (*ReviewPatchResponse, error)
+	// Gives a finished run's proof. FAILED_PRECONDITION for a run without a judged patch.
+	ExportProof(ctx context.Context, in *ExportProofRequest, opts ...grpc.CallOption) (*ExportProofResponse, error)
 	// Describes one run.
 	GetRun(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*GetRunResponse, error)
 	// Lists runs, newest first, without their ticket, patch and evidence.
@@ -116,6 +123,26 @@ func (c *agentServiceClient) Rerank(ctx context.Context, in *RerankRequest, opts
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RerankResponse)
 	err := c.cc.Invoke(ctx, AgentService_Rerank_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentServiceClient) ReviewPatch(ctx context.Context, in *ReviewPatchRequest, opts ...grpc.CallOption) (*ReviewPatchResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewPatchResponse)
+	err := c.cc.Invoke(ctx, AgentService_ReviewPatch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentServiceClient) ExportProof(ctx context.Context, in *ExportProofRequest, opts ...grpc.CallOption) (*ExportProofResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExportProofResponse)
+	err := c.cc.Invoke(ctx, AgentService_ExportProof_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -209,6 +236,11 @@ type AgentServiceServer interface {
 	// Locates a ticket, in any scope, and lets the chat model reorder the best suspects. FAILED_PRECONDITION without a model.
 	// If the model fails, the order is Locate's and a notice says so.
 	Rerank(context.Context, *RerankRequest) (*RerankResponse, error)
+	// Reviews a patch without running it: the validator, what the graph says it affects, and the chat model if one is set.
+	// A patch that does not apply is INVALID_ARGUMENT.
+	ReviewPatch(context.Context, *ReviewPatchRequest) (*ReviewPatchResponse, error)
+	// Gives a finished run's proof. FAILED_PRECONDITION for a run without a judged patch.
+	ExportProof(context.Context, *ExportProofRequest) (*ExportProofResponse, error)
 	// Describes one run.
 	GetRun(context.Context, *GetRunRequest) (*GetRunResponse, error)
 	// Lists runs, newest first, without their ticket, patch and evidence.
@@ -245,6 +277,12 @@ func (UnimplementedAgentServiceServer) Investigate(context.Context, *Investigate
 }
 func (UnimplementedAgentServiceServer) Rerank(context.Context, *RerankRequest) (*RerankResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Rerank not implemented")
+}
+func (UnimplementedAgentServiceServer) ReviewPatch(context.Context, *ReviewPatchRequest) (*ReviewPatchResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewPatch not implemented")
+}
+func (UnimplementedAgentServiceServer) ExportProof(context.Context, *ExportProofRequest) (*ExportProofResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportProof not implemented")
 }
 func (UnimplementedAgentServiceServer) GetRun(context.Context, *GetRunRequest) (*GetRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRun not implemented")
@@ -371,6 +409,42 @@ func _AgentService_Rerank_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AgentServiceServer).Rerank(ctx, req.(*RerankRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AgentService_ReviewPatch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewPatchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).ReviewPatch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_ReviewPatch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).ReviewPatch(ctx, req.(*ReviewPatchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AgentService_ExportProof_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportProofRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentServiceServer).ExportProof(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AgentService_ExportProof_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentServiceServer).ExportProof(ctx, req.(*ExportProofRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -502,6 +576,14 @@ var AgentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Rerank",
 			Handler:    _AgentService_Rerank_Handler,
+		},
+		{
+			MethodName: "ReviewPatch",
+			Handler:    _AgentService_ReviewPatch_Handler,
+		},
+		{
+			MethodName: "ExportProof",
+			Handler:    _AgentService_ExportProof_Handler,
 		},
 		{
 			MethodName: "GetRun",

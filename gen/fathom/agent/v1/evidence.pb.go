@@ -254,6 +254,10 @@ type Evidence struct {
 	FailureOutput string      `protobuf:"bytes,10,opt,name=failure_output,json=failureOutput,proto3" json:"failure_output,omitempty"`
 	Command       string      `protobuf:"bytes,11,opt,name=command,proto3" json:"command,omitempty"`
 	Sandbox       *v1.Sandbox `protobuf:"bytes,12,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// What the validator says of the patch. It does not change the verdict.
+	Findings []*Finding `protobuf:"bytes,13,rep,name=findings,proto3" json:"findings,omitempty"`
+	// The names of the steps whose test runs the verdict rests on.
+	TestSteps     []string `protobuf:"bytes,14,rep,name=test_steps,json=testSteps,proto3" json:"test_steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +372,20 @@ func (x *Evidence) GetCommand() string {
 func (x *Evidence) GetSandbox() *v1.Sandbox {
 	if x != nil {
 		return x.Sandbox
+	}
+	return nil
+}
+
+func (x *Evidence) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *Evidence) GetTestSteps() []string {
+	if x != nil {
+		return x.TestSteps
 	}
 	return nil
 }
@@ -655,13 +673,13 @@ var File_fathom_agent_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\n" +
-	"\x1efathom/agent/v1/evidence.proto\x12\x0ffathom.agent.v1\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1dfathom/runner/v1/runner.proto\x1a\x1egoogle/protobuf/duration.proto\"\xe9\x01\n" +
+	"\x1efathom/agent/v1/evidence.proto\x12\x0ffathom.agent.v1\x1a\x1dfathom/agent/v1/finding.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1dfathom/runner/v1/runner.proto\x1a\x1egoogle/protobuf/duration.proto\"\xe9\x01\n" +
 	"\vTestOptions\x12\"\n" +
 	"\acommand\x18\x01 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\acommand\x12!\n" +
 	"\atargets\x18\x02 \x03(\tB\a\x82\x80\x19\x03\x18\xe8\aR\atargets\x123\n" +
 	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12,\n" +
 	"\x12allow_test_changes\x18\x04 \x01(\bR\x10allowTestChanges\x120\n" +
-	"\x06grants\x18\x05 \x01(\v2\x18.fathom.runner.v1.GrantsR\x06grants\"\xcf\x03\n" +
+	"\x06grants\x18\x05 \x01(\v2\x18.fathom.runner.v1.GrantsR\x06grants\"\xa4\x04\n" +
 	"\bEvidence\x122\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x18.fathom.agent.v1.VerdictR\averdict\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x125\n" +
@@ -676,7 +694,10 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\x0efailure_output\x18\n" +
 	" \x01(\tR\rfailureOutput\x12\x18\n" +
 	"\acommand\x18\v \x01(\tR\acommand\x123\n" +
-	"\asandbox\x18\f \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox\"~\n" +
+	"\asandbox\x18\f \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox\x124\n" +
+	"\bfindings\x18\r \x03(\v2\x18.fathom.agent.v1.FindingR\bfindings\x12\x1d\n" +
+	"\n" +
+	"test_steps\x18\x0e \x03(\tR\ttestSteps\"~\n" +
 	"\n" +
 	"TestChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
@@ -744,6 +765,7 @@ var file_fathom_agent_v1_evidence_proto_goTypes = []any{
 	(*durationpb.Duration)(nil), // 7: google.protobuf.Duration
 	(*v1.Grants)(nil),           // 8: fathom.runner.v1.Grants
 	(*v1.Sandbox)(nil),          // 9: fathom.runner.v1.Sandbox
+	(*Finding)(nil),             // 10: fathom.agent.v1.Finding
 }
 var file_fathom_agent_v1_evidence_proto_depIdxs = []int32{
 	7,  // 0: fathom.agent.v1.TestOptions.timeout:type_name -> google.protobuf.Duration
@@ -752,17 +774,18 @@ var file_fathom_agent_v1_evidence_proto_depIdxs = []int32{
 	4,  // 3: fathom.agent.v1.Evidence.targets:type_name -> fathom.agent.v1.TestChange
 	4,  // 4: fathom.agent.v1.Evidence.regressions:type_name -> fathom.agent.v1.TestChange
 	9,  // 5: fathom.agent.v1.Evidence.sandbox:type_name -> fathom.runner.v1.Sandbox
-	1,  // 6: fathom.agent.v1.TestChange.before:type_name -> fathom.agent.v1.Outcome
-	1,  // 7: fathom.agent.v1.TestChange.after:type_name -> fathom.agent.v1.Outcome
-	6,  // 8: fathom.agent.v1.TestRun.results:type_name -> fathom.agent.v1.TestResult
-	7,  // 9: fathom.agent.v1.TestRun.duration:type_name -> google.protobuf.Duration
-	9,  // 10: fathom.agent.v1.TestRun.sandbox:type_name -> fathom.runner.v1.Sandbox
-	1,  // 11: fathom.agent.v1.TestResult.outcome:type_name -> fathom.agent.v1.Outcome
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 6: fathom.agent.v1.Evidence.findings:type_name -> fathom.agent.v1.Finding
+	1,  // 7: fathom.agent.v1.TestChange.before:type_name -> fathom.agent.v1.Outcome
+	1,  // 8: fathom.agent.v1.TestChange.after:type_name -> fathom.agent.v1.Outcome
+	6,  // 9: fathom.agent.v1.TestRun.results:type_name -> fathom.agent.v1.TestResult
+	7,  // 10: fathom.agent.v1.TestRun.duration:type_name -> google.protobuf.Duration
+	9,  // 11: fathom.agent.v1.TestRun.sandbox:type_name -> fathom.runner.v1.Sandbox
+	1,  // 12: fathom.agent.v1.TestResult.outcome:type_name -> fathom.agent.v1.Outcome
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_evidence_proto_init() }
@@ -770,6 +793,7 @@ func file_fathom_agent_v1_evidence_proto_init() {
 	if File_fathom_agent_v1_evidence_proto != nil {
 		return
 	}
+	file_fathom_agent_v1_finding_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

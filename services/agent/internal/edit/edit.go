@@ -18,6 +18,7 @@ import (
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/validate"
 )
 
 // Refusal is why edits were not made. Any other error is not the model's fault.
@@ -63,16 +64,13 @@ func Apply(ctx context.Context, tree *snapshot.Tree, parsers *lang.Pool, p *agen
 		if c.Old.Mode == c.New.Mode && bytes.Equal(c.Old.Content, c.New.Content) {
 			continue
 		}
-		if err := checkSyntax(ctx, parsers, c); err != nil {
-			return nil, err
-		}
 		changes = append(changes, *c)
 	}
 	if len(changes) == 0 {
 		return nil, refuse("the edits change nothing: each replacement must differ from its search text")
 	}
 	slices.SortFunc(changes, func(a, b patch.Change) int { return strings.Compare(a.New.Path, b.New.Path) })
-	return changes, nil
+	return changes, check(ctx, parsers, changes)
 }
 
 // workspace is the files that edits have touched so far.
@@ -132,25 +130,23 @@ func (w *workspace) namesake(name string) string {
 	return ""
 }
 
-// checkSyntax refuses only new errors: a file may use syntax that the parser does not know.
-func checkSyntax(ctx context.Context, parsers *lang.Pool, c *patch.Change) error {
-	if c.New.Mode == catalogv1.Mode_MODE_UNSPECIFIED {
-		return nil
-	}
-	language, source := lang.Detect(c.New.Path, c.New.Content), text.Decode(c.New.Content)
-	after, err := parsers.Check(ctx, language, source)
-	if err != nil || len(after) == 0 {
-		return err
-	}
-	var before []lang.SyntaxError
-	if len(c.Old.Content) > 0 {
-		if before, err = parsers.Check(ctx, language, text.Decode(c.Old.Content)); err != nil || len(after) <= len(before) {
-			return err
+// check refuses changes for the validator's first error.
+func check(ctx context.Context, parsers *lang.Pool, changes []patch.Change) error {
+	findings, err := validate.Changes(ctx, parsers, changes)
+	for _, f := range findings {
+		switch {
+		case f.GetSeverity() != validate.Error:
+		case f.GetRule() == validate.Syntax:
+			c := changes[slices.IndexFunc(changes, func(c patch.Change) bool { return c.New.Path == f.GetPath() })]
+			lines := text.Lines(text.Decode(c.New.Content))
+			end := min(int(f.GetLine())+2, len(lines))
+			around := strings.Join(lines[min(max(int(f.GetLine())-4, 0), end):end], "\n")
+			return refuse("with the edits, %s has a syntax error at line %d: %s\n%s",
+				f.GetPath(), f.GetLine(), f.GetMessage(), text.Fence("", text.Head(around, maxQuotedBytes)))
+		default:
+			return refuse("with the edits, at line %d of %s, %s. If the ticket cannot be solved without it, end the line with a comment %q and the reason",
+				f.GetLine(), f.GetPath(), f.GetMessage(), validate.Allow)
 		}
 	}
-	first, lines := after[0], text.Lines(source)
-	end := max(min(first.Line+2, len(lines)), 0)
-	around := strings.Join(lines[min(max(first.Line-4, 0), end):end], "\n")
-	return refuse("with the edits, %s has a syntax error at line %d: %s\n%s",
-		c.New.Path, first.Line, first.Message, text.Fence("", text.Head(around, maxQuotedBytes)))
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/edit"
 	"github.com/fathom/fathom/services/agent/internal/judge"
 	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/validate"
 	"github.com/fathom/fathom/workflows"
 )
 
@@ -82,24 +83,44 @@ func (j *job) test(ctx context.Context, weigh func(*judge.Bench, context.Context
 	case len(diff) == 0:
 		diff = []byte(j.run.GetPatch())
 	}
+	runs := &testRuns{job: j}
 	evidence, err := weigh(&judge.Bench{
 		Tree: j.tree, Project: j.project, Checkout: repo.GetRepository().GetCheckout(), Options: j.run.GetTests(),
-		Runner: j.Runner, Journal: testRuns{j}, Fix: j.run.GetKind() == agentv1.RunKind_RUN_KIND_FIX,
+		Runner: j.Runner, Journal: runs, Fix: j.run.GetKind() == agentv1.RunKind_RUN_KIND_FIX,
 	}, ctx, diff)
+	if err == nil && len(diff) > 0 {
+		evidence.Findings, err = j.validate(ctx, diff)
+	}
 	if err != nil {
 		return nil, err
 	}
+	evidence.TestSteps = runs.used
 	return &agentv1.Step{
 		Summary: Line(fmt.Sprintf("%v: %s", evidence.GetVerdict(), evidence.GetReason())),
 		Result:  &agentv1.Step_Evidence{Evidence: evidence},
 	}, nil
 }
 
+// validate has no findings for a patch that does not apply, whose verdict says so.
+func (j *job) validate(ctx context.Context, diff []byte) ([]*agentv1.Finding, error) {
+	changes, err := patch.Apply(ctx, j.tree, diff)
+	if _, refused := errors.AsType[*patch.Error](err); refused {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return validate.Changes(ctx, j.Parsers, changes)
+}
+
 // testRuns records each run of a test command as a step of its own, inside the step that needs it.
 // Results per test are too large for a workflow's history, so the loop sees only the verdict.
-type testRuns struct{ *job }
+type testRuns struct {
+	*job
+	// used has the names of the steps that were asked for.
+	used []string
+}
 
-func (t testRuns) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
+func (t *testRuns) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
 	step, err := t.once(ctx, t.step.Run, "tests-"+name, []byte(name), func() (*agentv1.Step, error) {
 		if err := t.Journal.SetActivity(ctx, t.step.Run, "testing: "+label); err != nil {
 			return nil, err
@@ -107,6 +128,9 @@ func (t testRuns) Once(ctx context.Context, name, label string, run func(context
 		result, err := run(ctx)
 		return &agentv1.Step{Kind: "tests", Summary: label + ": " + tally(result), Result: &agentv1.Step_TestRun{TestRun: result}}, err
 	})
+	if !slices.Contains(t.used, step.GetName()) {
+		t.used = append(t.used, step.GetName())
+	}
 	return step.GetTestRun(), err
 }
 

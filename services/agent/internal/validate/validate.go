@@ -1,0 +1,135 @@
+// Package validate checks what a patch adds, without running it: syntax errors, dangerous calls and secrets.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/internal/lang/hazard"
+	"github.com/fathom/fathom/internal/pathspec"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+)
+
+// Allow, in a comment on a flagged line, makes an error a warning.
+const Allow = "fathom:allow"
+
+// maxPerFile bounds the findings of one file.
+const maxPerFile = 20
+
+// The severities.
+const (
+	Note    = agentv1.Severity_SEVERITY_NOTE
+	Warning = agentv1.Severity_SEVERITY_WARNING
+	Error   = agentv1.Severity_SEVERITY_ERROR
+)
+
+// Syntax is the rule of a syntax error.
+const Syntax = "syntax"
+
+var advice = map[hazard.Kind]string{
+	hazard.Eval:        "runs code from a string; parse the value instead",
+	hazard.Shell:       "gives a shell a command that is built at run time; pass a list of arguments, with no shell",
+	hazard.Deserialise: "can run code that its input holds; read a format of plain data, such as JSON",
+	hazard.SQL:         "gets SQL that is put together from values; pass them as parameters",
+}
+
+// file is a change to a text file.
+type file struct {
+	patch.Change
+	parsers                 *lang.Pool
+	language, before, after string
+	lines                   []string
+	findings                []*agentv1.Finding
+}
+
+// Changes returns the findings, in the order of the files. What a file had before is none, also if it has moved.
+func Changes(ctx context.Context, parsers *lang.Pool, changes []patch.Change) (findings []*agentv1.Finding, _ error) {
+	var files []*file
+	known := map[string]int{}
+	for _, c := range changes {
+		if c.New.Mode == catalogv1.Mode_MODE_SYMLINK || text.IsBinary(c.New.Content) {
+			continue
+		}
+		f := &file{Change: c, parsers: parsers, before: text.Decode(c.Old.Content), after: text.Decode(c.New.Content)}
+		f.language, f.lines = lang.Detect(c.New.Path, slices.Concat(c.New.Content, c.Old.Content)), text.Lines(f.after)
+		old, _, err := parsers.Hazards(ctx, f.language, f.before)
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range old {
+			known[h.Source]++
+		}
+		if c.New.Exists() {
+			files = append(files, f)
+		}
+	}
+	for _, f := range files {
+		added := map[int]bool{}
+		for _, l := range f.Lines() {
+			if l.Op != "+" {
+				continue
+			}
+			if added[l.New] = true; len(f.findings) < maxPerFile {
+				if what, _ := findSecret(l.Text); what != "" && !strings.Contains(f.before, strings.TrimSpace(l.Text)) {
+					f.report("secret", l.New, l.New, "this line holds "+what+"; read it from the environment, and revoke it if it is real")
+				}
+			}
+		}
+		if err := cmp.Or(f.checkSyntax(ctx), f.checkCalls(ctx, known, added)); err != nil {
+			return nil, err
+		}
+		findings = append(findings, f.findings...)
+	}
+	return findings, nil
+}
+
+// report adds an error, or a warning in a test or where one of the lines allows it.
+func (f *file) report(rule string, first, last int, message string) {
+	finding := &agentv1.Finding{Rule: rule, Severity: Error, Path: f.New.Path, Line: int32(first), Message: text.Valid(message)}
+	allowed := slices.ContainsFunc(f.lines[min(first-1, len(f.lines)):min(last, len(f.lines))], func(line string) bool { return strings.Contains(line, Allow) })
+	if rule != Syntax && (allowed || pathspec.IsTest(f.New.Path)) {
+		finding.Severity = Warning
+	}
+	f.findings = append(f.findings, finding)
+}
+
+// checkSyntax reports only new errors: a file may use syntax that the parser does not know.
+func (f *file) checkSyntax(ctx context.Context) error {
+	after, err := f.parsers.Check(ctx, f.language, f.after)
+	if err != nil || len(after) == 0 {
+		return err
+	}
+	if f.before != "" {
+		if before, err := f.parsers.Check(ctx, f.language, f.before); err != nil || len(after) <= len(before) {
+			return err
+		}
+	}
+	line := max(after[0].Line, 1)
+	f.report(Syntax, line, line, Redact(after[0].Message))
+	return nil
+}
+
+// checkCalls reports the hazards that are not among the known ones. Of equal calls, those on old lines are the known.
+func (f *file) checkCalls(ctx context.Context, known map[string]int, added map[int]bool) error {
+	found, failure, err := f.parsers.Hazards(ctx, f.language, f.after)
+	if failure != "" {
+		f.findings = append(f.findings, &agentv1.Finding{Rule: Syntax, Severity: Warning, Path: f.New.Path, Line: 1, Message: "its calls were not checked: " + failure})
+	}
+	for _, onAddedLine := range []bool{false, true} {
+		for _, h := range found {
+			if added[h.First] != onAddedLine {
+				continue
+			}
+			if known[h.Source]--; known[h.Source] < 0 && len(f.findings) < maxPerFile {
+				f.report(string(h.Kind), h.First, h.Last, Redact(h.Callee)+" "+advice[h.Kind])
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/services/agent/internal/model"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/prompt"
+	"github.com/fathom/fathom/services/agent/internal/review"
+	"github.com/fathom/fathom/services/agent/internal/validate"
+)
+
+// maxReviewedEdges is the largest page of the graph. The nearest edges come first.
+const maxReviewedEdges = 5000
+
+// ReviewPatch reviews a patch without running it.
+func (s *Service) ReviewPatch(ctx context.Context, req *agentv1.ReviewPatchRequest) (*agentv1.ReviewPatchResponse, error) {
+	tree, p, err := s.project(ctx, req.GetScope())
+	if err != nil {
+		return nil, err
+	}
+	changes, err := patch.Apply(ctx, tree, req.GetPatch())
+	if refusal, ok := errors.AsType[*patch.Error](err); ok {
+		return nil, fault.Invalid("%w; it is read against the tree without it, so for changes that are on disk give --ref HEAD", refusal)
+	} else if err != nil {
+		return nil, err
+	}
+	reply := &agentv1.ReviewPatchResponse{Snapshots: []*catalogv1.Snapshot{tree.Snapshot}}
+	if len(changes) == 0 {
+		return reply, nil
+	}
+	if reply.Findings, err = validate.Changes(ctx, s.worker.Parsers, changes); err != nil {
+		return nil, err
+	}
+	read, err := review.Read(ctx, s.worker.Parsers, tree.Snapshot.GetRepo(), changes)
+	if err != nil {
+		return nil, err
+	}
+	impact, err := s.opts.Graph.Query(ctx, &graphv1.QueryRequest{
+		Scope: snapshot.Scope(tree.Snapshot), Relation: graphv1.Relation_RELATION_IMPACT, Diff: []byte(patch.Diff(changes)), PageSize: maxReviewedEdges,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("finding what the patch affects: %w", err)
+	}
+	reply.Changed, reply.Impact, reply.Snapshots, reply.Notices = impact.GetTargets(), impact.GetImpact(), impact.GetSnapshots(), impact.GetNotices()
+	reply.Findings = append(reply.Findings, read.Fallout(slices.Concat(impact.GetEdges(), impact.GetImpact().GetDocs()))...)
+	if !req.GetWithoutModel() {
+		if err := s.askReviewer(ctx, p, read, reply); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(reply.GetFindings(), func(a, b *agentv1.Finding) int {
+		return cmp.Or(cmp.Compare(b.GetSeverity(), a.GetSeverity()), strings.Compare(a.GetRepo(), b.GetRepo()),
+			strings.Compare(a.GetPath(), b.GetPath()), cmp.Compare(a.GetLine(), b.GetLine()))
+	})
+	return reply, nil
+}
+
+// askReviewer adds the model's findings. A model that is set and fails is an error, so that no review passes for want of one.
+func (s *Service) askReviewer(ctx context.Context, p *project.Project, read *review.Patch, reply *agentv1.ReviewPatchResponse) error {
+	notify := func(kind catalogv1.NoticeKind, message string) {
+		reply.Notices = append(reply.Notices, &catalogv1.Notice{Kind: kind, Message: message})
+	}
+	client, err := s.worker.Model()
+	if errors.Is(err, model.ErrNone) {
+		notify(catalogv1.NoticeKind_NOTICE_KIND_DEGRADED, "No model read the patch, since FATHOM_MODEL is not set.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	request, whole := prompt.Case{Profile: p.Profile(), Budget: s.worker.Budget}.Review(read.Numbered(), reply.GetFindings(), reply.GetImpact().GetSymbols())
+	if !whole {
+		notify(catalogv1.NoticeKind_NOTICE_KIND_TRUNCATED, "The model read only the start and the end of the patch, which is too long for its context.")
+	}
+	answer, err := chat(ctx, client, request)
+	if err != nil {
+		return err
+	}
+	findings, err := prompt.ReadFindings(answer.Message.GetText())
+	if err != nil {
+		return fault.Precondition("the model's review cannot be used: %w; --no-model reviews without it", err)
+	}
+	placed := slices.DeleteFunc(slices.Clone(findings), func(f *agentv1.Finding) bool { return !read.Shows(f.GetPath(), f.GetLine()) })
+	if len(placed) < len(findings) {
+		notify(catalogv1.NoticeKind_NOTICE_KIND_SKIPPED, fmt.Sprintf("Findings of the model that name no line of the diff were dropped: %d.", len(findings)-len(placed)))
+	}
+	reply.Findings, reply.Usage = append(reply.Findings, placed...), answer.Usage
+	return nil
+}
