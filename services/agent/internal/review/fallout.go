@@ -12,6 +12,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/internal/credentials"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/text"
@@ -34,19 +35,20 @@ type definition struct{ path, name string }
 type Patch struct {
 	repo  string
 	lines map[string][]patch.Line
-	// gone has the files that it deletes.
-	gone  map[string]bool
-	fates map[definition]fate
+	// gone has the files that it deletes, and secret those that are keys or credentials.
+	gone, secret map[string]bool
+	fates        map[definition]fate
 }
 
 // Read compares the definitions of each file before and after.
 func Read(ctx context.Context, parsers *lang.Pool, repo string, changes []patch.Change) (*Patch, error) {
-	p := &Patch{repo, map[string][]patch.Line{}, map[string]bool{}, map[definition]fate{}}
+	p := &Patch{repo, map[string][]patch.Line{}, map[string]bool{}, map[string]bool{}, map[definition]fate{}}
 	var before []map[string][]string
 	// A definition that has only moved to another of the files is kept.
 	after := map[string][]string{}
 	for _, c := range changes {
 		p.lines[c.New.Path], p.gone[c.New.Path] = c.Lines(), !c.New.Exists()
+		p.secret[c.New.Path] = credentials.IsFile(c.New.Path, c.New.Content) || credentials.IsFile(c.Old.Path, c.Old.Content)
 		old, err := signatures(ctx, parsers, c.Old)
 		if err != nil {
 			return nil, err
@@ -161,10 +163,12 @@ func (p *Patch) Shows(path string, line int32) bool {
 func (p *Patch) Numbered() string {
 	var b strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(p.lines)) {
-		fmt.Fprintf(&b, "=== %q\n", path)
+		if fmt.Fprintf(&b, "=== %q\n", path); p.secret[path] {
+			continue
+		}
 		for _, l := range p.lines[path] {
 			fmt.Fprintf(&b, "%d %s%s\n", l.New, l.Op, l.Text)
 		}
 	}
-	return validate.Redact(b.String())
+	return credentials.Redact(b.String())
 }

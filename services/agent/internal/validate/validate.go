@@ -9,6 +9,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/credentials"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/lang/hazard"
 	"github.com/fathom/fathom/internal/pathspec"
@@ -16,7 +17,7 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/patch"
 )
 
-// Allow, in a comment on a flagged line, makes an error a warning.
+// Allow makes an error a warning, when a comment on the flagged line says it.
 const Allow = "fathom:allow"
 
 // maxPerFile bounds the findings of one file.
@@ -70,13 +71,18 @@ func Changes(ctx context.Context, parsers *lang.Pool, changes []patch.Change) (f
 		}
 	}
 	for _, f := range files {
+		if !f.Old.Exists() && credentials.IsFile(f.New.Path, f.New.Content) {
+			f.report("secret", 1, 1, "this file is a key or a store of credentials; keep it out of the repository")
+			findings = append(findings, f.findings...)
+			continue
+		}
 		added := map[int]bool{}
 		for _, l := range f.Lines() {
 			if l.Op != "+" {
 				continue
 			}
 			if added[l.New] = true; len(f.findings) < maxPerFile {
-				if what, _ := findSecret(l.Text); what != "" && !strings.Contains(f.before, strings.TrimSpace(l.Text)) {
+				if what, _ := credentials.Find(l.Text); what != "" && !strings.Contains(f.before, strings.TrimSpace(l.Text)) {
 					f.report("secret", l.New, l.New, "this line holds "+what+"; read it from the environment, and revoke it if it is real")
 				}
 			}
@@ -111,7 +117,7 @@ func (f *file) checkSyntax(ctx context.Context) error {
 		}
 	}
 	line := max(after[0].Line, 1)
-	f.report(Syntax, line, line, Redact(after[0].Message))
+	f.report(Syntax, line, line, credentials.Redact(after[0].Message))
 	return nil
 }
 
@@ -127,7 +133,7 @@ func (f *file) checkCalls(ctx context.Context, known map[string]int, added map[i
 				continue
 			}
 			if known[h.Source]--; known[h.Source] < 0 && len(f.findings) < maxPerFile {
-				f.report(string(h.Kind), h.First, h.Last, Redact(h.Callee)+" "+advice[h.Kind])
+				f.report(string(h.Kind), h.First, h.Last, credentials.Redact(h.Callee)+" "+advice[h.Kind])
 			}
 		}
 	}

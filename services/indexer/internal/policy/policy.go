@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/credentials"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/internal/project"
@@ -56,7 +57,7 @@ func New(cfg project.Config, subdir string, maxFileBytes int) *Policy {
 func (p *Policy) Judge(e *catalogv1.Entry, content []byte) {
 	language := lang.Detect(e.GetPath(), content)
 	// A secret is labelled as one whatever else is true of it, because the label is what keeps it from readers.
-	if isSecret(e.GetPath(), content) && !p.includesByName(e.GetPath()) {
+	if credentials.IsFile(e.GetPath(), content) && !p.includesByName(e.GetPath()) {
 		e.SkipKind, e.SkipReason = catalogv1.SkipKind_SKIP_KIND_SECRET, "key or credentials file"
 		return
 	}

@@ -1,4 +1,4 @@
-package validate
+package credentials
 
 import (
 	"cmp"
@@ -33,8 +33,8 @@ var secrets = sync.OnceValue(func() []secret {
 	}
 })
 
-// findSecret says what credential a line holds, and returns its text.
-func findSecret(line string) (what, value string) {
+// Find says what credential a line holds, and returns its text.
+func Find(line string) (what, value string) {
 	for _, s := range secrets() {
 		for _, m := range s.pattern.FindAllStringSubmatch(line, -1) {
 			value := cmp.Or(m[len(m)-1], m[0])
@@ -68,7 +68,7 @@ var keyBody = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----
 func Redact(s string) string {
 	lines := strings.Split(keyBody.ReplaceAllString(s, "[a private key] $2"), "\n")
 	for i := range lines {
-		for _, value := findSecret(lines[i]); value != ""; _, value = findSecret(lines[i]) {
+		for _, value := Find(lines[i]); value != ""; _, value = Find(lines[i]) {
 			lines[i] = strings.ReplaceAll(lines[i], value, "[hidden]")
 		}
 	}

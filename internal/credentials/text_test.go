@@ -1,4 +1,4 @@
-package validate
+package credentials
 
 import (
 	"strings"
@@ -21,7 +21,7 @@ func TestSecretsAreToldFromPlaceholdersAndHidden(t *testing.T) {
 		`token = "X-Csrf-Token-Header"`:                 "",
 		`password = os.environ["DATABASE_PASSWORD"]`:    "",
 	} {
-		what, value := findSecret(line)
+		what, value := Find(line)
 		if !strings.Contains(what, want) || (what == "") != (want == "") {
 			t.Errorf("%s holds %q, want %q", line, what, want)
 		}
@@ -35,7 +35,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("a = 1\npassword = 'q7Rt2Zx9" + "Lm4Vb8'\n-----BEGIN PRIVATE" + " KEY-----\nabc")
 	f.Fuzz(func(t *testing.T, s string) {
 		for line := range strings.SplitSeq(Redact(s), "\n") {
-			if what, _ := findSecret(line); what != "" {
+			if what, _ := Find(line); what != "" {
 				t.Errorf("%q still holds %s", line, what)
 			}
 		}
