@@ -42,7 +42,10 @@ func query[T answer](c *cli, cmd *cobra.Command, ask func(context.Context, *cata
 			before := c.out.Written()
 			forPeople(reply)
 			c.status.ReadFrom(reply.GetSnapshots(), c.out.Written() > before)
-			if paged, ok := any(reply).(interface{ GetNextPageToken() string }); ok {
+			// A ranked list always goes on, which is news only to one who pages.
+			_, ranked := any(reply).(*retrievalv1.SearchResponse)
+			pages := !ranked || cmd.Flags().Changed("limit") || cmd.Flags().Changed("page-token")
+			if paged, ok := any(reply).(interface{ GetNextPageToken() string }); ok && pages {
 				c.status.More(paged.GetNextPageToken())
 			}
 		})

@@ -86,7 +86,7 @@ func TestLocateFollowsEachKindOfEvidence(t *testing.T) {
 }
 
 func TestLocateNamesTestsAndDocsApart(t *testing.T) {
-	s, _ := indexed(t, store)
+	s, _ := indexed(t, store+"-- store/testing/tools.py --\ndef cent(): pass\n")
 	reply := s.locate("The total of a basket should go up to the nearest cent")
 	wantFirst(t, "tests", reply.GetTests(), "tests/test_checkout.py")
 	wantFirst(t, "docs", reply.GetDocs(), "docs/basket.md")

@@ -67,7 +67,7 @@ func Locate(ctx context.Context, r *index.Reader, graph graphv1.GraphServiceClie
 	if err := l.readIndex(ctx, named); err != nil {
 		return nil, err
 	}
-	tests := l.rank(slices.DeleteFunc(slices.Clone(l.files), func(s *suspect) bool { return s.Role != corpus.Test }), maxRelated)
+	tests := l.bestTests()
 	if err := l.readTests(tests); err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func Locate(ctx context.Context, r *index.Reader, graph graphv1.GraphServiceClie
 	}
 	reply := &retrievalv1.LocateResponse{
 		Files: l.describeFiles(first(files, limit), req.GetExplain()), Symbols: l.describeFunctions(first(l.rankFunctions(files), limit), req.GetExplain()),
-		Tests: l.describeFiles(l.rank(tests, limit), false), Repos: l.describeRepos(first(files, shortlist)), Snapshots: r.Snapshots(), Notices: r.Notices,
+		Tests: l.describeFiles(first(tests, limit), false), Repos: l.describeRepos(first(files, shortlist)), Snapshots: r.Snapshots(), Notices: r.Notices,
 	}
 	reply.Docs, err = search.Hits(docs)
 	return reply, err

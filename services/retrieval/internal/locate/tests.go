@@ -18,6 +18,18 @@ const linesBeforeFailure = 8
 
 var testAffix = regexp.MustCompile(`^tests?_|[._-](tests?|spec)$|(Tests?|Spec|Cest)$`)
 
+// bestTests ranks copies of the tests without their penalty, which is least for those that are hardly tests.
+func (l *locator) bestTests() []*suspect {
+	var tests []*suspect
+	for _, s := range l.files {
+		if s.Role == corpus.Test && s.found() {
+			test := *s
+			test.values[notSource], tests = 0, append(tests, &test)
+		}
+	}
+	return l.rank(tests, maxRelated)
+}
+
 // readTests follows the tests that the ticket points at to their subjects. When a test fails on an assertion,
 // its output names only the test, and the fault is in what the test calls.
 func (l *locator) readTests(tests []*suspect) error {
