@@ -53,6 +53,8 @@ func TestTheImpactOfADiff(t *testing.T) {
 		"already applied":     {head + "@@ -7,2 +7,2 @@\n     def close(self):\n-        return 0\n+        return 2\n", closing},
 		"moved, with CRLF":    {strings.ReplaceAll("diff --git a/till.py b/till.py\n"+head+"@@ -70,2 +70,3 @@\n     def close(self):\n+        log()\n         return 2\n", "\n", "\r\n"), closing},
 		"coloured and padded": {"\x1b[1m--- a/till.py\x1b[m \n+++ b/till.py \n@@ -8 +8 @@\n\x1b[31m-        return 2\x1b[m  \n+        return 3\n", closing},
+		"after a binary file": {"diff --git a/logo b/logo\nnew file mode 100644\nGIT binary patch\nliteral 1\nIcmZPo000310RR91\n\nliteral 0\nHcmV?d00001\n\n" +
+			"diff --git a/till.py b/till.py\n" + head + "@@ -8 +8 @@\n-        return 2\n+        return 3\n", closing},
 		"between definitions": {head + "@@ -9,2 +9,3 @@\n \n+def new(): ...\n def day(till: Till):\n", nil},
 		"of an unknown file":  {"--- a/gone.py\n+++ b/gone.py\n@@ -1 +1 @@\n-a\n+b\n", []string{"notice The index lacks these files"}},
 		"that fits nowhere": {"--- a/test_till.py\n+++ b/test_till.py\n@@ -1 +1 @@\n-a\n+b\n", []string{

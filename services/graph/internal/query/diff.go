@@ -64,9 +64,19 @@ func plain(diff string) string {
 	if !strings.Contains(diff, "\n") {
 		diff = strings.ReplaceAll(diff, "\r", "\n")
 	}
-	var out strings.Builder
+	var (
+		out    strings.Builder
+		binary bool
+	)
 	for line := range strings.Lines(colour.ReplaceAllString(diff, "")) {
-		out.WriteString(cmp.Or(trimmed(line), " ") + "\n")
+		switch line = trimmed(line); {
+		case line == "GIT binary patch":
+			out.WriteString("Binary files differ\n")
+			binary = true
+		case !binary || strings.HasPrefix(line, "diff --git "):
+			out.WriteString(cmp.Or(line, " ") + "\n")
+			binary = false
+		}
 	}
 	return out.String()
 }
