@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,11 @@ const (
 	removed
 )
 
+var constructor = regexp.MustCompile(`\.(__init__|initialize|constructor|__construct)$`)
+
+// changelog matches the documents that are meant to speak of the past.
+var changelog = regexp.MustCompile(`(?i)(^|/)(change(s|log)|history|news|releases?|release.notes|upgrad\w+)\b`)
+
 type definition struct{ path, name string }
 
 // Patch is a patch to one repository.
@@ -44,8 +50,9 @@ type Patch struct {
 func Read(ctx context.Context, parsers *lang.Pool, repo string, changes []patch.Change) (*Patch, error) {
 	p := &Patch{repo, map[string][]patch.Line{}, map[string]bool{}, map[string]bool{}, map[definition]fate{}}
 	var before []map[string][]string
-	// A definition that has only moved to another of the files is kept.
-	after := map[string][]string{}
+	// A definition that has only moved, to another file or to another class such as its base, is kept.
+	added := map[string]bool{}
+	own := func(name string) string { return name[strings.LastIndex(name, ".")+1:] }
 	for _, c := range changes {
 		p.lines[c.New.Path], p.gone[c.New.Path] = c.Lines(), !c.New.Exists()
 		p.secret[c.New.Path] = credentials.IsFile(c.New.Path, c.New.Content) || credentials.IsFile(c.Old.Path, c.Old.Content)
@@ -63,7 +70,7 @@ func Read(ctx context.Context, parsers *lang.Pool, repo string, changes []patch.
 		}
 		for name, list := range now {
 			if old[name] == nil {
-				after[name] = append(after[name], list...)
+				added[own(name)] = true
 			} else if slices.ContainsFunc(old[name], func(s string) bool { return !slices.Contains(list, s) }) {
 				p.fates[definition{c.Old.Path, name}] = redeclared
 			}
@@ -73,8 +80,11 @@ func Read(ctx context.Context, parsers *lang.Pool, repo string, changes []patch.
 	}
 	for i, old := range before {
 		for name := range old {
-			if after[name] == nil {
-				p.fates[definition{changes[i].Old.Path, name}] = removed
+			if at := (definition{changes[i].Old.Path, name}); constructor.MatchString(name) {
+				// Its class can still be made, by an inherited or a default one.
+				p.fates[at] = redeclared
+			} else if !added[own(name)] {
+				p.fates[at] = removed
 			}
 		}
 	}
@@ -116,6 +126,8 @@ func (p *Patch) Fallout(edges []*graphv1.Edge) (findings []*agentv1.Finding) {
 			}
 		}
 		switch mention := e.GetKind() == graphv1.EdgeKind_EDGE_KIND_MENTIONS; {
+		case mention && changelog.MatchString(f.GetPath()):
+			continue
 		case mention && fate == removed:
 			f.Rule, f.Severity, f.Message = "docs", validate.Warning, "this names %s, which the patch removes"
 		case mention:
