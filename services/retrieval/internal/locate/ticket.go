@@ -54,7 +54,8 @@ var (
 )
 
 func parseTicket(source string) *ticket {
-	source = colour.ReplaceAllString(source, "")
+	// Text that is copied from a page has its spaces unbroken.
+	source = strings.ReplaceAll(colour.ReplaceAllString(source, ""), "\u00a0", " ")
 	// Comments are a template's instructions to the reporter.
 	if rest := comment.ReplaceAllString(source, " "); strings.TrimSpace(rest) != "" {
 		source = rest

@@ -19,6 +19,7 @@ func TestPlacesOfOtherMachinesResolve(t *testing.T) {
 		{`  File "/usr/lib/python3/site-packages/shop/cart.py", line 12, in total`, "shop/cart.py", 12},
 		{`  File "C:\Users\A B\venv\admin\cart.py", line 3, in x`, "admin/cart.py", 3},
 		{"\t/home/ci/go/pkg/mod/shop@v1.2.0/cmd/main.go:41 +0x1d", "cmd/main.go", 41},
+		{"File\u00a0\"/srv/shop/cart.py\",\u00a0line\u00a09", "shop/cart.py", 9},
 		{"#0 /var/www/src/Cart.php(88): total()", "src/Cart.php", 88},
 		{"Error in /var/www/src/Cart.php on line 7", "src/Cart.php", 7},
 		{"    at total (file:///app/node_modules/shop/lib/cart.js:5:11)", "lib/cart.js", 5},
