@@ -8,7 +8,7 @@ import (
 )
 
 func samples(t testing.TB) []txtar.File {
-	archive, err := txtar.ParseFile("testdata/calls.txtar")
+	archive, err := txtar.ParseFile("testdata/samples/calls.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
