@@ -3,7 +3,6 @@
 package hazard
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/fathom/fathom/internal/text"
@@ -90,5 +89,3 @@ func (vars variables) read(name string) value {
 	last := name[strings.LastIndexAny(name, ".:")+1:]
 	return value{open: last != strings.ToUpper(last) || strings.HasPrefix(last, "$")}
 }
-
-func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }

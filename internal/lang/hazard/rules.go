@@ -6,12 +6,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fathom/fathom/internal/lang/facts"
 )
 
 // rule says that a call of some names is a hazard, if its arguments are so.
 type rule struct {
-	kind      Kind
-	languages string
+	kind Kind
+	// languages is empty for a rule of all.
+	languages []string
 	callee    *regexp.Regexp
 	applies   func(call) bool
 }
@@ -20,7 +23,7 @@ const scripts = "javascript typescript tsx"
 
 var rules = sync.OnceValue(func() []rule {
 	of := func(kind Kind, languages, callee string, applies func(call) bool) rule {
-		return rule{kind, languages, regexp.MustCompile(`^(?:` + callee + `)$`), applies}
+		return rule{kind, strings.Fields(languages), regexp.MustCompile(`^(?:` + callee + `)$`), applies}
 	}
 	return []rule{
 		of(Eval, "python", `(builtins\.)?(eval|exec)`, firstIsOpen),
@@ -65,7 +68,7 @@ var escaper = regexp.MustCompile(`(?i)(^|\.)(\w*quote\w*|\w*escape\w*|int|intval
 
 func judge(language string, c call) Kind {
 	for _, r := range rules() {
-		if (r.languages == "" || among(r.languages, language)) && r.callee.MatchString(c.callee) && r.applies(c) {
+		if (len(r.languages) == 0 || slices.Contains(r.languages, language)) && r.callee.MatchString(c.callee) && r.applies(c) {
 			return r.kind
 		}
 	}
@@ -99,7 +102,7 @@ func builtFrom(pattern string) func(call) bool {
 func startsAShell(c call) bool {
 	word := func(i int) string { return strings.Trim(c.args[i].fixed, "\"'`") }
 	for i := 2; i < len(c.args); i++ {
-		if c.args[i].open && among("-c /c /C", word(i-1)) && among("sh bash zsh cmd cmd.exe", path.Base(word(i-2))) {
+		if c.args[i].open && facts.Among(" -c /c /C ", word(i-1)) && facts.Among(" sh bash zsh cmd cmd.exe ", path.Base(word(i-2))) {
 			return true
 		}
 	}

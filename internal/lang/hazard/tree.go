@@ -18,6 +18,7 @@ import (
 	rust "github.com/tree-sitter/tree-sitter-rust/bindings/go"
 	typescript "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 
+	"github.com/fathom/fathom/internal/lang/facts"
 	"github.com/fathom/fathom/internal/lang/syntax"
 	"github.com/fathom/fathom/internal/text"
 )
@@ -30,21 +31,21 @@ var bindings = map[string]func() unsafe.Pointer{
 
 // The grammars have different names for the same kinds of node.
 const (
-	callKinds = "call call_expression function_call_expression member_call_expression nullsafe_member_call_expression scoped_call_expression " +
-		"method_invocation invocation_expression new_expression object_creation_expression"
-	functionKinds   = "function_definition function_declaration function_item method method_declaration method_definition arrow_function function_expression"
-	assignmentKinds = "assignment assignment_expression variable_declarator init_declarator let_declaration"
-	appendKinds     = "augmented_assignment augmented_assignment_expression operator_assignment"
-	stringKinds     = "string string_literal raw_string_literal template_string encapsed_string interpolated_string_expression heredoc heredoc_body " +
-		"concatenated_string subshell shell_command_expression"
+	callKinds = " call call_expression function_call_expression member_call_expression nullsafe_member_call_expression scoped_call_expression " +
+		"method_invocation invocation_expression new_expression object_creation_expression "
+	functionKinds   = " function_definition function_declaration function_item method method_declaration method_definition arrow_function function_expression "
+	assignmentKinds = " assignment assignment_expression variable_declarator init_declarator let_declaration "
+	appendKinds     = " augmented_assignment augmented_assignment_expression operator_assignment "
+	stringKinds     = " string string_literal raw_string_literal template_string encapsed_string interpolated_string_expression heredoc heredoc_body " +
+		"concatenated_string subshell shell_command_expression "
 	// The value of these is that of their parts.
-	compoundKinds = "binary_operator binary_expression binary parenthesized_expression argument tuple array list array_creation_expression " +
-		"array_element_initializer interpolation template_substitution reference_expression token_tree"
-	listKinds   = "list array tuple"
-	textKinds   = "string_content string_fragment string_start string_end escape_sequence heredoc_content heredoc_start heredoc_end multiline_string_fragment"
-	numberKinds = "integer float number number_literal integer_literal decimal_integer_literal true false interpolation_brace interpolation_start interpolation_quote"
+	compoundKinds = " binary_operator binary_expression binary parenthesized_expression argument tuple array list array_creation_expression " +
+		"array_element_initializer interpolation template_substitution reference_expression token_tree "
+	listKinds   = " list array tuple "
+	textKinds   = " string_content string_fragment string_start string_end escape_sequence heredoc_content heredoc_start heredoc_end multiline_string_fragment "
+	numberKinds = " integer float number number_literal integer_literal decimal_integer_literal true false interpolation_brace interpolation_start interpolation_quote "
 	// optionKinds are arguments that are no part of a command.
-	optionKinds = "keyword_argument object pair hash arrow_function function_expression block_argument"
+	optionKinds = " keyword_argument object pair hash arrow_function function_expression block_argument "
 )
 
 type walker struct {
@@ -63,7 +64,7 @@ func walkTree(language, source string, visit func(call)) error {
 
 func (w *walker) walk(n syntax.Node, vars variables) {
 	kind := n.Kind()
-	if among(functionKinds, kind) {
+	if facts.Among(functionKinds, kind) {
 		vars = maps.Clone(vars)
 		for parameter := range n.Field("parameters").Children() {
 			delete(vars, cmp.Or(parameter.Field("name"), parameter.First(), parameter).Text())
@@ -74,13 +75,13 @@ func (w *walker) walk(n syntax.Node, vars variables) {
 		w.walk(child, vars)
 	}
 	switch target := cmp.Or(n.Field("left"), n.Field("name"), n.Field("declarator"), n.Field("pattern")); {
-	case among(callKinds, kind) && arguments(n).Kind() != "template_string": // A tag escapes what its template holds.
+	case facts.Among(callKinds, kind) && arguments(n).Kind() != "template_string": // A tag escapes what its template holds.
 		w.visit(call{w.callee(n), w.values(arguments(n), vars), n.Text(), n.Line(), n.EndLine()})
 	case kind == "subshell" || kind == "shell_command_expression":
 		w.visit(call{backticks, []value{w.value(n, vars)}, n.Text(), n.Line(), n.EndLine()})
-	case among(appendKinds, kind) || among(assignmentKinds, kind) && n.Child("+=").Exists():
+	case facts.Among(appendKinds, kind) || facts.Among(assignmentKinds, kind) && n.Child("+=").Exists():
 		vars[target.Text()] = join(vars.read(target.Text()), w.value(n.Last(), vars))
-	case among(assignmentKinds, kind) && n.Last() != target:
+	case facts.Among(assignmentKinds, kind) && n.Last() != target:
 		vars[strings.TrimLeft(target.Text(), "* ")] = w.value(n.Last(), vars)
 	}
 }
@@ -108,9 +109,9 @@ func (w *walker) callee(n syntax.Node) string {
 
 func (w *walker) values(list syntax.Node, vars variables) (values []value) {
 	for arg := range list.Children() {
-		if among(listKinds, arg.Kind()) {
+		if facts.Among(listKinds, arg.Kind()) {
 			values = append(values, w.values(arg, vars)...)
-		} else if !among(optionKinds, arg.Kind()) {
+		} else if !facts.Among(optionKinds, arg.Kind()) {
 			values = append(values, w.value(arg, vars))
 		}
 	}
@@ -119,23 +120,23 @@ func (w *walker) values(list syntax.Node, vars variables) (values []value) {
 
 func (w *walker) value(n syntax.Node, vars variables) value {
 	switch kind := n.Kind(); {
-	case among(textKinds, kind) || among(stringKinds, kind) && !n.First().Exists():
+	case facts.Among(textKinds, kind) || facts.Among(stringKinds, kind) && !n.First().Exists():
 		return value{fixed: text.Head(n.Text(), maxValueBytes)}
-	case among(numberKinds, kind):
+	case facts.Among(numberKinds, kind):
 		return value{}
-	case among(stringKinds, kind) || among(compoundKinds, kind):
+	case facts.Among(stringKinds, kind) || facts.Among(compoundKinds, kind):
 		return join(w.values(n, vars)...)
 	case kind == "macro_invocation":
 		v := w.value(n.Last(), vars)
 		return value{v.fixed, v.open || strings.Contains(v.fixed, "{")}
-	case among(callKinds, kind):
+	case facts.Among(callKinds, kind):
 		switch callee := w.callee(n); {
 		case escaper.MatchString(callee):
 			return value{}
 		case formatter.MatchString(callee):
 			// In "a {}".format(b), the format is before the dot.
 			format := cmp.Or(n.Field("function").Field("object"), n.Field("object"))
-			if among(stringKinds, format.Kind()) || vars[format.Text()].fixed != "" {
+			if facts.Among(stringKinds, format.Kind()) || vars[format.Text()].fixed != "" {
 				return join(append([]value{w.value(format, vars)}, append(w.values(arguments(n), vars), value{open: strings.Contains(arguments(n).Text(), "=")})...)...)
 			}
 			return join(w.values(arguments(n), vars)...)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
-	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
@@ -19,13 +18,10 @@ const (
 
 // Describe gives the surroundings of many symbols or files.
 func (e *Engine) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*graphv1.DescribeResponse, error) {
-	w, err := e.enter(ctx, req.GetScope(), false)
+	w, err := e.enterOne(ctx, req.GetScope(), false)
 	defer w.close()
 	if err != nil {
 		return nil, err
-	}
-	if len(w.scope) != 1 {
-		return nil, fault.Invalid("this works on one repository, and the scope holds %d", len(w.scope))
 	}
 	reply := &graphv1.DescribeResponse{Surroundings: make([]*graphv1.Surroundings, len(req.GetSubjects()))}
 	return reply, each(ctx, req.GetSubjects(), func(ctx context.Context, i int, subject *graphv1.Subject) (err error) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
-	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/graph/internal/store"
 )
@@ -14,13 +13,10 @@ const maxNeighbours = 200
 
 // Neighbours gives what is one edge from each of many symbols or files. It asks the store once for each file, and three times more.
 func (e *Engine) Neighbours(ctx context.Context, req *graphv1.NeighboursRequest) (*graphv1.NeighboursResponse, error) {
-	w, err := e.enter(ctx, req.GetScope(), true)
+	w, err := e.enterOne(ctx, req.GetScope(), true)
 	defer w.close()
 	if err != nil {
 		return nil, err
-	}
-	if len(w.scope) != 1 {
-		return nil, fault.Invalid("this works on one repository, and the scope holds %d", len(w.scope))
 	}
 	g := w.scope[0]
 	subjects, err := g.subjects(ctx, req.GetSubjects())

@@ -93,6 +93,15 @@ func (e *Engine) enter(ctx context.Context, scope *catalogv1.Scope, closed bool)
 	})
 }
 
+// enterOne is enter for a scope that must hold one repository.
+func (e *Engine) enterOne(ctx context.Context, scope *catalogv1.Scope, closed bool) (*world, error) {
+	w, err := e.enter(ctx, scope, closed)
+	if err == nil && len(w.scope) != 1 {
+		err = fault.Invalid("this works on one repository, and the scope holds %d", len(w.scope))
+	}
+	return w, err
+}
+
 func each[T any](ctx context.Context, items []T, do func(context.Context, int, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)

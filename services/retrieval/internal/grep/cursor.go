@@ -1,14 +1,13 @@
 package grep
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/retrieval/internal/pagetoken"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
 )
 
@@ -36,8 +35,7 @@ func readCursor(req *retrievalv1.GrepRequest) (c cursor, err error) {
 	if req.GetPageToken() == "" {
 		return cursor{Query: fingerprint(req)}, nil
 	}
-	data, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
-	if err != nil || json.Unmarshal(data, &c) != nil || c.Query != fingerprint(req) {
+	if !pagetoken.Read(req.GetPageToken(), &c) || c.Query != fingerprint(req) {
 		return c, fault.Invalid("page_token is not from a grep with this pattern, filter and scope")
 	}
 	return c, nil
@@ -53,6 +51,5 @@ func (c cursor) token(remaining []*catalogv1.Snapshot) (string, error) {
 		}
 		c.Snapshots[s.GetRepo()] = s.GetId()
 	}
-	data, err := json.Marshal(c)
-	return base64.RawURLEncoding.EncodeToString(data), err
+	return pagetoken.Write(c)
 }

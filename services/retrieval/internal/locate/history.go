@@ -27,6 +27,9 @@ type past struct {
 	suspects []*suspect
 	// sources has the source files of each commit.
 	sources [][]*corpus.File
+	// usual has the shares that each file got of all commits, and all is their sum.
+	usual []float64
+	all   float64
 }
 
 // readHistory adds the signals of each repository's commits. A history that cannot be had gives a notice.
@@ -65,9 +68,11 @@ func (p *past) share(commit int) float64 {
 
 // readActivity finds how much, and how lately, each file was changed.
 func (p *past) readActivity() {
+	p.usual = make([]float64, len(p.suspects))
 	recency, decay := 1.0, math.Pow(0.5, 1.0/halfLife)
 	for commit, files := range p.sources {
 		for _, f := range files {
+			p.usual[f.ID], p.all = p.usual[f.ID]+p.share(commit), p.all+p.share(commit)
 			v := &p.suspects[f.ID].values
 			if v[activity] == 0 {
 				v[lastChange] = 1 - math.Log1p(float64(commit))/math.Log(snapshot.HistoryLimit+1)
@@ -127,13 +132,7 @@ func best(scores []float64, limit int) (top []int) {
 // readWords credits, word by word, the files that got more than their usual share of the commits with that word.
 // So it learns what a team calls the parts of its code, where the code does not say so.
 func (p *past) readWords(signal signal, w wording) {
-	usual, got := make([]float64, len(p.suspects)), make([]float64, len(p.suspects))
-	var all float64
-	for commit, files := range p.sources {
-		for _, f := range files {
-			usual[f.ID], all = usual[f.ID]+p.share(commit), all+p.share(commit)
-		}
-	}
+	got := make([]float64, len(p.suspects))
 	var ids []int
 	for _, word := range p.ticket.words[w] {
 		// A word of few commits proves little.
@@ -148,7 +147,7 @@ func (p *past) readWords(signal signal, w wording) {
 		}
 		for _, id := range ids {
 			share := got[id] / total
-			if lift := share * all / (usual[id] + 1); lift > 1 {
+			if lift := share * p.all / (p.usual[id] + 1); lift > 1 {
 				p.suspects[id].values[signal] += math.Sqrt(share) * math.Log(lift) * (1 + math.Log(float64(word.Count)))
 			}
 			got[id] = 0

@@ -2,8 +2,6 @@ package search
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
+	"github.com/fathom/fathom/services/retrieval/internal/pagetoken"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
 )
 
@@ -52,8 +51,7 @@ func NewRequest(req *retrievalv1.SearchRequest) (*Request, error) {
 	if req.GetPageToken() == "" {
 		return r, nil
 	}
-	data, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
-	if r.from = (cursor{}); err != nil || json.Unmarshal(data, &r.from) != nil || r.from.Request != sum {
+	if r.from = (cursor{}); !pagetoken.Read(req.GetPageToken(), &r.from) || r.from.Request != sum {
 		return nil, fault.Invalid("page_token is not from a search with this query, filter and scope")
 	}
 	return r, nil
@@ -138,6 +136,5 @@ func (q *Request) token(offset int, read []*catalogv1.Snapshot) (string, error) 
 	for _, s := range read {
 		next.Snapshots[s.GetRepo()] = s.GetId()
 	}
-	data, err := json.Marshal(next)
-	return base64.RawURLEncoding.EncodeToString(data), err
+	return pagetoken.Write(next)
 }
