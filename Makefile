@@ -6,10 +6,12 @@ export FATHOM_TEST_DEPS ?= $(CACHE)/test-deps
 GOTESTSUM := $(CACHE)/bin/gotestsum
 # `make lint` runs the whole of go vet.
 TEST := $(GOTESTSUM) --format pkgname-and-test-fails --format-hide-empty-pkg -- -timeout 25m -vet=off
+WEB := services/gateway/web
+PAGES := services/gateway/internal/pages/gen
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts generate api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts lint-web generate web api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps bench-web check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -25,7 +27,7 @@ test: $(GOTESTSUM) ## Run the tests that need no server and no key, and name tho
 
 RUNNERS := services/agent/internal/suite/testdata
 SEED := $(FATHOM_TEST_DEPS)/seed
-test-deps: ## Install the test runners and API clients that some tests run, and fill the caches of Maven, Gradle and Cargo
+test-deps: $(WEB)/node_modules ## Install the test runners, browser driver and API clients that some tests run, and fill the caches of Maven, Gradle and Cargo
 	python3 -m venv $(FATHOM_TEST_DEPS)/venv
 	$(FATHOM_TEST_DEPS)/venv/bin/pip install --quiet --disable-pip-version-check --requirement $(RUNNERS)/requirements.txt \
 		--requirement cmd/fathom/testdata/clients/requirements.txt
@@ -57,7 +59,7 @@ test-on-backends:
 $(GOTESTSUM): tools/go.mod
 	GOWORK=off go -C tools build -o $@ gotest.tools/gotestsum
 
-lint: lint-go lint-proto lint-scripts ## Run every linter
+lint: lint-go lint-proto lint-scripts lint-web ## Run every linter
 
 lint-go:
 	go vet -tags integration,history ./... ./examples/...
@@ -73,7 +75,7 @@ lint-proto:
 	rm -rf $(CACHE)/generated && buf generate --output $(CACHE)/generated && diff -r gen $(CACHE)/generated/gen
 	diff -r services/gateway/internal/gen $(CACHE)/generated/services/gateway/internal/gen
 
-lint-scripts: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
+lint-scripts lint-web: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
 lint-scripts:
 	shellcheck --external-sources .ci/run .ci/install examples/demo/run tools/eval-fix deploy/stack/[!n]*
 	shellcheck --shell sh $(call sources,'*.sh' ':!deploy')
@@ -87,9 +89,22 @@ lint-scripts:
 	rubocop --lint --cache false --disable-pending-cops --format quiet $(call sources,'*.rb')
 	cppcheck --quiet --error-exitcode=1 --enable=warning,portability $(call sources,'*.c')
 
-generate: ## Regenerate gen/, the gateway's handlers and its OpenAPI file from proto/
+# Accessibility is checked on the real pages, by axe in the browser tests.
+lint-web: $(WEB)/node_modules
+	cd $(WEB) && biome ci --error-on-warnings && tsc
+	$(MAKE) --no-print-directory web PAGES=$(CACHE)/pages && diff -r $(PAGES) $(CACHE)/pages
+
+generate: ## Regenerate gen/, the gateway's handlers and its OpenAPI file from proto/, and then the web app
 	buf format -w
 	buf generate
+	$(MAKE) --no-print-directory web
+
+web: $(WEB)/node_modules ## Build the web app's files, which are committed so that installing needs no Node
+	cd $(WEB) && node_modules/.bin/esbuild src/main.tsx src/index.html src/icon.svg --bundle --format=esm --loader:.html=copy --loader:.svg=copy \
+		--target=es2023,chrome123,firefox124,safari17.5 --log-level=warning --outdir=$(abspath $(PAGES))
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	npm ci --prefix $(WEB) --silent --no-audit --no-fund && touch $@
 
 api-baseline: ## Record today's API as the one that later changes may not break
 	buf breaking --against proto/baseline.binpb

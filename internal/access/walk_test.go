@@ -33,10 +33,10 @@ const patch = "--- a/lib.go\n+++ b/lib.go\n@@ -3,2 +3,2 @@\n // Common is shared
 // may see it. $SCOPE is a scope of it. A public call that is neither here nor for administrators fails the walk.
 var requests = map[string][]string{
 	"WhoAmI":              {`{}`},
-	"ListRepositories":    {`{"listing": "LISTING_EVERYTHING"}`},
+	"ListRepositories":    {`{"listing": "LISTING_EVERYTHING"}`, `{"query": "$REPO"}`},
 	"GetRepository":       {`{"name": "$REPO"}`},
 	"Resolve":             {`{$SCOPE, "withDocumentation": true}`},
-	"ListFiles":           {`{$SCOPE}`},
+	"ListFiles":           {`{$SCOPE}`, `{$SCOPE, "shallow": true}`},
 	"ReadFile":            {`{$SCOPE, "path": "lib.go"}`},
 	"AttachDocumentation": {`{"name": "$DOCS", "repos": ["$REPO"]}`},
 	"DetachDocumentation": {`{"name": "$DOCS", "repos": ["$REPO"]}`},
@@ -54,6 +54,7 @@ var requests = map[string][]string{
 	"Outline":       {`{$SCOPE, "target": "lib.go"}`},
 	"Map":           {`{$SCOPE}`},
 	"Coverage":      {`{$SCOPE}`},
+	"Dependencies":  {`{$SCOPE}`},
 	"Describe":      {`{$SCOPE, "subjects": [{"path": "lib.go", "name": "Common"}]}`},
 	"Neighbours":    {`{$SCOPE, "subjects": [{"path": "lib.go", "name": "Common"}]}`},
 	"Solve":         {`{$SCOPE, "ticket": {"description": "Mend Common"}, "mode": "MODE_SINGLE", $TESTS}`},

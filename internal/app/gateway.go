@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path/filepath"
 	"slices"
 
 	"google.golang.org/grpc"
@@ -41,7 +42,7 @@ func Addresses(cfg config.Config, named []Role, listenFlag, httpFlag string) (fo
 	case asked && !moved && !slices.ContainsFunc(named, func(r Role) bool { return r != Gateway }):
 		forGRPC = ""
 	}
-	return forGRPC, cmp.Or(forHTTP, config.DefaultHTTP), gateway.Check(cfg.Gateway)
+	return forGRPC, cmp.Or(forHTTP, config.DefaultHTTP), gateway.Check(cfg.Gateway, cfg.Auth)
 }
 
 // ServeGateway answers HTTP requests until ctx is done. It takes plain text if secure is nil.
@@ -74,6 +75,6 @@ func (a *App) ServeGateway(ctx context.Context, listener net.Listener, secure *t
 		conns[r.name] = conn
 	}
 	return gateway.Serve(ctx, listener, gateway.Options{
-		Config: a.cfg.Gateway, Guarded: a.cfg.Auth.On(), Issuer: a.cfg.Auth.OIDC.Issuer, Services: conns, TLS: secure, DrainTime: drainTime,
+		Config: a.cfg.Gateway, Auth: a.cfg.Auth, Dir: filepath.Join(a.cfg.Home, string(Gateway)), Services: conns, TLS: secure, DrainTime: drainTime,
 	})
 }

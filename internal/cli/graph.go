@@ -22,10 +22,11 @@ const (
 )
 
 func (c *cli) graph() *cobra.Command {
-	graph := group("graph", "Follow calls, imports and inheritance", c.impact(), c.path(), c.outline(), c.repoMap(), c.coverage())
+	graph := group("graph", "Follow calls, imports and inheritance", c.impact(), c.path(), c.outline(), c.repoMap(), c.coverage(), c.dependencies())
 	for _, r := range [][2]string{
 		{"definition", "Where the target is defined"},
 		{"references", "Every place that names the target"},
+		{"uses", "Everything that the target names"},
 		{"callers", "What calls the target"},
 		{"callees", "What the target calls"},
 		{"deps", "What the target's file imports"},
@@ -147,4 +148,14 @@ func (c *cli) coverage() *cobra.Command {
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, _ []string) (*graphv1.CoverageResponse, error) {
 		return c.app.Graph.Coverage(ctx, &graphv1.CoverageRequest{Scope: scope})
 	}, c.out.Coverage)
+}
+
+func (c *cli) dependencies() *cobra.Command {
+	cmd := &cobra.Command{Use: "repos", Short: "The repositories that this one depends on, and those that depend on it", Args: arguments(0, 0)}
+	req := &graphv1.DependenciesRequest{}
+	cmd.Flags().Int32Var(&req.Limit, "limit", 1000, "how many dependencies")
+	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, _ []string) (*graphv1.DependenciesResponse, error) {
+		req.Scope = scope
+		return c.app.Graph.Dependencies(ctx, req)
+	}, c.out.Dependencies)
 }

@@ -28,7 +28,7 @@ type serveFlags struct {
 func (c *cli) serve() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Run the services, for gRPC, REST and MCP", Args: arguments(0, 0),
+		Use: "serve", Short: "Run the services, for gRPC, REST, MCP and the web app", Args: arguments(0, 0),
 		Long: "Run every role, or with --role only some. A role finds those that run elsewhere through FATHOM_<ROLE>_ADDRESS.",
 		Example: "  fathom serve\n" +
 			"  FATHOM_CATALOG_ADDRESS=127.0.0.1:7412 fathom serve --role graph --listen 127.0.0.1:7413",
@@ -43,7 +43,7 @@ func (c *cli) serve() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&flags.roles, "role", nil, fmt.Sprintf("run only this `role` (repeatable): one of %v", append(app.Roles(), app.Gateway)))
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "take gRPC calls on this `address` (default "+config.Default().Listen+")")
-	cmd.Flags().StringVar(&flags.http, "http", "", "take REST, MCP and webhooks on this `address`, or off (default "+config.DefaultHTTP+", but off with --listen)")
+	cmd.Flags().StringVar(&flags.http, "http", "", "take REST, MCP, webhooks and the web app on this `address`, or off (default "+config.DefaultHTTP+", but off with --listen)")
 	cmd.Flags().BoolVar(&flags.beyondLoopback, "allow-unauthenticated", false, "listen beyond loopback although callers are not authenticated")
 	return cmd
 }

@@ -33,6 +33,10 @@ type OIDC struct {
 	// KeysMaxAge is how long the provider's keys are used before they are fetched again.
 	KeysMaxAge time.Duration `yaml:"keys_max_age" min:"1000000000"`
 	TLS        TLS           `yaml:"tls"`
+	// ClientID is the web app's at the provider. Without one it has no single sign-on. A public client has no secret.
+	ClientID     string   `yaml:"client_id"`
+	ClientSecret string   `yaml:"client_secret"`
+	Scopes       []string `yaml:"scopes"`
 }
 
 // Quota bounds each authenticated caller. Zero means no limit.
@@ -46,7 +50,7 @@ type Quota struct {
 
 func defaultAuth() Auth {
 	return Auth{
-		OIDC:           OIDC{UserClaim: "sub", GroupsClaim: "groups", KeysMaxAge: 5 * time.Minute},
+		OIDC:           OIDC{UserClaim: "sub", GroupsClaim: "groups", KeysMaxAge: 5 * time.Minute, Scopes: []string{"openid", "profile", "email"}},
 		AuditRetention: 400 * 24 * time.Hour,
 	}
 }

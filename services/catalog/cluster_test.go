@@ -10,7 +10,7 @@ import (
 
 func TestIntegrationPostgresAndS3(t *testing.T) {
 	stack.Again(t,
-		TestResolve, TestPagesOfRepositoriesAreInByteOrder, TestPagesOfFilesStayOnOneSnapshot, TestReadFile,
+		TestResolve, TestPagesOfRepositoriesAreInByteOrder, TestPagesOfFilesStayOnOneSnapshot, TestAShallowListingHasWhatIsDirectlyInAFolder, TestReadFile,
 		TestObjectsComeInTheOrderAskedFromTheirOwnRepository, TestHistoryHoldsOnlyAncestorsNewestFirst,
 		TestOneOfManyGetsTheLease, TestALeaseThatWasTakenOverChangesNothing, TestASupersededSnapshotStaysForTheGracePeriod,
 		TestASnapshotExpiresOnceUnpinnedAndItsBytesGo, TestSmallPacksAreMergedUnderAReader, TestAManifestMustBeATree,

@@ -33,6 +33,8 @@ func (s *Service) ListFiles(ctx context.Context, req *catalogv1.ListFilesRequest
 	snapshot, err := s.resolveOne(ctx, req.GetScope())
 	switch {
 	case err != nil:
+	case req.GetShallow() && req.GetSkippedOnly():
+		err = fault.Invalid("shallow does not go with skipped_only")
 	case req.GetPageToken() != "" && repoID != snapshot.GetRepoId():
 		err = fault.Invalid("page_token belongs to another repository")
 	case req.GetPageToken() != "" && snapshotID != snapshot.GetId():
@@ -47,6 +49,9 @@ func (s *Service) ListFiles(ctx context.Context, req *catalogv1.ListFilesRequest
 	}
 	reply := &catalogv1.ListFilesResponse{Snapshot: snapshot}
 	filter, size := pathspec.NewFilter(req.GetPath()), int(cmp.Or(req.GetPageSize(), 1000))
+	if req.GetShallow() {
+		return reply, listFolder(ctx, files, req.GetPath(), from, size, reply)
+	}
 	return reply, files.Scan(ctx, from, func(entries []*catalogv1.Entry) (bool, error) {
 		for _, e := range entries {
 			skipped := countsAsSkipped(e) || e.GetSkipReason() != "" && !filter.All()

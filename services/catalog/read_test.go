@@ -76,6 +76,36 @@ func TestPagesOfFilesStayOnOneSnapshot(t *testing.T) {
 	wantError(t, errorOf(f.ListFiles(f.ctx(), req)), codes.InvalidArgument, "page_token")
 }
 
+func TestAShallowListingHasWhatIsDirectlyInAFolder(t *testing.T) {
+	f, files := start(t, time.Hour), map[string]string{"a.go": "", "a/x": "", "a0": "", "big-too/z": "", "big0": "", "[x]/y": "", "z/deep/er/f": ""}
+	for i := range 3000 {
+		files[fmt.Sprintf("big/%d/%d.go", i/1000, i)] = ""
+	}
+	f.publish(f.lease("app"), "main", files)
+	for folder, want := range map[string]string{
+		"": "[x]/ a.go a/ a0 big-too/ big/ big0 z/", "big/": "big/0/ big/1/ big/2/", "./a": "a/x", "[x]": "[x]/y", "z": "z/deep/", "a.go": "a.go",
+	} {
+		for _, size := range []int32{1, 2, 100} {
+			var got []string
+			for req := (&catalogv1.ListFilesRequest{Scope: named("app"), Path: folder, Shallow: true, PageSize: size}); got == nil || req.GetPageToken() != ""; {
+				reply := must(f.ListFiles(f.ctx(), req))
+				for _, e := range reply.GetEntries() {
+					got = append(got, e.GetPath())
+				}
+				for _, name := range reply.GetFolders() {
+					got = append(got, name+"/")
+				}
+				req.PageToken = reply.GetNextPageToken()
+			}
+			equal(t, fmt.Sprintf("%q by %d", folder, size), slices.Sorted(slices.Values(got)), strings.Fields(want))
+		}
+	}
+	for _, absent := range []string{"bi", "zz", "*.go"} {
+		wantError(t, errorOf(f.ListFiles(f.ctx(), &catalogv1.ListFilesRequest{Scope: named("app"), Path: absent, Shallow: true})), codes.NotFound, "no file or folder")
+	}
+	wantError(t, errorOf(f.ListFiles(f.ctx(), &catalogv1.ListFilesRequest{Scope: named("app"), Shallow: true, SkippedOnly: true})), codes.InvalidArgument, "shallow")
+}
+
 func TestReadFile(t *testing.T) {
 	f := start(t, time.Hour)
 	f.publish(f.lease("app"), "main", map[string]string{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
@@ -39,6 +40,16 @@ func (v view) pick(ctx context.Context, pick store.Selector) ([]*catalogv1.Repos
 
 func (v view) after(ctx context.Context, listing catalogv1.Listing, name string, limit int) ([]*catalogv1.Repository, error) {
 	return v.pick(ctx, store.After(listing, name, limit, v.Filter()))
+}
+
+// matching is after, for the names that hold a text in any case.
+func (v view) matching(ctx context.Context, listing catalogv1.Listing, text, name string, limit int) ([]*catalogv1.Repository, error) {
+	if text = strings.ToLower(text); text == "" {
+		return v.after(ctx, listing, name, limit)
+	}
+	return v.pick(ctx, store.After(listing, name, limit, func(name string) bool {
+		return strings.Contains(strings.ToLower(name), text) && v.On(name) >= access.Reader
+	}))
 }
 
 // named returns every named repository once, sorted by name.

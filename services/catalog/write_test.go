@@ -75,15 +75,17 @@ func TestPagesOfRepositoriesAreInByteOrder(t *testing.T) {
 	for _, name := range names {
 		f.lease(name)
 	}
-	var got []string
-	for req := (&catalogv1.ListRepositoriesRequest{PageSize: 2}); len(got) == 0 || req.GetPageToken() != ""; {
-		page := must(f.ListRepositories(f.ctx(), req))
-		for _, repo := range page.GetRepositories() {
-			got = append(got, repo.GetName())
+	for query, want := range map[string][]string{"": names, "b": {"B", "a/b", "ab"}, "É": {"é"}} {
+		var got []string
+		for req := (&catalogv1.ListRepositoriesRequest{PageSize: 2, Query: query}); len(got) == 0 || req.GetPageToken() != ""; {
+			page := must(f.ListRepositories(f.ctx(), req))
+			for _, repo := range page.GetRepositories() {
+				got = append(got, repo.GetName())
+			}
+			req.PageToken = page.GetNextPageToken()
 		}
-		req.PageToken = page.GetNextPageToken()
+		equal(t, "names with "+query, got, want)
 	}
-	equal(t, "names", got, names)
 	wantError(t, errorOf(f.read(named("a\x00'; --"), "a")), codes.NotFound, "no repository")
 }
 

@@ -79,7 +79,7 @@ func (g *gateway) takeJSON(r *http.Request) ([]byte, error) {
 		return nil, err
 	}
 	return readBody(r, client.MaxMessageBytes, func() (err error) {
-		if g.opts.Guarded {
+		if g.opts.Auth.On() {
 			_, err = g.api.Access.WhoAmI(metadata.NewOutgoingContext(r.Context(), metadata.MD{authorization: credentials}), &catalogv1.WhoAmIRequest{})
 		}
 		return err

@@ -33,7 +33,7 @@ func (g *gateway) describeResource(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, map[string]any{
 		"resource":                 g.sites.own(r) + strings.TrimPrefix(r.URL.Path, resourcePath),
 		"resource_name":            "Fathom",
-		"authorization_servers":    []string{g.opts.Issuer},
+		"authorization_servers":    []string{g.opts.Auth.OIDC.Issuer},
 		"bearer_methods_supported": []string{"header"},
 	})
 }
@@ -44,7 +44,7 @@ func (g *gateway) challenge(r *http.Request) string {
 	if r.Header.Get("Authorization") != "" {
 		challenge += `, error="invalid_token"`
 	}
-	if g.opts.Issuer == "" {
+	if g.opts.Auth.OIDC.Issuer == "" {
 		return challenge
 	}
 	metadata := g.sites.own(r) + resourcePath

@@ -1,14 +1,17 @@
-// Package gateway is Fathom's HTTP front doors: REST, its OpenAPI file, MCP and webhooks. It decides nothing and vouches
-// for nobody: the services see the caller's own credentials.
+// Package gateway is Fathom's HTTP front doors: REST, its OpenAPI file, MCP, webhooks and the web app. It decides
+// nothing and vouches for nobody: the services see the caller's own credentials.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -19,6 +22,9 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/mcp"
+	"github.com/fathom/fathom/internal/openid"
+	"github.com/fathom/fathom/services/gateway/internal/jar"
+	"github.com/fathom/fathom/services/gateway/internal/pages"
 )
 
 const (
@@ -36,9 +42,9 @@ var errStopping = fault.Unavailable("this gateway is stopping; call again")
 // Options are what a gateway needs.
 type Options struct {
 	Config config.Gateway
-	// Guarded says that authentication is on, and Issuer names its OIDC provider, if any.
-	Guarded bool
-	Issuer  string
+	Auth   config.Auth
+	// Dir is where it keeps the key of its cookies, if the settings have none.
+	Dir string
 	// Services reaches each role as a caller from outside does. It must add no credentials.
 	Services grpc.ClientConnInterface
 	// TLS is nil for plain text.
@@ -53,12 +59,22 @@ type gateway struct {
 	api   *client.Client
 
 	largeWebhooks *semaphore.Weighted
+	jar           jar.Jar
+	// provider is nil without single sign-on.
+	provider *openid.Provider
 }
 
 // Check finds the faults in a gateway's settings.
-func Check(cfg config.Gateway) error {
-	_, err := newSites(cfg, false)
-	return err
+func Check(cfg config.Gateway, auth config.Auth) error {
+	if slices.ContainsFunc(cfg.SessionKeys, func(key string) bool { return len(key) < jar.MinKeyBytes }) {
+		return fault.Invalid("each of FATHOM_GATEWAY_SESSION_KEYS must be at least %d random characters, as from `openssl rand -hex 32`", jar.MinKeyBytes)
+	}
+	if u := cfg.TraceURL; u != "" && (!strings.Contains(u, "{trace}") || !strings.HasPrefix(u, "https://") && !strings.HasPrefix(u, "http://")) {
+		return fault.Invalid("FATHOM_GATEWAY_TRACE_URL is %q; it must be a URL with {trace} in it, such as https://jaeger.example.com/trace/{trace}", u)
+	}
+	_, sitesErr := newSites(cfg, false)
+	_, err := newProvider(auth.OIDC)
+	return cmp.Or(sitesErr, err)
 }
 
 // Serve answers requests until ctx is done. It closes the listener.
@@ -99,19 +115,21 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 }
 
 func newHandler(ctx context.Context, opts Options, loopback bool) (http.Handler, error) {
-	sites, err := newSites(opts.Config, loopback)
-	if err != nil {
+	sites, sitesErr := newSites(opts.Config, loopback)
+	provider, providerErr := newProvider(opts.Auth.OIDC)
+	webApp, err := pages.New()
+	if err = cmp.Or(sitesErr, providerErr, err); err != nil {
 		return nil, err
 	}
-	conn := passing{opts.Services, opts.Guarded}
-	g := &gateway{opts, sites, client.On(conn), semaphore.NewWeighted(largeWebhooks)}
+	conn := passing{opts.Services, opts.Auth.On()}
+	g := &gateway{opts, sites, client.On(conn), semaphore.NewWeighted(largeWebhooks), newJar(ctx, opts), provider}
 	rest, err := g.newREST(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
 
 	doors := http.NewServeMux()
-	doors.Handle("/v1/", rest)
+	doors.Handle("/v1/", g.withSession(rest))
 	doors.Handle("/v1", rest) // Else it is a redirect.
 	doors.Handle("/openapi.json", only(http.MethodGet, serveOpenAPI))
 	tools := mcp.Handler(g.api)
@@ -121,11 +139,20 @@ func newHandler(ctx context.Context, opts Options, loopback bool) (http.Handler,
 	})
 	doors.Handle("/webhooks/github", only(http.MethodPost, g.webhook(indexerv1.WebhookKind_WEBHOOK_KIND_GITHUB)))
 	doors.Handle("/webhooks/gitlab", only(http.MethodPost, g.webhook(indexerv1.WebhookKind_WEBHOOK_KIND_GITLAB)))
-	if opts.Issuer != "" {
+	if opts.Auth.OIDC.Issuer != "" {
 		doors.Handle(resourcePath, only(http.MethodGet, g.describeResource))
 		doors.Handle(resourcePath+mcpPath, only(http.MethodGet, g.describeResource))
 	}
-	doors.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { fail(w, r, noRoute(r)) })
+	doors.Handle("/auth/session", g.forPage(http.MethodPost, g.describeSession))
+	doors.Handle("/auth/key", g.forPage(http.MethodPost, g.signInWithKey))
+	doors.Handle("/auth/sign-out", g.forPage(http.MethodPost, g.signOut))
+	doors.Handle("/auth/sign-in", only(http.MethodGet, g.leaveForProvider))
+	doors.Handle(callbackPath, only(http.MethodGet, g.returnFromProvider))
+	doors.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if !webApp.Serve(w, r) {
+			fail(w, r, noRoute(r))
+		}
+	})
 
 	// A probe names the machine's address as its Host, and learns nothing.
 	front := http.NewServeMux()

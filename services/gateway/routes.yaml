@@ -44,6 +44,7 @@ http:
     - {selector: fathom.graph.v1.GraphService.Outline, post: /v1/graph/outline, body: "*"}
     - {selector: fathom.graph.v1.GraphService.Map, post: /v1/graph/map, body: "*"}
     - {selector: fathom.graph.v1.GraphService.Coverage, post: /v1/graph/coverage, body: "*"}
+    - {selector: fathom.graph.v1.GraphService.Dependencies, post: /v1/graph/dependencies, body: "*"}
     - {selector: fathom.graph.v1.GraphService.Describe, post: /v1/graph/describe, body: "*"}
     - {selector: fathom.graph.v1.GraphService.Neighbours, post: /v1/graph/neighbours, body: "*"}
     - {selector: fathom.graph.v1.GraphService.Diagnose, get: /v1/diagnostics/graph}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestIntegrationClusterShape(t *testing.T) {
-	stack.Again(t, TestCases, TestCasesAcrossRepositories, TestLinksBetweenRepositoriesFollowEachSide,
+	stack.Again(t, TestCases, TestCasesAcrossRepositories, TestLinksBetweenRepositoriesFollowEachSide, TestDependenciesBetweenRepositories,
 		TestPagesCoverSeveralRepositoriesInOrder, TestAHugeAnswerIsCutAndSaysSo, TestCyclesEnd, TestTheImpactOfADiff,
 		TestOutlineCoverageAndUnresolved, TestAMapFollowsTheQueryAndKeepsItsBudget,
 		TestAnIncrementalGraphEqualsAFreshOne, TestDescribePutsARareTypeBeforeACommonHelper)

@@ -90,6 +90,16 @@ func (s *Service) Describe(ctx context.Context, req *graphv1.DescribeRequest) (*
 	return s.engine.Describe(ctx, req)
 }
 
+// Neighbours gives what is one edge from each of many symbols or files.
+func (s *Service) Neighbours(ctx context.Context, req *graphv1.NeighboursRequest) (*graphv1.NeighboursResponse, error) {
+	return s.engine.Neighbours(ctx, req)
+}
+
+// Dependencies says how repositories depend on each other.
+func (s *Service) Dependencies(ctx context.Context, req *graphv1.DependenciesRequest) (*graphv1.DependenciesResponse, error) {
+	return s.engine.Dependencies(ctx, req)
+}
+
 // Link builds a snapshot's graph, unless it is there.
 func (s *Service) Link(ctx context.Context, req *graphv1.LinkRequest) (*graphv1.LinkResponse, error) {
 	if req.GetRebuild() {

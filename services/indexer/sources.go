@@ -40,6 +40,9 @@ func (j *job) sourceOptions(ctx context.Context) (opts source.Options, err error
 	if j.Repo.GetFleet() != "" && !j.Source.HasCredentials() {
 		opts.Reach, err = j.hosts.Reach(ctx, j.Source.Location)
 		opts.Direct = true
+	} else if !j.Source.HasCredentials() && j.hosts.Err == nil {
+		// The token comes second, so that one which has expired does not keep a public repository from being read.
+		opts.Refused = func(ctx context.Context) (func(string) git.Repo, error) { return j.hosts.Reach(ctx, j.Source.Location) }
 	}
 	if opts.Reach == nil {
 		opts.Reach = func(dir string) git.Repo {

@@ -48,6 +48,17 @@ func TestGrepReadsEveryEncodingAndOnlyANotebooksSource(t *testing.T) {
 	}
 }
 
+func TestGrepSaysWhereInALineItMatches(t *testing.T) {
+	s, _ := indexed(t, "-- a.txt --\né😀 café, CAFÉ\n")
+	var got []int32
+	for _, span := range s.grep(&retrievalv1.GrepRequest{Pattern: "(caf.)?", IgnoreCase: true, WithSpans: true}).GetMatches()[0].GetSpans() {
+		got = append(got, span.GetStart(), span.GetEnd())
+	}
+	if want := []int32{3, 7, 9, 13}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestGrepPagesStayOnTheirSnapshots(t *testing.T) {
 	s, dir := indexed(t, "-- a.txt --\n"+repeat(7, "hit %d\n")+"-- b.txt --\nhit\nmiss\nhit\n")
 	s.index(testenv.Repo(t, "other", "-- a.txt --\n"+repeat(3, "hit %d\n")))

@@ -1,4 +1,4 @@
-// Openapi is the buf plugin that writes the gateway's OpenAPI 3 file.
+// Openapi is the buf plugin that writes the gateway's OpenAPI 3 file, and the same routes as TypeScript for the web app.
 //
 // Of grpc-gateway's own generators, one writes Swagger 2, which has no bearer scheme, and the other reads no routes from
 // YAML. Neither knows the limits that stand on Fathom's fields.
@@ -34,6 +34,7 @@ func main() {
 			return err
 		}
 		describe(document, plugin.Files, config.HTTP.Rules)
+		writeTypeScript(plugin.NewGeneratedFile("api.ts", ""), plugin.Files, config.HTTP.Rules)
 		out := json.NewEncoder(plugin.NewGeneratedFile("openapi.json", ""))
 		out.SetIndent("", "  ")
 		out.SetEscapeHTML(false)

@@ -171,3 +171,16 @@ func (p *Printer) Coverage(reply *graphv1.CoverageResponse) {
 	}
 	p.section("Publishes", packages...)
 }
+
+// Dependencies shows how repositories depend on each other.
+func (p *Printer) Dependencies(reply *graphv1.DependenciesResponse) {
+	rows := [][]string{{"DEPENDENT", "LIBRARY", "EDGES", "PACKAGES"}}
+	for _, d := range reply.GetDependencies() {
+		var packages []string
+		for _, used := range d.GetPackages() {
+			packages = append(packages, used.GetName())
+		}
+		rows = append(rows, []string{d.GetDependent(), d.GetLibrary(), fmt.Sprint(d.GetEdges()), strings.Join(packages, ", ")})
+	}
+	p.table(rows)
+}

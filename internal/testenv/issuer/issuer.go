@@ -1,4 +1,4 @@
-// Package issuer plays an OpenID Connect provider: discovery, keys and signed tokens. Only tests import it.
+// Package issuer plays an OpenID Connect provider: discovery, keys, signed tokens and sign-ins. Only tests import it.
 package issuer
 
 import (
@@ -35,13 +35,18 @@ type Issuer struct {
 	mu sync.Mutex
 	// keys are those that it publishes. It signs with the last.
 	keys []jose.JSONWebKey
+	signIns
 }
 
 // Start runs a provider until the test ends.
 func Start(t testing.TB) *Issuer {
 	i := &Issuer{t: t}
 	i.Rotate(nil)
-	server := httptest.NewServer(http.HandlerFunc(i.serve))
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", i.serve)
+	mux.HandleFunc("GET /authorize", i.authorize)
+	mux.HandleFunc("POST /token", i.issue)
+	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	i.URL = server.URL
 	return i
@@ -56,7 +61,7 @@ func (i *Issuer) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "down", http.StatusInternalServerError)
 		return
 	case r.URL.Path == "/.well-known/openid-configuration":
-		reply = map[string]string{"issuer": i.URL, "jwks_uri": i.URL + "/keys"}
+		reply = map[string]string{"issuer": i.URL, "jwks_uri": i.URL + "/keys", "authorization_endpoint": i.URL + "/authorize", "token_endpoint": i.URL + "/token"}
 	case r.URL.Path == "/keys":
 		i.Fetches.Add(1)
 		keys := []any{map[string]string{"kty": "of-the-future"}}

@@ -7,9 +7,9 @@
 package agentv1
 
 import (
-	v1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	v11 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	v12 "github.com/fathom/fathom/gen/fathom/graph/v1"
-	v11 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
+	v1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -596,7 +596,9 @@ type Briefing struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Investigation *Investigation         `protobuf:"bytes,1,opt,name=investigation,proto3" json:"investigation,omitempty"`
 	// Packed code and documentation.
-	Context       string `protobuf:"bytes,2,opt,name=context,proto3" json:"context,omitempty"`
+	Context string `protobuf:"bytes,2,opt,name=context,proto3" json:"context,omitempty"`
+	// The places that `context` holds, without their text.
+	Sources       []*v1.Hit `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -643,6 +645,13 @@ func (x *Briefing) GetContext() string {
 		return x.Context
 	}
 	return ""
+}
+
+func (x *Briefing) GetSources() []*v1.Hit {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
 }
 
 // Proposal is the answer of a role that writes: edits, or a question for the Analyzer.
@@ -1064,16 +1073,16 @@ func (x *Review) GetComments() string {
 // Investigation is what retrieval and the graph say of a ticket.
 type Investigation struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
-	Snapshot *v1.Snapshot           `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	Files    []*v11.SuspectFile     `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
-	Symbols  []*v11.SuspectSymbol   `protobuf:"bytes,3,rep,name=symbols,proto3" json:"symbols,omitempty"`
+	Snapshot *v11.Snapshot          `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Files    []*v1.SuspectFile      `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	Symbols  []*v1.SuspectSymbol    `protobuf:"bytes,3,rep,name=symbols,proto3" json:"symbols,omitempty"`
 	// The surroundings of the first symbols.
 	Relations []*v12.Surroundings `protobuf:"bytes,4,rep,name=relations,proto3" json:"relations,omitempty"`
-	Docs      []*v11.Hit          `protobuf:"bytes,5,rep,name=docs,proto3" json:"docs,omitempty"`
-	Tests     []*v11.SuspectFile  `protobuf:"bytes,6,rep,name=tests,proto3" json:"tests,omitempty"`
+	Docs      []*v1.Hit           `protobuf:"bytes,5,rep,name=docs,proto3" json:"docs,omitempty"`
+	Tests     []*v1.SuspectFile   `protobuf:"bytes,6,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Empty when none was configured or detected.
-	TestCommand   string       `protobuf:"bytes,7,opt,name=test_command,json=testCommand,proto3" json:"test_command,omitempty"`
-	Notices       []*v1.Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	TestCommand   string        `protobuf:"bytes,7,opt,name=test_command,json=testCommand,proto3" json:"test_command,omitempty"`
+	Notices       []*v11.Notice `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1108,21 +1117,21 @@ func (*Investigation) Descriptor() ([]byte, []int) {
 	return file_fathom_agent_v1_step_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *Investigation) GetSnapshot() *v1.Snapshot {
+func (x *Investigation) GetSnapshot() *v11.Snapshot {
 	if x != nil {
 		return x.Snapshot
 	}
 	return nil
 }
 
-func (x *Investigation) GetFiles() []*v11.SuspectFile {
+func (x *Investigation) GetFiles() []*v1.SuspectFile {
 	if x != nil {
 		return x.Files
 	}
 	return nil
 }
 
-func (x *Investigation) GetSymbols() []*v11.SuspectSymbol {
+func (x *Investigation) GetSymbols() []*v1.SuspectSymbol {
 	if x != nil {
 		return x.Symbols
 	}
@@ -1136,14 +1145,14 @@ func (x *Investigation) GetRelations() []*v12.Surroundings {
 	return nil
 }
 
-func (x *Investigation) GetDocs() []*v11.Hit {
+func (x *Investigation) GetDocs() []*v1.Hit {
 	if x != nil {
 		return x.Docs
 	}
 	return nil
 }
 
-func (x *Investigation) GetTests() []*v11.SuspectFile {
+func (x *Investigation) GetTests() []*v1.SuspectFile {
 	if x != nil {
 		return x.Tests
 	}
@@ -1157,7 +1166,7 @@ func (x *Investigation) GetTestCommand() string {
 	return ""
 }
 
-func (x *Investigation) GetNotices() []*v1.Notice {
+func (x *Investigation) GetNotices() []*v11.Notice {
 	if x != nil {
 		return x.Notices
 	}
@@ -1214,10 +1223,11 @@ const file_fathom_agent_v1_step_proto_rawDesc = "" +
 	"\targuments\x18\x03 \x01(\tR\targuments\"<\n" +
 	"\bConcepts\x12\x1a\n" +
 	"\bsearches\x18\x01 \x03(\tR\bsearches\x12\x14\n" +
-	"\x05files\x18\x02 \x03(\tR\x05files\"j\n" +
+	"\x05files\x18\x02 \x03(\tR\x05files\"\x9e\x01\n" +
 	"\bBriefing\x12D\n" +
 	"\rinvestigation\x18\x01 \x01(\v2\x1e.fathom.agent.v1.InvestigationR\rinvestigation\x12\x18\n" +
-	"\acontext\x18\x02 \x01(\tR\acontext\"\x8c\x03\n" +
+	"\acontext\x18\x02 \x01(\tR\acontext\x122\n" +
+	"\asources\x18\x03 \x03(\v2\x18.fathom.retrieval.v1.HitR\asources\"\x8c\x03\n" +
 	"\bProposal\x12\x1d\n" +
 	"\n" +
 	"root_cause\x18\x01 \x01(\tR\trootCause\x12\x1a\n" +
@@ -1300,14 +1310,14 @@ var file_fathom_agent_v1_step_proto_goTypes = []any{
 	(*Triage)(nil),                // 16: fathom.agent.v1.Triage
 	(*Reproduction)(nil),          // 17: fathom.agent.v1.Reproduction
 	(*Image)(nil),                 // 18: fathom.agent.v1.Image
-	(*Place)(nil),                 // 19: fathom.agent.v1.Place
-	(*WrittenTest)(nil),           // 20: fathom.agent.v1.WrittenTest
-	(*v1.Snapshot)(nil),           // 21: fathom.catalog.v1.Snapshot
-	(*v11.SuspectFile)(nil),       // 22: fathom.retrieval.v1.SuspectFile
-	(*v11.SuspectSymbol)(nil),     // 23: fathom.retrieval.v1.SuspectSymbol
-	(*v12.Surroundings)(nil),      // 24: fathom.graph.v1.Surroundings
-	(*v11.Hit)(nil),               // 25: fathom.retrieval.v1.Hit
-	(*v1.Notice)(nil),             // 26: fathom.catalog.v1.Notice
+	(*v1.Hit)(nil),                // 19: fathom.retrieval.v1.Hit
+	(*Place)(nil),                 // 20: fathom.agent.v1.Place
+	(*WrittenTest)(nil),           // 21: fathom.agent.v1.WrittenTest
+	(*v11.Snapshot)(nil),          // 22: fathom.catalog.v1.Snapshot
+	(*v1.SuspectFile)(nil),        // 23: fathom.retrieval.v1.SuspectFile
+	(*v1.SuspectSymbol)(nil),      // 24: fathom.retrieval.v1.SuspectSymbol
+	(*v12.Surroundings)(nil),      // 25: fathom.graph.v1.Surroundings
+	(*v11.Notice)(nil),            // 26: fathom.catalog.v1.Notice
 }
 var file_fathom_agent_v1_step_proto_depIdxs = []int32{
 	11, // 0: fathom.agent.v1.Step.start_time:type_name -> google.protobuf.Timestamp
@@ -1328,21 +1338,22 @@ var file_fathom_agent_v1_step_proto_depIdxs = []int32{
 	2,  // 15: fathom.agent.v1.Message.tool_calls:type_name -> fathom.agent.v1.ToolCall
 	18, // 16: fathom.agent.v1.Message.images:type_name -> fathom.agent.v1.Image
 	10, // 17: fathom.agent.v1.Briefing.investigation:type_name -> fathom.agent.v1.Investigation
-	6,  // 18: fathom.agent.v1.Proposal.edits:type_name -> fathom.agent.v1.Edit
-	19, // 19: fathom.agent.v1.Candidate.locations:type_name -> fathom.agent.v1.Place
-	20, // 20: fathom.agent.v1.Candidate.tests:type_name -> fathom.agent.v1.WrittenTest
-	21, // 21: fathom.agent.v1.Investigation.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	22, // 22: fathom.agent.v1.Investigation.files:type_name -> fathom.retrieval.v1.SuspectFile
-	23, // 23: fathom.agent.v1.Investigation.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
-	24, // 24: fathom.agent.v1.Investigation.relations:type_name -> fathom.graph.v1.Surroundings
-	25, // 25: fathom.agent.v1.Investigation.docs:type_name -> fathom.retrieval.v1.Hit
-	22, // 26: fathom.agent.v1.Investigation.tests:type_name -> fathom.retrieval.v1.SuspectFile
-	26, // 27: fathom.agent.v1.Investigation.notices:type_name -> fathom.catalog.v1.Notice
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	19, // 18: fathom.agent.v1.Briefing.sources:type_name -> fathom.retrieval.v1.Hit
+	6,  // 19: fathom.agent.v1.Proposal.edits:type_name -> fathom.agent.v1.Edit
+	20, // 20: fathom.agent.v1.Candidate.locations:type_name -> fathom.agent.v1.Place
+	21, // 21: fathom.agent.v1.Candidate.tests:type_name -> fathom.agent.v1.WrittenTest
+	22, // 22: fathom.agent.v1.Investigation.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	23, // 23: fathom.agent.v1.Investigation.files:type_name -> fathom.retrieval.v1.SuspectFile
+	24, // 24: fathom.agent.v1.Investigation.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
+	25, // 25: fathom.agent.v1.Investigation.relations:type_name -> fathom.graph.v1.Surroundings
+	19, // 26: fathom.agent.v1.Investigation.docs:type_name -> fathom.retrieval.v1.Hit
+	23, // 27: fathom.agent.v1.Investigation.tests:type_name -> fathom.retrieval.v1.SuspectFile
+	26, // 28: fathom.agent.v1.Investigation.notices:type_name -> fathom.catalog.v1.Notice
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_step_proto_init() }

@@ -227,9 +227,11 @@ func (x *Repository) GetArchived() bool {
 type ListRepositoriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Zero means 100.
-	PageSize      int32   `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string  `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	Listing       Listing `protobuf:"varint,3,opt,name=listing,proto3,enum=fathom.catalog.v1.Listing" json:"listing,omitempty"`
+	PageSize  int32   `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string  `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Listing   Listing `protobuf:"varint,3,opt,name=listing,proto3,enum=fathom.catalog.v1.Listing" json:"listing,omitempty"`
+	// Only those whose name holds this text, in any case.
+	Query         string `protobuf:"bytes,4,opt,name=query,proto3" json:"query,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +285,13 @@ func (x *ListRepositoriesRequest) GetListing() Listing {
 		return x.Listing
 	}
 	return Listing_LISTING_UNSPECIFIED
+}
+
+func (x *ListRepositoriesRequest) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
 }
 
 type ListRepositoriesResponse struct {
@@ -541,8 +550,11 @@ type ListFilesRequest struct {
 	// Leaves out searchable files and, unless `path` is set, those outside the snapshot's subdir.
 	SkippedOnly bool `protobuf:"varint,3,opt,name=skipped_only,json=skippedOnly,proto3" json:"skipped_only,omitempty"`
 	// Zero means 1,000.
-	PageSize      int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Lists only what is directly in the folder `path`, which is then no glob. If `path` is a file, it lists that.
+	// A path that is neither is NOT_FOUND. It does not go with `skipped_only`.
+	Shallow       bool `protobuf:"varint,6,opt,name=shallow,proto3" json:"shallow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -612,12 +624,21 @@ func (x *ListFilesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListFilesRequest) GetShallow() bool {
+	if x != nil {
+		return x.Shallow
+	}
+	return false
+}
+
 type ListFilesResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Snapshot *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	Entries  []*Entry               `protobuf:"bytes,2,rep,name=entries,proto3" json:"entries,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With `shallow`: the paths of the folders. They count towards the page's size.
+	Folders       []string `protobuf:"bytes,4,rep,name=folders,proto3" json:"folders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -671,6 +692,13 @@ func (x *ListFilesResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListFilesResponse) GetFolders() []string {
+	if x != nil {
+		return x.Folders
+	}
+	return nil
 }
 
 type ReadFileRequest struct {
@@ -1774,12 +1802,13 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	" \x01(\v2 .fathom.catalog.v1.DocumentationR\rdocumentation\x12+\n" +
 	"\x04role\x18\v \x01(\x0e2\x17.fathom.catalog.v1.RoleR\x04role\x12\x14\n" +
 	"\x05fleet\x18\f \x01(\tR\x05fleet\x12\x1a\n" +
-	"\barchived\x18\r \x01(\bR\barchived\"\xa3\x01\n" +
+	"\barchived\x18\r \x01(\bR\barchived\"\xc2\x01\n" +
 	"\x17ListRepositoriesRequest\x12*\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00@\x8f@R\bpageSize\x12&\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\tpageToken\x124\n" +
-	"\alisting\x18\x03 \x01(\x0e2\x1a.fathom.catalog.v1.ListingR\alisting\"\x85\x01\n" +
+	"\alisting\x18\x03 \x01(\x0e2\x1a.fathom.catalog.v1.ListingR\alisting\x12\x1d\n" +
+	"\x05query\x18\x04 \x01(\tB\a\x82\x80\x19\x03\x10\xff\x01R\x05query\"\x85\x01\n" +
 	"\x18ListRepositoriesResponse\x12A\n" +
 	"\frepositories\x18\x01 \x03(\v2\x1d.fathom.catalog.v1.RepositoryR\frepositories\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"5\n" +
@@ -1794,18 +1823,20 @@ const file_fathom_catalog_v1_catalog_proto_rawDesc = "" +
 	"\x12with_documentation\x18\x02 \x01(\bR\x11withDocumentation\"\x81\x01\n" +
 	"\x0fResolveResponse\x129\n" +
 	"\tsnapshots\x18\x01 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x02 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xde\x01\n" +
+	"\anotices\x18\x02 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xf8\x01\n" +
 	"\x10ListFilesRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12\x1b\n" +
 	"\x04path\x18\x02 \x01(\tB\a\x82\x80\x19\x03\x10\x80 R\x04path\x12!\n" +
 	"\fskipped_only\x18\x03 \x01(\bR\vskippedOnly\x12*\n" +
 	"\tpage_size\x18\x04 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x88\xc3@R\bpageSize\x12&\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tB\a\x82\x80\x19\x03\x10\x80@R\tpageToken\"\xa8\x01\n" +
+	"page_token\x18\x05 \x01(\tB\a\x82\x80\x19\x03\x10\x80@R\tpageToken\x12\x18\n" +
+	"\ashallow\x18\x06 \x01(\bR\ashallow\"\xc2\x01\n" +
 	"\x11ListFilesResponse\x127\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotR\bsnapshot\x122\n" +
 	"\aentries\x18\x02 \x03(\v2\x18.fathom.catalog.v1.EntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xc0\x01\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12\x18\n" +
+	"\afolders\x18\x04 \x03(\tR\afolders\"\xc0\x01\n" +
 	"\x0fReadFileRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12\x1d\n" +
 	"\x04path\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80 R\x04path\x12,\n" +

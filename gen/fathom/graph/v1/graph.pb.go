@@ -181,6 +181,8 @@ const (
 	Relation_RELATION_PATH Relation = 10
 	// The references within the target that lead nowhere.
 	Relation_RELATION_UNRESOLVED Relation = 11
+	// Everything that the target names, line by line: the reverse of RELATION_REFERENCES.
+	Relation_RELATION_USES Relation = 12
 )
 
 // Enum value maps for Relation.
@@ -198,6 +200,7 @@ var (
 		9:  "RELATION_REFERENCES",
 		10: "RELATION_PATH",
 		11: "RELATION_UNRESOLVED",
+		12: "RELATION_USES",
 	}
 	Relation_value = map[string]int32{
 		"RELATION_UNSPECIFIED": 0,
@@ -212,6 +215,7 @@ var (
 		"RELATION_REFERENCES":  9,
 		"RELATION_PATH":        10,
 		"RELATION_UNRESOLVED":  11,
+		"RELATION_USES":        12,
 	}
 )
 
@@ -1310,6 +1314,192 @@ func (x *Package) GetVersion() string {
 	return ""
 }
 
+type DependenciesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Zero means 1,000. A notice says when there are more.
+	Limit         int32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DependenciesRequest) Reset() {
+	*x = DependenciesRequest{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DependenciesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DependenciesRequest) ProtoMessage() {}
+
+func (x *DependenciesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DependenciesRequest.ProtoReflect.Descriptor instead.
+func (*DependenciesRequest) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DependenciesRequest) GetScope() *v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *DependenciesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type DependenciesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By dependent, and then by library. The other end of each is any repository that the caller may read.
+	Dependencies []*Dependency `protobuf:"bytes,1,rep,name=dependencies,proto3" json:"dependencies,omitempty"`
+	// Those of the scope, and then the others that dependencies lead to.
+	Snapshots     []*v1.Snapshot `protobuf:"bytes,2,rep,name=snapshots,proto3" json:"snapshots,omitempty"`
+	Notices       []*v1.Notice   `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DependenciesResponse) Reset() {
+	*x = DependenciesResponse{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DependenciesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DependenciesResponse) ProtoMessage() {}
+
+func (x *DependenciesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DependenciesResponse.ProtoReflect.Descriptor instead.
+func (*DependenciesResponse) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DependenciesResponse) GetDependencies() []*Dependency {
+	if x != nil {
+		return x.Dependencies
+	}
+	return nil
+}
+
+func (x *DependenciesResponse) GetSnapshots() []*v1.Snapshot {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *DependenciesResponse) GetNotices() []*v1.Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+// Dependency is all that one repository takes from another.
+type Dependency struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Dependent string                 `protobuf:"bytes,1,opt,name=dependent,proto3" json:"dependent,omitempty"`
+	Library   string                 `protobuf:"bytes,2,opt,name=library,proto3" json:"library,omitempty"`
+	// Those of the library that the dependent names.
+	Packages []*Package `protobuf:"bytes,3,rep,name=packages,proto3" json:"packages,omitempty"`
+	// The edges of the graph that lead from the dependent to the library.
+	Edges         int32 `protobuf:"varint,4,opt,name=edges,proto3" json:"edges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dependency) Reset() {
+	*x = Dependency{}
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dependency) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dependency) ProtoMessage() {}
+
+func (x *Dependency) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dependency.ProtoReflect.Descriptor instead.
+func (*Dependency) Descriptor() ([]byte, []int) {
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Dependency) GetDependent() string {
+	if x != nil {
+		return x.Dependent
+	}
+	return ""
+}
+
+func (x *Dependency) GetLibrary() string {
+	if x != nil {
+		return x.Library
+	}
+	return ""
+}
+
+func (x *Dependency) GetPackages() []*Package {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
+func (x *Dependency) GetEdges() int32 {
+	if x != nil {
+		return x.Edges
+	}
+	return 0
+}
+
 type DescribeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Must resolve to one snapshot.
@@ -1321,7 +1511,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1523,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[13]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1536,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{13}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DescribeRequest) GetScope() *v1.Scope {
@@ -1374,7 +1564,7 @@ type Subject struct {
 
 func (x *Subject) Reset() {
 	*x = Subject{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1576,7 @@ func (x *Subject) String() string {
 func (*Subject) ProtoMessage() {}
 
 func (x *Subject) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[14]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1589,7 @@ func (x *Subject) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subject.ProtoReflect.Descriptor instead.
 func (*Subject) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{14}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Subject) GetPath() string {
@@ -1426,7 +1616,7 @@ type DescribeResponse struct {
 
 func (x *DescribeResponse) Reset() {
 	*x = DescribeResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1628,7 @@ func (x *DescribeResponse) String() string {
 func (*DescribeResponse) ProtoMessage() {}
 
 func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[15]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1641,7 @@ func (x *DescribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{15}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DescribeResponse) GetSurroundings() []*Surroundings {
@@ -1488,7 +1678,7 @@ type Surroundings struct {
 
 func (x *Surroundings) Reset() {
 	*x = Surroundings{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1690,7 @@ func (x *Surroundings) String() string {
 func (*Surroundings) ProtoMessage() {}
 
 func (x *Surroundings) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[16]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1703,7 @@ func (x *Surroundings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surroundings.ProtoReflect.Descriptor instead.
 func (*Surroundings) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{16}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Surroundings) GetNode() *Node {
@@ -1597,7 +1787,7 @@ type NeighboursRequest struct {
 
 func (x *NeighboursRequest) Reset() {
 	*x = NeighboursRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1609,7 +1799,7 @@ func (x *NeighboursRequest) String() string {
 func (*NeighboursRequest) ProtoMessage() {}
 
 func (x *NeighboursRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[17]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1622,7 +1812,7 @@ func (x *NeighboursRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NeighboursRequest.ProtoReflect.Descriptor instead.
 func (*NeighboursRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{17}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *NeighboursRequest) GetScope() *v1.Scope {
@@ -1649,7 +1839,7 @@ type NeighboursResponse struct {
 
 func (x *NeighboursResponse) Reset() {
 	*x = NeighboursResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1661,7 +1851,7 @@ func (x *NeighboursResponse) String() string {
 func (*NeighboursResponse) ProtoMessage() {}
 
 func (x *NeighboursResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[18]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1674,7 +1864,7 @@ func (x *NeighboursResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NeighboursResponse.ProtoReflect.Descriptor instead.
 func (*NeighboursResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{18}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *NeighboursResponse) GetNeighbourhoods() []*Neighbourhood {
@@ -1699,7 +1889,7 @@ type Neighbourhood struct {
 
 func (x *Neighbourhood) Reset() {
 	*x = Neighbourhood{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +1901,7 @@ func (x *Neighbourhood) String() string {
 func (*Neighbourhood) ProtoMessage() {}
 
 func (x *Neighbourhood) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[19]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +1914,7 @@ func (x *Neighbourhood) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Neighbourhood.ProtoReflect.Descriptor instead.
 func (*Neighbourhood) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{19}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Neighbourhood) GetUsed() []*Subject {
@@ -1759,7 +1949,7 @@ type LinkRequest struct {
 
 func (x *LinkRequest) Reset() {
 	*x = LinkRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1961,7 @@ func (x *LinkRequest) String() string {
 func (*LinkRequest) ProtoMessage() {}
 
 func (x *LinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[20]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1974,7 @@ func (x *LinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkRequest.ProtoReflect.Descriptor instead.
 func (*LinkRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{20}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *LinkRequest) GetSnapshot() *v1.Snapshot {
@@ -1813,7 +2003,7 @@ type LinkResponse struct {
 
 func (x *LinkResponse) Reset() {
 	*x = LinkResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1825,7 +2015,7 @@ func (x *LinkResponse) String() string {
 func (*LinkResponse) ProtoMessage() {}
 
 func (x *LinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[21]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1838,7 +2028,7 @@ func (x *LinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkResponse.ProtoReflect.Descriptor instead.
 func (*LinkResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{21}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LinkResponse) GetNodes() int64 {
@@ -1873,7 +2063,7 @@ type PruneRequest struct {
 
 func (x *PruneRequest) Reset() {
 	*x = PruneRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1885,7 +2075,7 @@ func (x *PruneRequest) String() string {
 func (*PruneRequest) ProtoMessage() {}
 
 func (x *PruneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[22]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1898,7 +2088,7 @@ func (x *PruneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneRequest.ProtoReflect.Descriptor instead.
 func (*PruneRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{22}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PruneRequest) GetRepoId() string {
@@ -1923,7 +2113,7 @@ type PruneResponse struct {
 
 func (x *PruneResponse) Reset() {
 	*x = PruneResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2125,7 @@ func (x *PruneResponse) String() string {
 func (*PruneResponse) ProtoMessage() {}
 
 func (x *PruneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[23]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2138,7 @@ func (x *PruneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneResponse.ProtoReflect.Descriptor instead.
 func (*PruneResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{23}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{26}
 }
 
 type DiagnoseRequest struct {
@@ -1959,7 +2149,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2161,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[24]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2174,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{24}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{27}
 }
 
 type DiagnoseResponse struct {
@@ -1996,7 +2186,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2008,7 +2198,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_graph_v1_graph_proto_msgTypes[25]
+	mi := &file_fathom_graph_v1_graph_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2021,7 +2211,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{25}
+	return file_fathom_graph_v1_graph_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v11.Check {
@@ -2130,7 +2320,20 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x1c\n" +
 	"\tecosystem\x18\x02 \x01(\tR\tecosystem\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x04 \x01(\tR\aversion\"\x88\x01\n" +
+	"\aversion\x18\x04 \x01(\tR\aversion\"r\n" +
+	"\x13DependenciesRequest\x126\n" +
+	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
+	"\x05limit\x18\x02 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x88\xd3@R\x05limit\"\xc7\x01\n" +
+	"\x14DependenciesResponse\x12?\n" +
+	"\fdependencies\x18\x01 \x03(\v2\x1b.fathom.graph.v1.DependencyR\fdependencies\x129\n" +
+	"\tsnapshots\x18\x02 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
+	"\anotices\x18\x03 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x90\x01\n" +
+	"\n" +
+	"Dependency\x12\x1c\n" +
+	"\tdependent\x18\x01 \x01(\tR\tdependent\x12\x18\n" +
+	"\alibrary\x18\x02 \x01(\tR\alibrary\x124\n" +
+	"\bpackages\x18\x03 \x03(\v2\x18.fathom.graph.v1.PackageR\bpackages\x12\x14\n" +
+	"\x05edges\x18\x04 \x01(\x05R\x05edges\"\x88\x01\n" +
 	"\x0fDescribeRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12=\n" +
 	"\bsubjects\x18\x02 \x03(\v2\x18.fathom.graph.v1.SubjectB\a\x82\x80\x19\x03\x18\xc8\x01R\bsubjects\"1\n" +
@@ -2194,7 +2397,7 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x16RESOLUTION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RESOLUTION_EXACT\x10\x01\x12\x17\n" +
 	"\x13RESOLUTION_INFERRED\x10\x02\x12\x17\n" +
-	"\x13RESOLUTION_POSSIBLE\x10\x03*\x9c\x02\n" +
+	"\x13RESOLUTION_POSSIBLE\x10\x03*\xaf\x02\n" +
 	"\bRelation\x12\x18\n" +
 	"\x14RELATION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RELATION_CALLERS\x10\x01\x12\x14\n" +
@@ -2208,12 +2411,14 @@ const file_fathom_graph_v1_graph_proto_rawDesc = "" +
 	"\x13RELATION_REFERENCES\x10\t\x12\x11\n" +
 	"\rRELATION_PATH\x10\n" +
 	"\x12\x17\n" +
-	"\x13RELATION_UNRESOLVED\x10\v2\x86\x06\n" +
+	"\x13RELATION_UNRESOLVED\x10\v\x12\x11\n" +
+	"\rRELATION_USES\x10\f2\xec\x06\n" +
 	"\fGraphService\x12O\n" +
 	"\x05Query\x12\x1d.fathom.graph.v1.QueryRequest\x1a\x1e.fathom.graph.v1.QueryResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12U\n" +
 	"\aOutline\x12\x1f.fathom.graph.v1.OutlineRequest\x1a .fathom.graph.v1.OutlineResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12I\n" +
 	"\x03Map\x12\x1b.fathom.graph.v1.MapRequest\x1a\x1c.fathom.graph.v1.MapResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12X\n" +
-	"\bCoverage\x12 .fathom.graph.v1.CoverageRequest\x1a!.fathom.graph.v1.CoverageResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12X\n" +
+	"\bCoverage\x12 .fathom.graph.v1.CoverageRequest\x1a!.fathom.graph.v1.CoverageResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12d\n" +
+	"\fDependencies\x12$.fathom.graph.v1.DependenciesRequest\x1a%.fathom.graph.v1.DependenciesResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12X\n" +
 	"\bDescribe\x12 .fathom.graph.v1.DescribeRequest\x1a!.fathom.graph.v1.DescribeResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12^\n" +
 	"\n" +
 	"Neighbours\x12\".fathom.graph.v1.NeighboursRequest\x1a#.fathom.graph.v1.NeighboursResponse\"\a\x88\x80\x19\x02\x90\x02\x01\x12H\n" +
@@ -2236,115 +2441,125 @@ func file_fathom_graph_v1_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_fathom_graph_v1_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_fathom_graph_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_fathom_graph_v1_graph_proto_goTypes = []any{
-	(EdgeKind)(0),              // 0: fathom.graph.v1.EdgeKind
-	(Resolution)(0),            // 1: fathom.graph.v1.Resolution
-	(Relation)(0),              // 2: fathom.graph.v1.Relation
-	(*Node)(nil),               // 3: fathom.graph.v1.Node
-	(*Edge)(nil),               // 4: fathom.graph.v1.Edge
-	(*QueryRequest)(nil),       // 5: fathom.graph.v1.QueryRequest
-	(*QueryResponse)(nil),      // 6: fathom.graph.v1.QueryResponse
-	(*Impact)(nil),             // 7: fathom.graph.v1.Impact
-	(*OutlineRequest)(nil),     // 8: fathom.graph.v1.OutlineRequest
-	(*OutlineResponse)(nil),    // 9: fathom.graph.v1.OutlineResponse
-	(*MapRequest)(nil),         // 10: fathom.graph.v1.MapRequest
-	(*MapResponse)(nil),        // 11: fathom.graph.v1.MapResponse
-	(*CoverageRequest)(nil),    // 12: fathom.graph.v1.CoverageRequest
-	(*CoverageResponse)(nil),   // 13: fathom.graph.v1.CoverageResponse
-	(*LanguageCoverage)(nil),   // 14: fathom.graph.v1.LanguageCoverage
-	(*Package)(nil),            // 15: fathom.graph.v1.Package
-	(*DescribeRequest)(nil),    // 16: fathom.graph.v1.DescribeRequest
-	(*Subject)(nil),            // 17: fathom.graph.v1.Subject
-	(*DescribeResponse)(nil),   // 18: fathom.graph.v1.DescribeResponse
-	(*Surroundings)(nil),       // 19: fathom.graph.v1.Surroundings
-	(*NeighboursRequest)(nil),  // 20: fathom.graph.v1.NeighboursRequest
-	(*NeighboursResponse)(nil), // 21: fathom.graph.v1.NeighboursResponse
-	(*Neighbourhood)(nil),      // 22: fathom.graph.v1.Neighbourhood
-	(*LinkRequest)(nil),        // 23: fathom.graph.v1.LinkRequest
-	(*LinkResponse)(nil),       // 24: fathom.graph.v1.LinkResponse
-	(*PruneRequest)(nil),       // 25: fathom.graph.v1.PruneRequest
-	(*PruneResponse)(nil),      // 26: fathom.graph.v1.PruneResponse
-	(*DiagnoseRequest)(nil),    // 27: fathom.graph.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),   // 28: fathom.graph.v1.DiagnoseResponse
-	(v1.DefinitionKind)(0),     // 29: fathom.catalog.v1.DefinitionKind
-	(*v1.Scope)(nil),           // 30: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),        // 31: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),          // 32: fathom.catalog.v1.Notice
-	(*v11.Check)(nil),          // 33: fathom.rpc.v1.Check
+	(EdgeKind)(0),                // 0: fathom.graph.v1.EdgeKind
+	(Resolution)(0),              // 1: fathom.graph.v1.Resolution
+	(Relation)(0),                // 2: fathom.graph.v1.Relation
+	(*Node)(nil),                 // 3: fathom.graph.v1.Node
+	(*Edge)(nil),                 // 4: fathom.graph.v1.Edge
+	(*QueryRequest)(nil),         // 5: fathom.graph.v1.QueryRequest
+	(*QueryResponse)(nil),        // 6: fathom.graph.v1.QueryResponse
+	(*Impact)(nil),               // 7: fathom.graph.v1.Impact
+	(*OutlineRequest)(nil),       // 8: fathom.graph.v1.OutlineRequest
+	(*OutlineResponse)(nil),      // 9: fathom.graph.v1.OutlineResponse
+	(*MapRequest)(nil),           // 10: fathom.graph.v1.MapRequest
+	(*MapResponse)(nil),          // 11: fathom.graph.v1.MapResponse
+	(*CoverageRequest)(nil),      // 12: fathom.graph.v1.CoverageRequest
+	(*CoverageResponse)(nil),     // 13: fathom.graph.v1.CoverageResponse
+	(*LanguageCoverage)(nil),     // 14: fathom.graph.v1.LanguageCoverage
+	(*Package)(nil),              // 15: fathom.graph.v1.Package
+	(*DependenciesRequest)(nil),  // 16: fathom.graph.v1.DependenciesRequest
+	(*DependenciesResponse)(nil), // 17: fathom.graph.v1.DependenciesResponse
+	(*Dependency)(nil),           // 18: fathom.graph.v1.Dependency
+	(*DescribeRequest)(nil),      // 19: fathom.graph.v1.DescribeRequest
+	(*Subject)(nil),              // 20: fathom.graph.v1.Subject
+	(*DescribeResponse)(nil),     // 21: fathom.graph.v1.DescribeResponse
+	(*Surroundings)(nil),         // 22: fathom.graph.v1.Surroundings
+	(*NeighboursRequest)(nil),    // 23: fathom.graph.v1.NeighboursRequest
+	(*NeighboursResponse)(nil),   // 24: fathom.graph.v1.NeighboursResponse
+	(*Neighbourhood)(nil),        // 25: fathom.graph.v1.Neighbourhood
+	(*LinkRequest)(nil),          // 26: fathom.graph.v1.LinkRequest
+	(*LinkResponse)(nil),         // 27: fathom.graph.v1.LinkResponse
+	(*PruneRequest)(nil),         // 28: fathom.graph.v1.PruneRequest
+	(*PruneResponse)(nil),        // 29: fathom.graph.v1.PruneResponse
+	(*DiagnoseRequest)(nil),      // 30: fathom.graph.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),     // 31: fathom.graph.v1.DiagnoseResponse
+	(v1.DefinitionKind)(0),       // 32: fathom.catalog.v1.DefinitionKind
+	(*v1.Scope)(nil),             // 33: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),          // 34: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),            // 35: fathom.catalog.v1.Notice
+	(*v11.Check)(nil),            // 36: fathom.rpc.v1.Check
 }
 var file_fathom_graph_v1_graph_proto_depIdxs = []int32{
-	29, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
+	32, // 0: fathom.graph.v1.Node.kind:type_name -> fathom.catalog.v1.DefinitionKind
 	3,  // 1: fathom.graph.v1.Edge.from:type_name -> fathom.graph.v1.Node
 	3,  // 2: fathom.graph.v1.Edge.to:type_name -> fathom.graph.v1.Node
 	0,  // 3: fathom.graph.v1.Edge.kind:type_name -> fathom.graph.v1.EdgeKind
 	1,  // 4: fathom.graph.v1.Edge.resolution:type_name -> fathom.graph.v1.Resolution
-	30, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
+	33, // 5: fathom.graph.v1.QueryRequest.scope:type_name -> fathom.catalog.v1.Scope
 	2,  // 6: fathom.graph.v1.QueryRequest.relation:type_name -> fathom.graph.v1.Relation
 	3,  // 7: fathom.graph.v1.QueryResponse.targets:type_name -> fathom.graph.v1.Node
 	4,  // 8: fathom.graph.v1.QueryResponse.edges:type_name -> fathom.graph.v1.Edge
-	31, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	32, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
+	34, // 9: fathom.graph.v1.QueryResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	35, // 10: fathom.graph.v1.QueryResponse.notices:type_name -> fathom.catalog.v1.Notice
 	7,  // 11: fathom.graph.v1.QueryResponse.impact:type_name -> fathom.graph.v1.Impact
 	3,  // 12: fathom.graph.v1.Impact.symbols:type_name -> fathom.graph.v1.Node
 	3,  // 13: fathom.graph.v1.Impact.tests:type_name -> fathom.graph.v1.Node
 	4,  // 14: fathom.graph.v1.Impact.docs:type_name -> fathom.graph.v1.Edge
-	30, // 15: fathom.graph.v1.OutlineRequest.scope:type_name -> fathom.catalog.v1.Scope
+	33, // 15: fathom.graph.v1.OutlineRequest.scope:type_name -> fathom.catalog.v1.Scope
 	3,  // 16: fathom.graph.v1.OutlineResponse.definitions:type_name -> fathom.graph.v1.Node
-	31, // 17: fathom.graph.v1.OutlineResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	32, // 18: fathom.graph.v1.OutlineResponse.notices:type_name -> fathom.catalog.v1.Notice
-	30, // 19: fathom.graph.v1.MapRequest.scope:type_name -> fathom.catalog.v1.Scope
+	34, // 17: fathom.graph.v1.OutlineResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	35, // 18: fathom.graph.v1.OutlineResponse.notices:type_name -> fathom.catalog.v1.Notice
+	33, // 19: fathom.graph.v1.MapRequest.scope:type_name -> fathom.catalog.v1.Scope
 	3,  // 20: fathom.graph.v1.MapResponse.definitions:type_name -> fathom.graph.v1.Node
-	31, // 21: fathom.graph.v1.MapResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	32, // 22: fathom.graph.v1.MapResponse.notices:type_name -> fathom.catalog.v1.Notice
-	30, // 23: fathom.graph.v1.CoverageRequest.scope:type_name -> fathom.catalog.v1.Scope
+	34, // 21: fathom.graph.v1.MapResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	35, // 22: fathom.graph.v1.MapResponse.notices:type_name -> fathom.catalog.v1.Notice
+	33, // 23: fathom.graph.v1.CoverageRequest.scope:type_name -> fathom.catalog.v1.Scope
 	14, // 24: fathom.graph.v1.CoverageResponse.languages:type_name -> fathom.graph.v1.LanguageCoverage
 	15, // 25: fathom.graph.v1.CoverageResponse.packages:type_name -> fathom.graph.v1.Package
-	31, // 26: fathom.graph.v1.CoverageResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	32, // 27: fathom.graph.v1.CoverageResponse.notices:type_name -> fathom.catalog.v1.Notice
-	30, // 28: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
-	17, // 29: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
-	19, // 30: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
-	3,  // 31: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
-	3,  // 32: fathom.graph.v1.Surroundings.owner:type_name -> fathom.graph.v1.Node
-	3,  // 33: fathom.graph.v1.Surroundings.parents:type_name -> fathom.graph.v1.Node
-	3,  // 34: fathom.graph.v1.Surroundings.methods:type_name -> fathom.graph.v1.Node
-	3,  // 35: fathom.graph.v1.Surroundings.dependencies:type_name -> fathom.graph.v1.Node
-	3,  // 36: fathom.graph.v1.Surroundings.callers:type_name -> fathom.graph.v1.Node
-	3,  // 37: fathom.graph.v1.Surroundings.tests:type_name -> fathom.graph.v1.Node
-	3,  // 38: fathom.graph.v1.Surroundings.foreign_dependencies:type_name -> fathom.graph.v1.Node
-	3,  // 39: fathom.graph.v1.Surroundings.foreign_users:type_name -> fathom.graph.v1.Node
-	30, // 40: fathom.graph.v1.NeighboursRequest.scope:type_name -> fathom.catalog.v1.Scope
-	17, // 41: fathom.graph.v1.NeighboursRequest.subjects:type_name -> fathom.graph.v1.Subject
-	22, // 42: fathom.graph.v1.NeighboursResponse.neighbourhoods:type_name -> fathom.graph.v1.Neighbourhood
-	17, // 43: fathom.graph.v1.Neighbourhood.used:type_name -> fathom.graph.v1.Subject
-	17, // 44: fathom.graph.v1.Neighbourhood.users:type_name -> fathom.graph.v1.Subject
-	17, // 45: fathom.graph.v1.Neighbourhood.parents:type_name -> fathom.graph.v1.Subject
-	31, // 46: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	33, // 47: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	5,  // 48: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
-	8,  // 49: fathom.graph.v1.GraphService.Outline:input_type -> fathom.graph.v1.OutlineRequest
-	10, // 50: fathom.graph.v1.GraphService.Map:input_type -> fathom.graph.v1.MapRequest
-	12, // 51: fathom.graph.v1.GraphService.Coverage:input_type -> fathom.graph.v1.CoverageRequest
-	16, // 52: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
-	20, // 53: fathom.graph.v1.GraphService.Neighbours:input_type -> fathom.graph.v1.NeighboursRequest
-	23, // 54: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
-	25, // 55: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
-	27, // 56: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
-	6,  // 57: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
-	9,  // 58: fathom.graph.v1.GraphService.Outline:output_type -> fathom.graph.v1.OutlineResponse
-	11, // 59: fathom.graph.v1.GraphService.Map:output_type -> fathom.graph.v1.MapResponse
-	13, // 60: fathom.graph.v1.GraphService.Coverage:output_type -> fathom.graph.v1.CoverageResponse
-	18, // 61: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
-	21, // 62: fathom.graph.v1.GraphService.Neighbours:output_type -> fathom.graph.v1.NeighboursResponse
-	24, // 63: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
-	26, // 64: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
-	28, // 65: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
-	57, // [57:66] is the sub-list for method output_type
-	48, // [48:57] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	34, // 26: fathom.graph.v1.CoverageResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	35, // 27: fathom.graph.v1.CoverageResponse.notices:type_name -> fathom.catalog.v1.Notice
+	33, // 28: fathom.graph.v1.DependenciesRequest.scope:type_name -> fathom.catalog.v1.Scope
+	18, // 29: fathom.graph.v1.DependenciesResponse.dependencies:type_name -> fathom.graph.v1.Dependency
+	34, // 30: fathom.graph.v1.DependenciesResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	35, // 31: fathom.graph.v1.DependenciesResponse.notices:type_name -> fathom.catalog.v1.Notice
+	15, // 32: fathom.graph.v1.Dependency.packages:type_name -> fathom.graph.v1.Package
+	33, // 33: fathom.graph.v1.DescribeRequest.scope:type_name -> fathom.catalog.v1.Scope
+	20, // 34: fathom.graph.v1.DescribeRequest.subjects:type_name -> fathom.graph.v1.Subject
+	22, // 35: fathom.graph.v1.DescribeResponse.surroundings:type_name -> fathom.graph.v1.Surroundings
+	3,  // 36: fathom.graph.v1.Surroundings.node:type_name -> fathom.graph.v1.Node
+	3,  // 37: fathom.graph.v1.Surroundings.owner:type_name -> fathom.graph.v1.Node
+	3,  // 38: fathom.graph.v1.Surroundings.parents:type_name -> fathom.graph.v1.Node
+	3,  // 39: fathom.graph.v1.Surroundings.methods:type_name -> fathom.graph.v1.Node
+	3,  // 40: fathom.graph.v1.Surroundings.dependencies:type_name -> fathom.graph.v1.Node
+	3,  // 41: fathom.graph.v1.Surroundings.callers:type_name -> fathom.graph.v1.Node
+	3,  // 42: fathom.graph.v1.Surroundings.tests:type_name -> fathom.graph.v1.Node
+	3,  // 43: fathom.graph.v1.Surroundings.foreign_dependencies:type_name -> fathom.graph.v1.Node
+	3,  // 44: fathom.graph.v1.Surroundings.foreign_users:type_name -> fathom.graph.v1.Node
+	33, // 45: fathom.graph.v1.NeighboursRequest.scope:type_name -> fathom.catalog.v1.Scope
+	20, // 46: fathom.graph.v1.NeighboursRequest.subjects:type_name -> fathom.graph.v1.Subject
+	25, // 47: fathom.graph.v1.NeighboursResponse.neighbourhoods:type_name -> fathom.graph.v1.Neighbourhood
+	20, // 48: fathom.graph.v1.Neighbourhood.used:type_name -> fathom.graph.v1.Subject
+	20, // 49: fathom.graph.v1.Neighbourhood.users:type_name -> fathom.graph.v1.Subject
+	20, // 50: fathom.graph.v1.Neighbourhood.parents:type_name -> fathom.graph.v1.Subject
+	34, // 51: fathom.graph.v1.LinkRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	36, // 52: fathom.graph.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	5,  // 53: fathom.graph.v1.GraphService.Query:input_type -> fathom.graph.v1.QueryRequest
+	8,  // 54: fathom.graph.v1.GraphService.Outline:input_type -> fathom.graph.v1.OutlineRequest
+	10, // 55: fathom.graph.v1.GraphService.Map:input_type -> fathom.graph.v1.MapRequest
+	12, // 56: fathom.graph.v1.GraphService.Coverage:input_type -> fathom.graph.v1.CoverageRequest
+	16, // 57: fathom.graph.v1.GraphService.Dependencies:input_type -> fathom.graph.v1.DependenciesRequest
+	19, // 58: fathom.graph.v1.GraphService.Describe:input_type -> fathom.graph.v1.DescribeRequest
+	23, // 59: fathom.graph.v1.GraphService.Neighbours:input_type -> fathom.graph.v1.NeighboursRequest
+	26, // 60: fathom.graph.v1.GraphService.Link:input_type -> fathom.graph.v1.LinkRequest
+	28, // 61: fathom.graph.v1.GraphService.Prune:input_type -> fathom.graph.v1.PruneRequest
+	30, // 62: fathom.graph.v1.GraphService.Diagnose:input_type -> fathom.graph.v1.DiagnoseRequest
+	6,  // 63: fathom.graph.v1.GraphService.Query:output_type -> fathom.graph.v1.QueryResponse
+	9,  // 64: fathom.graph.v1.GraphService.Outline:output_type -> fathom.graph.v1.OutlineResponse
+	11, // 65: fathom.graph.v1.GraphService.Map:output_type -> fathom.graph.v1.MapResponse
+	13, // 66: fathom.graph.v1.GraphService.Coverage:output_type -> fathom.graph.v1.CoverageResponse
+	17, // 67: fathom.graph.v1.GraphService.Dependencies:output_type -> fathom.graph.v1.DependenciesResponse
+	21, // 68: fathom.graph.v1.GraphService.Describe:output_type -> fathom.graph.v1.DescribeResponse
+	24, // 69: fathom.graph.v1.GraphService.Neighbours:output_type -> fathom.graph.v1.NeighboursResponse
+	27, // 70: fathom.graph.v1.GraphService.Link:output_type -> fathom.graph.v1.LinkResponse
+	29, // 71: fathom.graph.v1.GraphService.Prune:output_type -> fathom.graph.v1.PruneResponse
+	31, // 72: fathom.graph.v1.GraphService.Diagnose:output_type -> fathom.graph.v1.DiagnoseResponse
+	63, // [63:73] is the sub-list for method output_type
+	53, // [53:63] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_fathom_graph_v1_graph_proto_init() }
@@ -2358,7 +2573,7 @@ func file_fathom_graph_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_graph_v1_graph_proto_rawDesc), len(file_fathom_graph_v1_graph_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   26,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,15 +19,16 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	GraphService_Query_FullMethodName      = "/fathom.graph.v1.GraphService/Query"
-	GraphService_Outline_FullMethodName    = "/fathom.graph.v1.GraphService/Outline"
-	GraphService_Map_FullMethodName        = "/fathom.graph.v1.GraphService/Map"
-	GraphService_Coverage_FullMethodName   = "/fathom.graph.v1.GraphService/Coverage"
-	GraphService_Describe_FullMethodName   = "/fathom.graph.v1.GraphService/Describe"
-	GraphService_Neighbours_FullMethodName = "/fathom.graph.v1.GraphService/Neighbours"
-	GraphService_Link_FullMethodName       = "/fathom.graph.v1.GraphService/Link"
-	GraphService_Prune_FullMethodName      = "/fathom.graph.v1.GraphService/Prune"
-	GraphService_Diagnose_FullMethodName   = "/fathom.graph.v1.GraphService/Diagnose"
+	GraphService_Query_FullMethodName        = "/fathom.graph.v1.GraphService/Query"
+	GraphService_Outline_FullMethodName      = "/fathom.graph.v1.GraphService/Outline"
+	GraphService_Map_FullMethodName          = "/fathom.graph.v1.GraphService/Map"
+	GraphService_Coverage_FullMethodName     = "/fathom.graph.v1.GraphService/Coverage"
+	GraphService_Dependencies_FullMethodName = "/fathom.graph.v1.GraphService/Dependencies"
+	GraphService_Describe_FullMethodName     = "/fathom.graph.v1.GraphService/Describe"
+	GraphService_Neighbours_FullMethodName   = "/fathom.graph.v1.GraphService/Neighbours"
+	GraphService_Link_FullMethodName         = "/fathom.graph.v1.GraphService/Link"
+	GraphService_Prune_FullMethodName        = "/fathom.graph.v1.GraphService/Prune"
+	GraphService_Diagnose_FullMethodName     = "/fathom.graph.v1.GraphService/Diagnose"
 )
 
 // GraphServiceClient is the client API for GraphService service.
@@ -44,6 +45,8 @@ type GraphServiceClient interface {
 	Map(ctx context.Context, in *MapRequest, opts ...grpc.CallOption) (*MapResponse, error)
 	// Says how much of each language was resolved, and which packages the repositories publish.
 	Coverage(ctx context.Context, in *CoverageRequest, opts ...grpc.CallOption) (*CoverageResponse, error)
+	// Says which repositories those of the scope depend on, and which depend on them.
+	Dependencies(ctx context.Context, in *DependenciesRequest, opts ...grpc.CallOption) (*DependenciesResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Gives what is one edge from each of many symbols or files, within their repository. It is cheaper than Describe.
@@ -98,6 +101,16 @@ func (c *graphServiceClient) Coverage(ctx context.Context, in *CoverageRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CoverageResponse)
 	err := c.cc.Invoke(ctx, GraphService_Coverage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *graphServiceClient) Dependencies(ctx context.Context, in *DependenciesRequest, opts ...grpc.CallOption) (*DependenciesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DependenciesResponse)
+	err := c.cc.Invoke(ctx, GraphService_Dependencies_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -168,6 +181,8 @@ type GraphServiceServer interface {
 	Map(context.Context, *MapRequest) (*MapResponse, error)
 	// Says how much of each language was resolved, and which packages the repositories publish.
 	Coverage(context.Context, *CoverageRequest) (*CoverageResponse, error)
+	// Says which repositories those of the scope depend on, and which depend on them.
+	Dependencies(context.Context, *DependenciesRequest) (*DependenciesResponse, error)
 	// Gives the surroundings of many symbols or files at once.
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Gives what is one edge from each of many symbols or files, within their repository. It is cheaper than Describe.
@@ -199,6 +214,9 @@ func (UnimplementedGraphServiceServer) Map(context.Context, *MapRequest) (*MapRe
 }
 func (UnimplementedGraphServiceServer) Coverage(context.Context, *CoverageRequest) (*CoverageResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Coverage not implemented")
+}
+func (UnimplementedGraphServiceServer) Dependencies(context.Context, *DependenciesRequest) (*DependenciesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Dependencies not implemented")
 }
 func (UnimplementedGraphServiceServer) Describe(context.Context, *DescribeRequest) (*DescribeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
@@ -304,6 +322,24 @@ func _GraphService_Coverage_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(GraphServiceServer).Coverage(ctx, req.(*CoverageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GraphService_Dependencies_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DependenciesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GraphServiceServer).Dependencies(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GraphService_Dependencies_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GraphServiceServer).Dependencies(ctx, req.(*DependenciesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -420,6 +456,10 @@ var GraphService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Coverage",
 			Handler:    _GraphService_Coverage_Handler,
+		},
+		{
+			MethodName: "Dependencies",
+			Handler:    _GraphService_Dependencies_Handler,
 		},
 		{
 			MethodName: "Describe",

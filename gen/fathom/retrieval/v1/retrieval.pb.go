@@ -547,8 +547,10 @@ type GrepRequest struct {
 	IgnoreCase bool    `protobuf:"varint,4,opt,name=ignore_case,json=ignoreCase,proto3" json:"ignore_case,omitempty"`
 	Filter     *Filter `protobuf:"bytes,5,opt,name=filter,proto3" json:"filter,omitempty"`
 	// Zero means 100.
-	PageSize      int32  `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  int32  `protobuf:"varint,6,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Give each match's `spans`.
+	WithSpans     bool `protobuf:"varint,8,opt,name=with_spans,json=withSpans,proto3" json:"with_spans,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -632,6 +634,13 @@ func (x *GrepRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *GrepRequest) GetWithSpans() bool {
+	if x != nil {
+		return x.WithSpans
+	}
+	return false
+}
+
 type GrepResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Matches []*Match               `protobuf:"bytes,1,rep,name=matches,proto3" json:"matches,omitempty"`
@@ -710,7 +719,9 @@ type Match struct {
 	// The line, cut around the match when it is very long.
 	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
 	// The snapshot that it is from. `scope.snapshots` takes it, under `repo`.
-	SnapshotId    string `protobuf:"bytes,6,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	SnapshotId string `protobuf:"bytes,6,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// Only with `with_spans`: the first 20 parts of `text` that the pattern matches.
+	Spans         []*Span `protobuf:"bytes,7,rep,name=spans,proto3" json:"spans,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -787,6 +798,66 @@ func (x *Match) GetSnapshotId() string {
 	return ""
 }
 
+func (x *Match) GetSpans() []*Span {
+	if x != nil {
+		return x.Spans
+	}
+	return nil
+}
+
+// Span is a part of a text, in Unicode code points from 0. `end` is the first that it does not hold.
+type Span struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Start         int32                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End           int32                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Span) Reset() {
+	*x = Span{}
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Span) ProtoMessage() {}
+
+func (x *Span) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Span.ProtoReflect.Descriptor instead.
+func (*Span) Descriptor() ([]byte, []int) {
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Span) GetStart() int32 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Span) GetEnd() int32 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 type LocateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Scope *v1.Scope              `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
@@ -802,7 +873,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +885,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[9]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +898,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{9}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LocateRequest) GetScope() *v1.Scope {
@@ -876,7 +947,7 @@ type LocateResponse struct {
 
 func (x *LocateResponse) Reset() {
 	*x = LocateResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +959,7 @@ func (x *LocateResponse) String() string {
 func (*LocateResponse) ProtoMessage() {}
 
 func (x *LocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[10]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +972,7 @@ func (x *LocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
 func (*LocateResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{10}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LocateResponse) GetFiles() []*SuspectFile {
@@ -965,7 +1036,7 @@ type SuspectRepo struct {
 
 func (x *SuspectRepo) Reset() {
 	*x = SuspectRepo{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1048,7 @@ func (x *SuspectRepo) String() string {
 func (*SuspectRepo) ProtoMessage() {}
 
 func (x *SuspectRepo) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[11]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1061,7 @@ func (x *SuspectRepo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspectRepo.ProtoReflect.Descriptor instead.
 func (*SuspectRepo) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{11}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SuspectRepo) GetRepo() string {
@@ -1031,7 +1102,7 @@ type SuspectFile struct {
 
 func (x *SuspectFile) Reset() {
 	*x = SuspectFile{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1114,7 @@ func (x *SuspectFile) String() string {
 func (*SuspectFile) ProtoMessage() {}
 
 func (x *SuspectFile) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[12]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1127,7 @@ func (x *SuspectFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspectFile.ProtoReflect.Descriptor instead.
 func (*SuspectFile) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{12}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SuspectFile) GetRepo() string {
@@ -1120,7 +1191,7 @@ type SuspectSymbol struct {
 
 func (x *SuspectSymbol) Reset() {
 	*x = SuspectSymbol{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1203,7 @@ func (x *SuspectSymbol) String() string {
 func (*SuspectSymbol) ProtoMessage() {}
 
 func (x *SuspectSymbol) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[13]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1216,7 @@ func (x *SuspectSymbol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspectSymbol.ProtoReflect.Descriptor instead.
 func (*SuspectSymbol) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{13}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SuspectSymbol) GetRepo() string {
@@ -1231,7 +1302,7 @@ type PackContextRequest struct {
 
 func (x *PackContextRequest) Reset() {
 	*x = PackContextRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1314,7 @@ func (x *PackContextRequest) String() string {
 func (*PackContextRequest) ProtoMessage() {}
 
 func (x *PackContextRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[14]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1327,7 @@ func (x *PackContextRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackContextRequest.ProtoReflect.Descriptor instead.
 func (*PackContextRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{14}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PackContextRequest) GetScope() *v1.Scope {
@@ -1321,7 +1392,7 @@ type Focus struct {
 
 func (x *Focus) Reset() {
 	*x = Focus{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1404,7 @@ func (x *Focus) String() string {
 func (*Focus) ProtoMessage() {}
 
 func (x *Focus) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[15]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1417,7 @@ func (x *Focus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Focus.ProtoReflect.Descriptor instead.
 func (*Focus) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{15}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Focus) GetRepo() string {
@@ -1385,7 +1456,7 @@ type PackContextResponse struct {
 
 func (x *PackContextResponse) Reset() {
 	*x = PackContextResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1468,7 @@ func (x *PackContextResponse) String() string {
 func (*PackContextResponse) ProtoMessage() {}
 
 func (x *PackContextResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[16]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1481,7 @@ func (x *PackContextResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackContextResponse.ProtoReflect.Descriptor instead.
 func (*PackContextResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{16}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PackContextResponse) GetSnippets() []*Snippet {
@@ -1469,7 +1540,7 @@ type Snippet struct {
 
 func (x *Snippet) Reset() {
 	*x = Snippet{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1552,7 @@ func (x *Snippet) String() string {
 func (*Snippet) ProtoMessage() {}
 
 func (x *Snippet) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[17]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1565,7 @@ func (x *Snippet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snippet.ProtoReflect.Descriptor instead.
 func (*Snippet) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{17}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Snippet) GetHit() *Hit {
@@ -1564,7 +1635,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1647,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[18]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1660,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{18}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PrepareRequest) GetSnapshot() *v1.Snapshot {
@@ -1619,7 +1690,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1631,7 +1702,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[19]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1644,7 +1715,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{19}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PrepareResponse) GetEvent() isPrepareResponse_Event {
@@ -1699,7 +1770,7 @@ type PrepareResult struct {
 
 func (x *PrepareResult) Reset() {
 	*x = PrepareResult{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +1782,7 @@ func (x *PrepareResult) String() string {
 func (*PrepareResult) ProtoMessage() {}
 
 func (x *PrepareResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[20]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +1795,7 @@ func (x *PrepareResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResult.ProtoReflect.Descriptor instead.
 func (*PrepareResult) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{20}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PrepareResult) GetChunksAdded() int32 {
@@ -1759,7 +1830,7 @@ type PruneRequest struct {
 
 func (x *PruneRequest) Reset() {
 	*x = PruneRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1842,7 @@ func (x *PruneRequest) String() string {
 func (*PruneRequest) ProtoMessage() {}
 
 func (x *PruneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[21]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1855,7 @@ func (x *PruneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneRequest.ProtoReflect.Descriptor instead.
 func (*PruneRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{21}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PruneRequest) GetRepoId() string {
@@ -1809,7 +1880,7 @@ type PruneResponse struct {
 
 func (x *PruneResponse) Reset() {
 	*x = PruneResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1821,7 +1892,7 @@ func (x *PruneResponse) String() string {
 func (*PruneResponse) ProtoMessage() {}
 
 func (x *PruneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[22]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1834,7 +1905,7 @@ func (x *PruneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PruneResponse.ProtoReflect.Descriptor instead.
 func (*PruneResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{22}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{23}
 }
 
 type DiagnoseRequest struct {
@@ -1845,7 +1916,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1928,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[23]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +1941,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{23}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{24}
 }
 
 type DiagnoseResponse struct {
@@ -1882,7 +1953,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1894,7 +1965,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[24]
+	mi := &file_fathom_retrieval_v1_retrieval_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1907,7 +1978,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{24}
+	return file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DiagnoseResponse) GetChecks() []*v11.Check {
@@ -1970,7 +2041,7 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x04page\x18\f \x01(\x05R\x04page\x125\n" +
 	"\asignals\x18\r \x03(\v2\x1b.fathom.retrieval.v1.SignalR\asignals\x12\x1f\n" +
 	"\vsnapshot_id\x18\x0e \x01(\tR\n" +
-	"snapshotId\"\xaf\x02\n" +
+	"snapshotId\"\xce\x02\n" +
 	"\vGrepRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
 	"\apattern\x18\x02 \x01(\tB\t\x82\x80\x19\x05\b\x01\x10\x80@R\apattern\x12\x18\n" +
@@ -1980,12 +2051,14 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x06filter\x18\x05 \x01(\v2\x1b.fathom.retrieval.v1.FilterR\x06filter\x12*\n" +
 	"\tpage_size\x18\x06 \x01(\x05B\r\x82\x80\x19\t!\x00\x00\x00\x00\x00\x88\xc3@R\bpageSize\x12'\n" +
 	"\n" +
-	"page_token\x18\a \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\"\xdc\x01\n" +
+	"page_token\x18\a \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\tpageToken\x12\x1d\n" +
+	"\n" +
+	"with_spans\x18\b \x01(\bR\twithSpans\"\xdc\x01\n" +
 	"\fGrepResponse\x124\n" +
 	"\amatches\x18\x01 \x03(\v2\x1a.fathom.retrieval.v1.MatchR\amatches\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x129\n" +
 	"\tsnapshots\x18\x03 \x03(\v2\x1b.fathom.catalog.v1.SnapshotR\tsnapshots\x123\n" +
-	"\anotices\x18\x04 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\x90\x01\n" +
+	"\anotices\x18\x04 \x03(\v2\x19.fathom.catalog.v1.NoticeR\anotices\"\xc1\x01\n" +
 	"\x05Match\x12\x12\n" +
 	"\x04repo\x18\x01 \x01(\tR\x04repo\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x12\n" +
@@ -1993,7 +2066,11 @@ const file_fathom_retrieval_v1_retrieval_proto_rawDesc = "" +
 	"\x04line\x18\x04 \x01(\x05R\x04line\x12\x12\n" +
 	"\x04text\x18\x05 \x01(\tR\x04text\x12\x1f\n" +
 	"\vsnapshot_id\x18\x06 \x01(\tR\n" +
-	"snapshotId\"\xab\x01\n" +
+	"snapshotId\x12/\n" +
+	"\x05spans\x18\a \x03(\v2\x19.fathom.retrieval.v1.SpanR\x05spans\".\n" +
+	"\x04Span\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x05R\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x05R\x03end\"\xab\x01\n" +
 	"\rLocateRequest\x126\n" +
 	"\x05scope\x18\x01 \x01(\v2\x18.fathom.catalog.v1.ScopeB\x06\x82\x80\x19\x02\b\x01R\x05scope\x12#\n" +
 	"\x06ticket\x18\x02 \x01(\tB\v\x82\x80\x19\a\b\x01\x10\x80\x80\x80\x02R\x06ticket\x12#\n" +
@@ -2099,7 +2176,7 @@ func file_fathom_retrieval_v1_retrieval_proto_rawDescGZIP() []byte {
 	return file_fathom_retrieval_v1_retrieval_proto_rawDescData
 }
 
-var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_fathom_retrieval_v1_retrieval_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_fathom_retrieval_v1_retrieval_proto_goTypes = []any{
 	(*Filter)(nil),              // 0: fathom.retrieval.v1.Filter
 	(*SearchRequest)(nil),       // 1: fathom.retrieval.v1.SearchRequest
@@ -2110,85 +2187,87 @@ var file_fathom_retrieval_v1_retrieval_proto_goTypes = []any{
 	(*GrepRequest)(nil),         // 6: fathom.retrieval.v1.GrepRequest
 	(*GrepResponse)(nil),        // 7: fathom.retrieval.v1.GrepResponse
 	(*Match)(nil),               // 8: fathom.retrieval.v1.Match
-	(*LocateRequest)(nil),       // 9: fathom.retrieval.v1.LocateRequest
-	(*LocateResponse)(nil),      // 10: fathom.retrieval.v1.LocateResponse
-	(*SuspectRepo)(nil),         // 11: fathom.retrieval.v1.SuspectRepo
-	(*SuspectFile)(nil),         // 12: fathom.retrieval.v1.SuspectFile
-	(*SuspectSymbol)(nil),       // 13: fathom.retrieval.v1.SuspectSymbol
-	(*PackContextRequest)(nil),  // 14: fathom.retrieval.v1.PackContextRequest
-	(*Focus)(nil),               // 15: fathom.retrieval.v1.Focus
-	(*PackContextResponse)(nil), // 16: fathom.retrieval.v1.PackContextResponse
-	(*Snippet)(nil),             // 17: fathom.retrieval.v1.Snippet
-	(*PrepareRequest)(nil),      // 18: fathom.retrieval.v1.PrepareRequest
-	(*PrepareResponse)(nil),     // 19: fathom.retrieval.v1.PrepareResponse
-	(*PrepareResult)(nil),       // 20: fathom.retrieval.v1.PrepareResult
-	(*PruneRequest)(nil),        // 21: fathom.retrieval.v1.PruneRequest
-	(*PruneResponse)(nil),       // 22: fathom.retrieval.v1.PruneResponse
-	(*DiagnoseRequest)(nil),     // 23: fathom.retrieval.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),    // 24: fathom.retrieval.v1.DiagnoseResponse
-	(v1.Collection)(0),          // 25: fathom.catalog.v1.Collection
-	(*v1.Scope)(nil),            // 26: fathom.catalog.v1.Scope
-	(*v1.Snapshot)(nil),         // 27: fathom.catalog.v1.Snapshot
-	(*v1.Notice)(nil),           // 28: fathom.catalog.v1.Notice
-	(*v1.Progress)(nil),         // 29: fathom.catalog.v1.Progress
-	(*v11.Check)(nil),           // 30: fathom.rpc.v1.Check
+	(*Span)(nil),                // 9: fathom.retrieval.v1.Span
+	(*LocateRequest)(nil),       // 10: fathom.retrieval.v1.LocateRequest
+	(*LocateResponse)(nil),      // 11: fathom.retrieval.v1.LocateResponse
+	(*SuspectRepo)(nil),         // 12: fathom.retrieval.v1.SuspectRepo
+	(*SuspectFile)(nil),         // 13: fathom.retrieval.v1.SuspectFile
+	(*SuspectSymbol)(nil),       // 14: fathom.retrieval.v1.SuspectSymbol
+	(*PackContextRequest)(nil),  // 15: fathom.retrieval.v1.PackContextRequest
+	(*Focus)(nil),               // 16: fathom.retrieval.v1.Focus
+	(*PackContextResponse)(nil), // 17: fathom.retrieval.v1.PackContextResponse
+	(*Snippet)(nil),             // 18: fathom.retrieval.v1.Snippet
+	(*PrepareRequest)(nil),      // 19: fathom.retrieval.v1.PrepareRequest
+	(*PrepareResponse)(nil),     // 20: fathom.retrieval.v1.PrepareResponse
+	(*PrepareResult)(nil),       // 21: fathom.retrieval.v1.PrepareResult
+	(*PruneRequest)(nil),        // 22: fathom.retrieval.v1.PruneRequest
+	(*PruneResponse)(nil),       // 23: fathom.retrieval.v1.PruneResponse
+	(*DiagnoseRequest)(nil),     // 24: fathom.retrieval.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),    // 25: fathom.retrieval.v1.DiagnoseResponse
+	(v1.Collection)(0),          // 26: fathom.catalog.v1.Collection
+	(*v1.Scope)(nil),            // 27: fathom.catalog.v1.Scope
+	(*v1.Snapshot)(nil),         // 28: fathom.catalog.v1.Snapshot
+	(*v1.Notice)(nil),           // 29: fathom.catalog.v1.Notice
+	(*v1.Progress)(nil),         // 30: fathom.catalog.v1.Progress
+	(*v11.Check)(nil),           // 31: fathom.rpc.v1.Check
 }
 var file_fathom_retrieval_v1_retrieval_proto_depIdxs = []int32{
-	25, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
-	26, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
+	26, // 0: fathom.retrieval.v1.Filter.collection:type_name -> fathom.catalog.v1.Collection
+	27, // 1: fathom.retrieval.v1.SearchRequest.scope:type_name -> fathom.catalog.v1.Scope
 	0,  // 2: fathom.retrieval.v1.SearchRequest.filter:type_name -> fathom.retrieval.v1.Filter
 	2,  // 3: fathom.retrieval.v1.SearchRequest.like:type_name -> fathom.retrieval.v1.Example
 	5,  // 4: fathom.retrieval.v1.SearchResponse.hits:type_name -> fathom.retrieval.v1.Hit
-	27, // 5: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	28, // 6: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
-	25, // 7: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
+	28, // 5: fathom.retrieval.v1.SearchResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 6: fathom.retrieval.v1.SearchResponse.notices:type_name -> fathom.catalog.v1.Notice
+	26, // 7: fathom.retrieval.v1.Hit.collection:type_name -> fathom.catalog.v1.Collection
 	3,  // 8: fathom.retrieval.v1.Hit.signals:type_name -> fathom.retrieval.v1.Signal
-	26, // 9: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
+	27, // 9: fathom.retrieval.v1.GrepRequest.scope:type_name -> fathom.catalog.v1.Scope
 	0,  // 10: fathom.retrieval.v1.GrepRequest.filter:type_name -> fathom.retrieval.v1.Filter
 	8,  // 11: fathom.retrieval.v1.GrepResponse.matches:type_name -> fathom.retrieval.v1.Match
-	27, // 12: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	28, // 13: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
-	26, // 14: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
-	12, // 15: fathom.retrieval.v1.LocateResponse.files:type_name -> fathom.retrieval.v1.SuspectFile
-	13, // 16: fathom.retrieval.v1.LocateResponse.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
-	12, // 17: fathom.retrieval.v1.LocateResponse.tests:type_name -> fathom.retrieval.v1.SuspectFile
-	5,  // 18: fathom.retrieval.v1.LocateResponse.docs:type_name -> fathom.retrieval.v1.Hit
-	27, // 19: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	28, // 20: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
-	11, // 21: fathom.retrieval.v1.LocateResponse.repos:type_name -> fathom.retrieval.v1.SuspectRepo
-	3,  // 22: fathom.retrieval.v1.SuspectFile.signals:type_name -> fathom.retrieval.v1.Signal
-	3,  // 23: fathom.retrieval.v1.SuspectSymbol.signals:type_name -> fathom.retrieval.v1.Signal
-	26, // 24: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
-	15, // 25: fathom.retrieval.v1.PackContextRequest.focus:type_name -> fathom.retrieval.v1.Focus
-	0,  // 26: fathom.retrieval.v1.PackContextRequest.filter:type_name -> fathom.retrieval.v1.Filter
-	17, // 27: fathom.retrieval.v1.PackContextResponse.snippets:type_name -> fathom.retrieval.v1.Snippet
-	27, // 28: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
-	28, // 29: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
-	5,  // 30: fathom.retrieval.v1.Snippet.hit:type_name -> fathom.retrieval.v1.Hit
-	27, // 31: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	29, // 32: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
-	20, // 33: fathom.retrieval.v1.PrepareResponse.result:type_name -> fathom.retrieval.v1.PrepareResult
-	28, // 34: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
-	30, // 35: fathom.retrieval.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
-	1,  // 36: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
-	6,  // 37: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
-	9,  // 38: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
-	14, // 39: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
-	18, // 40: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
-	21, // 41: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
-	23, // 42: fathom.retrieval.v1.RetrievalService.Diagnose:input_type -> fathom.retrieval.v1.DiagnoseRequest
-	4,  // 43: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
-	7,  // 44: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
-	10, // 45: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
-	16, // 46: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
-	19, // 47: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
-	22, // 48: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
-	24, // 49: fathom.retrieval.v1.RetrievalService.Diagnose:output_type -> fathom.retrieval.v1.DiagnoseResponse
-	43, // [43:50] is the sub-list for method output_type
-	36, // [36:43] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	28, // 12: fathom.retrieval.v1.GrepResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 13: fathom.retrieval.v1.GrepResponse.notices:type_name -> fathom.catalog.v1.Notice
+	9,  // 14: fathom.retrieval.v1.Match.spans:type_name -> fathom.retrieval.v1.Span
+	27, // 15: fathom.retrieval.v1.LocateRequest.scope:type_name -> fathom.catalog.v1.Scope
+	13, // 16: fathom.retrieval.v1.LocateResponse.files:type_name -> fathom.retrieval.v1.SuspectFile
+	14, // 17: fathom.retrieval.v1.LocateResponse.symbols:type_name -> fathom.retrieval.v1.SuspectSymbol
+	13, // 18: fathom.retrieval.v1.LocateResponse.tests:type_name -> fathom.retrieval.v1.SuspectFile
+	5,  // 19: fathom.retrieval.v1.LocateResponse.docs:type_name -> fathom.retrieval.v1.Hit
+	28, // 20: fathom.retrieval.v1.LocateResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 21: fathom.retrieval.v1.LocateResponse.notices:type_name -> fathom.catalog.v1.Notice
+	12, // 22: fathom.retrieval.v1.LocateResponse.repos:type_name -> fathom.retrieval.v1.SuspectRepo
+	3,  // 23: fathom.retrieval.v1.SuspectFile.signals:type_name -> fathom.retrieval.v1.Signal
+	3,  // 24: fathom.retrieval.v1.SuspectSymbol.signals:type_name -> fathom.retrieval.v1.Signal
+	27, // 25: fathom.retrieval.v1.PackContextRequest.scope:type_name -> fathom.catalog.v1.Scope
+	16, // 26: fathom.retrieval.v1.PackContextRequest.focus:type_name -> fathom.retrieval.v1.Focus
+	0,  // 27: fathom.retrieval.v1.PackContextRequest.filter:type_name -> fathom.retrieval.v1.Filter
+	18, // 28: fathom.retrieval.v1.PackContextResponse.snippets:type_name -> fathom.retrieval.v1.Snippet
+	28, // 29: fathom.retrieval.v1.PackContextResponse.snapshots:type_name -> fathom.catalog.v1.Snapshot
+	29, // 30: fathom.retrieval.v1.PackContextResponse.notices:type_name -> fathom.catalog.v1.Notice
+	5,  // 31: fathom.retrieval.v1.Snippet.hit:type_name -> fathom.retrieval.v1.Hit
+	28, // 32: fathom.retrieval.v1.PrepareRequest.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	30, // 33: fathom.retrieval.v1.PrepareResponse.progress:type_name -> fathom.catalog.v1.Progress
+	21, // 34: fathom.retrieval.v1.PrepareResponse.result:type_name -> fathom.retrieval.v1.PrepareResult
+	29, // 35: fathom.retrieval.v1.PrepareResult.notices:type_name -> fathom.catalog.v1.Notice
+	31, // 36: fathom.retrieval.v1.DiagnoseResponse.checks:type_name -> fathom.rpc.v1.Check
+	1,  // 37: fathom.retrieval.v1.RetrievalService.Search:input_type -> fathom.retrieval.v1.SearchRequest
+	6,  // 38: fathom.retrieval.v1.RetrievalService.Grep:input_type -> fathom.retrieval.v1.GrepRequest
+	10, // 39: fathom.retrieval.v1.RetrievalService.Locate:input_type -> fathom.retrieval.v1.LocateRequest
+	15, // 40: fathom.retrieval.v1.RetrievalService.PackContext:input_type -> fathom.retrieval.v1.PackContextRequest
+	19, // 41: fathom.retrieval.v1.RetrievalService.Prepare:input_type -> fathom.retrieval.v1.PrepareRequest
+	22, // 42: fathom.retrieval.v1.RetrievalService.Prune:input_type -> fathom.retrieval.v1.PruneRequest
+	24, // 43: fathom.retrieval.v1.RetrievalService.Diagnose:input_type -> fathom.retrieval.v1.DiagnoseRequest
+	4,  // 44: fathom.retrieval.v1.RetrievalService.Search:output_type -> fathom.retrieval.v1.SearchResponse
+	7,  // 45: fathom.retrieval.v1.RetrievalService.Grep:output_type -> fathom.retrieval.v1.GrepResponse
+	11, // 46: fathom.retrieval.v1.RetrievalService.Locate:output_type -> fathom.retrieval.v1.LocateResponse
+	17, // 47: fathom.retrieval.v1.RetrievalService.PackContext:output_type -> fathom.retrieval.v1.PackContextResponse
+	20, // 48: fathom.retrieval.v1.RetrievalService.Prepare:output_type -> fathom.retrieval.v1.PrepareResponse
+	23, // 49: fathom.retrieval.v1.RetrievalService.Prune:output_type -> fathom.retrieval.v1.PruneResponse
+	25, // 50: fathom.retrieval.v1.RetrievalService.Diagnose:output_type -> fathom.retrieval.v1.DiagnoseResponse
+	44, // [44:51] is the sub-list for method output_type
+	37, // [37:44] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_fathom_retrieval_v1_retrieval_proto_init() }
@@ -2196,8 +2275,8 @@ func file_fathom_retrieval_v1_retrieval_proto_init() {
 	if File_fathom_retrieval_v1_retrieval_proto != nil {
 		return
 	}
-	file_fathom_retrieval_v1_retrieval_proto_msgTypes[14].OneofWrappers = []any{}
-	file_fathom_retrieval_v1_retrieval_proto_msgTypes[19].OneofWrappers = []any{
+	file_fathom_retrieval_v1_retrieval_proto_msgTypes[15].OneofWrappers = []any{}
+	file_fathom_retrieval_v1_retrieval_proto_msgTypes[20].OneofWrappers = []any{
 		(*PrepareResponse_Progress)(nil),
 		(*PrepareResponse_Result)(nil),
 	}
@@ -2207,7 +2286,7 @@ func file_fathom_retrieval_v1_retrieval_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_retrieval_v1_retrieval_proto_rawDesc), len(file_fathom_retrieval_v1_retrieval_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

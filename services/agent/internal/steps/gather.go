@@ -83,10 +83,12 @@ func (j *job) gather(ctx context.Context) (*agentv1.Step, error) {
 	for _, f := range first(found.GetFiles(), 1) {
 		summary += "; first suspect " + f.GetPath()
 	}
-	return &agentv1.Step{
-		Summary: summary,
-		Result:  &agentv1.Step_Briefing{Briefing: &agentv1.Briefing{Investigation: found, Context: packed.GetText()}},
-	}, nil
+	briefing := &agentv1.Briefing{Investigation: found, Context: packed.GetText()}
+	for _, snippet := range packed.GetSnippets() {
+		snippet.Hit.Text = ""
+		briefing.Sources = append(briefing.Sources, snippet.GetHit())
+	}
+	return &agentv1.Step{Summary: summary, Result: &agentv1.Step_Briefing{Briefing: briefing}}, nil
 }
 
 func (j *job) searchable(files ...string) (focus []*retrievalv1.Focus) {

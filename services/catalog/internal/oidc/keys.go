@@ -3,42 +3,34 @@ package oidc
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"net"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/fathom/fathom/internal/certs"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/openid"
 )
 
 const (
 	// fetchInterval is the least time between two fetches, whatever tokens come.
 	fetchInterval = time.Second
-	fetchTimeout  = 10 * time.Second
 	// outageGrace is how long after their time the last keys serve while the provider does not answer.
-	outageGrace   = time.Hour
-	maxReplyBytes = 1 << 20
+	outageGrace = time.Hour
 )
 
 // keys are the provider's signing keys. go-oidc's set would keep a withdrawn key until an unknown one turned up, and
 // fetch once for each forged token.
 type keys struct {
-	cfg     config.OIDC
-	client  *http.Client
-	fetches singleflight.Group
-	last    atomic.Pointer[keySet]
+	cfg      config.OIDC
+	provider *openid.Provider
+	fetches  singleflight.Group
+	last     atomic.Pointer[keySet]
 }
 
 type keySet struct {
@@ -48,16 +40,10 @@ type keySet struct {
 	err            error
 }
 
-func newKeys(cfg config.OIDC) (*keys, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	k := &keys{cfg: cfg, client: &http.Client{
-		Transport: transport, Timeout: fetchTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+func newKeys(cfg config.OIDC, provider *openid.Provider) *keys {
+	k := &keys{cfg: cfg, provider: provider}
 	k.last.Store(&keySet{})
-	var err error
-	transport.TLSClientConfig, err = certs.Client("FATHOM_AUTH_OIDC_TLS", cfg.TLS)
-	return k, err
+	return k
 }
 
 // any reports whether a current key fits. If none does, it asks the provider, which may have a new one.
@@ -102,21 +88,15 @@ func (k *keys) refresh(ctx context.Context) <-chan singleflight.Result {
 }
 
 func (k *keys) fetch(ctx context.Context) (usable []jose.JSONWebKey, err error) {
-	var provider struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
-	if err := k.get(ctx, strings.TrimSuffix(k.cfg.Issuer, "/")+"/.well-known/openid-configuration", &provider); err != nil {
+	provider, err := k.provider.Discover(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if provider.Issuer != k.cfg.Issuer {
-		return nil, fmt.Errorf("the provider calls itself %.200q, and FATHOM_AUTH_OIDC_ISSUER must be exactly that", provider.Issuer)
-	}
-	if err := checkURL(provider.Keys); err != nil {
+	if err := openid.CheckURL(provider.Keys); err != nil {
 		return nil, fmt.Errorf("the provider's jwks_uri %w", err)
 	}
 	var set struct{ Keys []json.RawMessage }
-	if err := k.get(ctx, provider.Keys, &set); err != nil {
+	if err := k.provider.Get(ctx, provider.Keys, &set); err != nil {
 		return nil, err
 	}
 	// A key of a kind that is not known here must not spoil the others.
@@ -130,33 +110,4 @@ func (k *keys) fetch(ctx context.Context) (usable []jose.JSONWebKey, err error) 
 		return nil, fmt.Errorf("%s holds no signing key", provider.Keys)
 	}
 	return usable, nil
-}
-
-func (k *keys) get(ctx context.Context, address string, into any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return err
-	}
-	reply, err := k.client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close() //nolint:errcheck // It has only been read.
-	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", address, reply.Status)
-	}
-	if err := json.NewDecoder(io.LimitReader(reply.Body, maxReplyBytes)).Decode(into); err != nil {
-		return fmt.Errorf("reading %s: %w", address, err)
-	}
-	return nil
-}
-
-// checkURL refuses an address whose answers could be forged on the way.
-func checkURL(address string) error {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.User != nil ||
-		u.Scheme != "https" && (u.Scheme != "http" || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()) {
-		return errors.New("must be an https:// URL, or an http:// one on loopback")
-	}
-	return nil
 }

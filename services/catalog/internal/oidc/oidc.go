@@ -16,6 +16,7 @@ import (
 	"github.com/fathom/fathom/internal/auth"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/openid"
 )
 
 const (
@@ -32,18 +33,18 @@ type Verifier struct {
 
 // New checks the settings. It does not call the provider, whose outage must not keep API keys from working.
 func New(cfg config.OIDC) (*Verifier, error) {
-	if err := checkURL(cfg.Issuer); err != nil {
-		return nil, fault.Invalid("FATHOM_AUTH_OIDC_ISSUER %w", err)
+	provider, err := openid.New(cfg)
+	if err != nil {
+		return nil, err
 	}
 	if len(cfg.Audience) == 0 {
 		return nil, fault.Invalid("set FATHOM_AUTH_OIDC_AUDIENCE, or the tokens that the issuer makes for any other application would be taken")
 	}
-	k, err := newKeys(cfg)
-	return &Verifier{cfg, k}, err
+	return &Verifier{cfg, newKeys(cfg, provider)}, nil
 }
 
 // Close drops the connections to the provider.
-func (v *Verifier) Close() { v.keys.client.CloseIdleConnections() }
+func (v *Verifier) Close() { v.keys.provider.Client.CloseIdleConnections() }
 
 func invalid(format string, args ...any) error {
 	return access.Refuse(rpcv1.Reason_REASON_CREDENTIALS_INVALID, format, args...)
@@ -51,9 +52,7 @@ func invalid(format string, args ...any) error {
 
 // Verify returns the principal of a token.
 func (v *Verifier) Verify(ctx context.Context, token string) (auth.Principal, error) {
-	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{
-		jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
-	})
+	parsed, err := openid.Parse(token)
 	if err != nil {
 		return nil, invalid("the token is neither an API key nor a JWT signed with RSA, ECDSA or Ed25519")
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
+	"github.com/fathom/fathom/services/graph/internal/store"
 )
 
 // Coverage says how much of each repository was resolved, and what it publishes.
@@ -24,9 +25,13 @@ func (e *Engine) Coverage(ctx context.Context, req *graphv1.CoverageRequest) (*g
 			})
 		}
 		for _, p := range g.Summary.Packages {
-			reply.Packages = append(reply.Packages, &graphv1.Package{Repo: g.Repo, Ecosystem: p.Ecosystem, Name: p.Name, Version: p.Version})
+			reply.Packages = append(reply.Packages, g.published(p))
 		}
 	}
 	reply.Notices = slices.Concat(said.notices, w.notices)
 	return reply, nil
+}
+
+func (g *Graph) published(p store.Package) *graphv1.Package {
+	return &graphv1.Package{Repo: g.Repo, Ecosystem: p.Ecosystem, Name: p.Name, Version: p.Version}
 }

@@ -23,6 +23,16 @@ type dependency struct {
 	rivals []string
 }
 
+func newDependency(use *boundary.Use, dependent, library *Graph, peers []*Graph) *dependency {
+	d := &dependency{Use: use, dependent: dependent, library: library}
+	for _, peer := range peers {
+		if peer != library && peer != dependent && slices.ContainsFunc(peer.Summary.Packages, func(p store.Package) bool { return boundary.Rivals(p, use.Package) }) {
+			d.rivals = append(d.rivals, peer.Repo)
+		}
+	}
+	return d
+}
+
 // cross returns the edges between a repository and others that can be followed from it in a direction. A step
 // between no nodes stands for the names of a dependency that could not be linked.
 func (w *world) cross(ctx context.Context, g *Graph, direction store.Direction) ([]step, error) {
@@ -70,12 +80,7 @@ func (w *world) cross(ctx context.Context, g *Graph, direction store.Direction) 
 func stepsOf(joined *boundary.Joined, dependent, library *Graph, peers []*Graph) (steps []step) {
 	dependencies := map[*boundary.Use]*dependency{}
 	for _, use := range joined.Uses {
-		d := &dependency{Use: use, dependent: dependent, library: library}
-		for _, peer := range peers {
-			if peer != library && peer != dependent && slices.ContainsFunc(peer.Summary.Packages, func(p store.Package) bool { return boundary.Rivals(p, use.Package) }) {
-				d.rivals = append(d.rivals, peer.Repo)
-			}
-		}
+		d := newDependency(use, dependent, library, peers)
 		if dependencies[use] = d; use.Missing != nil {
 			steps = append(steps, step{Edge: store.Edge{From: -1, To: -1}, from: dependent, to: library, dependency: d})
 		}

@@ -44,6 +44,7 @@ func relationOf(req *graphv1.QueryRequest) (relation, error) {
 		graphv1.Relation_RELATION_IMPACT:     {store.In, inCode(), 3, false, notFunction},
 		graphv1.Relation_RELATION_DEFINITION: {store.Out, nil, 0, false, nothing},
 		graphv1.Relation_RELATION_REFERENCES: {store.In, append(inCode(), store.Mentions), 1, false, isFile},
+		graphv1.Relation_RELATION_USES:       {store.Out, append(inCode(), store.Mentions), 1, false, everything},
 		graphv1.Relation_RELATION_PATH:       {store.Out, calls(), 10, false, everything},
 		graphv1.Relation_RELATION_UNRESOLVED: {store.Out, inCode(), 1, false, everything},
 	}[req.GetRelation()]

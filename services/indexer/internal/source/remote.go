@@ -23,7 +23,8 @@ type remote struct {
 	ref   string
 	heads *Heads
 	// open gives the repository in a folder the means to reach the remote.
-	open func(dir string) git.Repo
+	open    func(dir string) git.Repo
+	refused func(context.Context) (func(dir string) git.Repo, error)
 	// refspecs say what the clone holds.
 	refspecs []string
 	// first says that the clone is new, and so needs no housekeeping.
@@ -36,7 +37,7 @@ func (s Source) Git(dir string) git.Repo {
 }
 
 func (s Source) remote(opts Options) *remote {
-	r := &remote{Source: s, ref: opts.Ref, heads: opts.Heads, open: opts.Reach, refspecs: []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}}
+	r := &remote{Source: s, ref: opts.Ref, heads: opts.Heads, open: opts.Reach, refused: opts.Refused, refspecs: []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}}
 	if r.open == nil {
 		r.open = s.Git
 	}
@@ -168,9 +169,19 @@ func (r *remote) run(ctx context.Context, dir string, args ...string) (string, e
 	if !errors.As(err, &failed) {
 		return out, err
 	}
+	if failed.Unauthenticated() && r.refused != nil {
+		open, err := r.refused(ctx)
+		if r.refused = nil; err != nil {
+			return "", err
+		}
+		if open != nil {
+			r.open = open
+			return r.run(ctx, dir, args...)
+		}
+	}
 	switch {
 	case failed.Unauthenticated():
-		return "", fault.Precondition("%s needs valid credentials, in the URL, from a git credential helper, or for a fleet in the settings: %w", r.Location, failed)
+		return "", fault.Precondition("%s needs valid credentials, in the URL, from a git credential helper, or as its code host's token in the settings: %w", r.Location, failed)
 	case strings.Contains(failed.Stderr, "returned error: 30"):
 		return "", fault.Precondition("%s redirects, which is not followed here; give the URL that it leads to, which often ends in .git: %w", r.Location, failed)
 	}

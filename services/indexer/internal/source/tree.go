@@ -88,6 +88,8 @@ type Options struct {
 	Direct bool
 	// Reach replaces Source.Git.
 	Reach func(dir string) git.Repo
+	// Refused gives what takes the place of Reach once a remote has asked for credentials, or nil.
+	Refused func(context.Context) (func(dir string) git.Repo, error)
 	// Heads are a remote source's, if they have just been asked for. Only the wanted branch is then fetched, and a
 	// remote without any gives an empty tree.
 	Heads *Heads

@@ -172,6 +172,7 @@ func (g *Grep) scanFile(repo *index.Repo, f *corpus.File, skip, limit int) (matc
 		if skip--; skip < 0 && len(matches) < limit {
 			matches = append(matches, &retrievalv1.Match{
 				Repo: repo.Snapshot.GetRepo(), Commit: repo.Snapshot.GetCommit(), SnapshotId: repo.Snapshot.GetId(), Path: f.Path, Line: line, Text: text,
+				Spans: g.pattern.spans(text),
 			})
 		}
 		return len(matches) < limit

@@ -14,8 +14,11 @@ import (
 	"github.com/fathom/fathom/internal/text"
 )
 
-// maxLineBytes is how much of a long line is returned.
-const maxLineBytes = 500
+const (
+	// maxLineBytes is how much of a long line is returned.
+	maxLineBytes = 500
+	maxSpans     = 20
+)
 
 // pattern matches within lines.
 type pattern struct {
@@ -24,6 +27,8 @@ type pattern struct {
 	needles [][]byte
 	// fold says that the needles are in lower case, and are to be looked for in text with its ASCII in lower case.
 	fold bool
+	// withSpans says that the caller wants to know where in a line the matches are.
+	withSpans bool
 }
 
 func compile(req *retrievalv1.GrepRequest) (*pattern, error) {
@@ -41,7 +46,7 @@ func compile(req *retrievalv1.GrepRequest) (*pattern, error) {
 	if req.GetIgnoreCase() {
 		expr = "(?i)" + expr
 	}
-	p := &pattern{}
+	p := &pattern{withSpans: req.GetWithSpans()}
 	if p.re, err = regexp.Compile(expr); err != nil {
 		return nil, fault.Invalid("the pattern cannot be used: %w", err)
 	}
@@ -196,4 +201,16 @@ func (p *pattern) excerpt(line []byte) string {
 		excerpt = "…" + excerpt
 	}
 	return excerpt
+}
+
+func (p *pattern) spans(excerpt string) (spans []*retrievalv1.Span) {
+	if !p.withSpans {
+		return nil
+	}
+	for _, at := range p.re.FindAllStringIndex(excerpt, maxSpans) {
+		if at[0] < at[1] {
+			spans = append(spans, &retrievalv1.Span{Start: int32(utf8.RuneCountInString(excerpt[:at[0]])), End: int32(utf8.RuneCountInString(excerpt[:at[1]]))})
+		}
+	}
+	return spans
 }

@@ -17,13 +17,14 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
-	extGraphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	extGraphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 )
 
 // Suppress "imported and not used" errors
@@ -191,6 +192,45 @@ func local_request_GraphService_Coverage_0(ctx context.Context, marshaler runtim
 		}
 	}
 	msg, err := server.Coverage(ctx, &protoReq)
+	return msg, metadata, err
+}
+
+func request_GraphService_Dependencies_0(ctx context.Context, marshaler runtime.Marshaler, client extGraphv1.GraphServiceClient, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
+	var (
+		protoReq extGraphv1.DependenciesRequest
+		metadata runtime.ServerMetadata
+	)
+	dec := marshaler.NewDecoder(req.Body)
+	if err := dec.Decode(&protoReq); err != nil && !errors.Is(err, io.EOF) {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if td, ok := dec.(interface{ Token() (json.Token, error) }); ok {
+		if _, err := td.Token(); !errors.Is(err, io.EOF) {
+			return nil, metadata, status.Error(codes.InvalidArgument, "unexpected data after request body")
+		}
+	}
+	if req.Body != nil {
+		_, _ = io.Copy(io.Discard, req.Body)
+	}
+	msg, err := client.Dependencies(ctx, &protoReq, grpc.Header(&metadata.HeaderMD), grpc.Trailer(&metadata.TrailerMD))
+	return msg, metadata, err
+}
+
+func local_request_GraphService_Dependencies_0(ctx context.Context, marshaler runtime.Marshaler, server extGraphv1.GraphServiceServer, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
+	var (
+		protoReq extGraphv1.DependenciesRequest
+		metadata runtime.ServerMetadata
+	)
+	dec := marshaler.NewDecoder(req.Body)
+	if err := dec.Decode(&protoReq); err != nil && !errors.Is(err, io.EOF) {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if td, ok := dec.(interface{ Token() (json.Token, error) }); ok {
+		if _, err := td.Token(); !errors.Is(err, io.EOF) {
+			return nil, metadata, status.Error(codes.InvalidArgument, "unexpected data after request body")
+		}
+	}
+	msg, err := server.Dependencies(ctx, &protoReq)
 	return msg, metadata, err
 }
 
@@ -379,6 +419,26 @@ func RegisterGraphServiceHandlerServer(ctx context.Context, mux *runtime.ServeMu
 		}
 		forward_GraphService_Coverage_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
 	})
+	mux.Handle(http.MethodPost, pattern_GraphService_Dependencies_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		var stream runtime.ServerTransportStream
+		ctx = grpc.NewContextWithServerTransportStream(ctx, &stream)
+		inboundMarshaler, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		annotatedContext, err := runtime.AnnotateIncomingContext(ctx, mux, req, "/fathom.graph.v1.GraphService/Dependencies", runtime.WithHTTPPathPattern("/v1/graph/dependencies"))
+		if err != nil {
+			runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		resp, md, err := local_request_GraphService_Dependencies_0(annotatedContext, inboundMarshaler, server, req, pathParams)
+		md.HeaderMD, md.TrailerMD = metadata.Join(md.HeaderMD, stream.Header()), metadata.Join(md.TrailerMD, stream.Trailer())
+		annotatedContext = runtime.NewServerMetadataContext(annotatedContext, md)
+		if err != nil {
+			runtime.HTTPError(annotatedContext, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		forward_GraphService_Dependencies_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
+	})
 	mux.Handle(http.MethodPost, pattern_GraphService_Describe_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -547,6 +607,23 @@ func RegisterGraphServiceHandlerClient(ctx context.Context, mux *runtime.ServeMu
 		}
 		forward_GraphService_Coverage_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
 	})
+	mux.Handle(http.MethodPost, pattern_GraphService_Dependencies_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		inboundMarshaler, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		annotatedContext, err := runtime.AnnotateContext(ctx, mux, req, "/fathom.graph.v1.GraphService/Dependencies", runtime.WithHTTPPathPattern("/v1/graph/dependencies"))
+		if err != nil {
+			runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		resp, md, err := request_GraphService_Dependencies_0(annotatedContext, inboundMarshaler, client, req, pathParams)
+		annotatedContext = runtime.NewServerMetadataContext(annotatedContext, md)
+		if err != nil {
+			runtime.HTTPError(annotatedContext, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		forward_GraphService_Dependencies_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
+	})
 	mux.Handle(http.MethodPost, pattern_GraphService_Describe_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -602,21 +679,23 @@ func RegisterGraphServiceHandlerClient(ctx context.Context, mux *runtime.ServeMu
 }
 
 var (
-	pattern_GraphService_Query_0      = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "query"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Outline_0    = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "outline"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Map_0        = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "map"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Coverage_0   = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "coverage"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Describe_0   = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "describe"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Neighbours_0 = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "neighbours"}, "", runtime.WithStrictDeepWildcard()))
-	pattern_GraphService_Diagnose_0   = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "diagnostics", "graph"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Query_0        = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "query"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Outline_0      = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "outline"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Map_0          = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "map"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Coverage_0     = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "coverage"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Dependencies_0 = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "dependencies"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Describe_0     = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "describe"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Neighbours_0   = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "graph", "neighbours"}, "", runtime.WithStrictDeepWildcard()))
+	pattern_GraphService_Diagnose_0     = runtime.MustPattern(runtime.NewPatternWithOptions(1, []int{2, 0, 2, 1, 2, 2}, []string{"v1", "diagnostics", "graph"}, "", runtime.WithStrictDeepWildcard()))
 )
 
 var (
-	forward_GraphService_Query_0      = runtime.ForwardResponseMessage
-	forward_GraphService_Outline_0    = runtime.ForwardResponseMessage
-	forward_GraphService_Map_0        = runtime.ForwardResponseMessage
-	forward_GraphService_Coverage_0   = runtime.ForwardResponseMessage
-	forward_GraphService_Describe_0   = runtime.ForwardResponseMessage
-	forward_GraphService_Neighbours_0 = runtime.ForwardResponseMessage
-	forward_GraphService_Diagnose_0   = runtime.ForwardResponseMessage
+	forward_GraphService_Query_0        = runtime.ForwardResponseMessage
+	forward_GraphService_Outline_0      = runtime.ForwardResponseMessage
+	forward_GraphService_Map_0          = runtime.ForwardResponseMessage
+	forward_GraphService_Coverage_0     = runtime.ForwardResponseMessage
+	forward_GraphService_Dependencies_0 = runtime.ForwardResponseMessage
+	forward_GraphService_Describe_0     = runtime.ForwardResponseMessage
+	forward_GraphService_Neighbours_0   = runtime.ForwardResponseMessage
+	forward_GraphService_Diagnose_0     = runtime.ForwardResponseMessage
 )

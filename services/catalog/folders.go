@@ -1,0 +1,54 @@
+package catalog
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
+	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/catalog/internal/manifest"
+)
+
+// listFolder fills reply with a page of what is directly in a folder, from a path on. It jumps over what lies deeper,
+// so the root of a huge tree costs no more than a small one's.
+func listFolder(ctx context.Context, files *manifest.Manifest, name, from string, size int, reply *catalogv1.ListFilesResponse) error {
+	name = strings.TrimPrefix(path.Clean("/"+name), "/")
+	prefix := strings.TrimPrefix(name+"/", "/")
+	from = max(from, prefix)
+	for jump := true; jump; {
+		jump = false
+		err := files.Scan(ctx, from, func(entries []*catalogv1.Entry) (bool, error) {
+			for _, e := range entries {
+				rest, inside := strings.CutPrefix(e.GetPath(), prefix)
+				switch folder, _, deeper := strings.Cut(rest, "/"); {
+				case e.GetPath() < from:
+				case !inside:
+					return false, nil
+				case len(reply.Entries)+len(reply.Folders) == size:
+					reply.NextPageToken = pageToken(reply.GetSnapshot().GetRepoId(), reply.GetSnapshot().GetId(), e.GetPath())
+					return false, nil
+				case deeper:
+					// "0" is the character after the slash.
+					reply.Folders, from = append(reply.Folders, prefix+folder), prefix+folder+"0"
+				default:
+					reply.Entries = append(reply.Entries, e)
+				}
+			}
+			jump = len(entries) > 0 && entries[len(entries)-1].GetPath() < from
+			return !jump, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if name == "" || len(reply.Entries)+len(reply.Folders) > 0 {
+		return nil
+	}
+	entry, err := files.First(ctx, name)
+	if reply.Entries = []*catalogv1.Entry{entry}; err == nil && entry.GetPath() != name {
+		err = fault.Because(rpcv1.Reason_REASON_FILE_NOT_FOUND, fault.NotFound("%s has no file or folder %q", reply.GetSnapshot().GetRepo(), name))
+	}
+	return err
+}
