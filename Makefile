@@ -111,9 +111,10 @@ api-baseline: ## Record today's API as the one that later changes may not break
 	buf build --exclude-source-info -o proto/baseline.binpb
 
 FUZZ_TIME ?= 20s
-fuzz: ## Run each fuzz target for FUZZ_TIME
+fuzz: $(WEB)/node_modules ## Run each fuzz target for FUZZ_TIME, and the web app's parsers on new random text
 	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | while read -r dir name; do \
 		go test "./$$dir" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) || exit 1; done
+	cd $(WEB) && FUZZ_ROUNDS=200000 FUZZ_SEED=$$(date +%s) node_modules/.bin/playwright test --config test --output $(CACHE)/fuzz text.spec
 
 PEERS := $(CACHE)/bench
 BENCH = PATH="$(CACHE)/ripgrep/bin:$$PATH" $(PEERS)/bin/python -B tools/bench/bench.py --fathom bin/fathom --warm $(PEERS)/retrieval.test \
@@ -149,6 +150,9 @@ bench-graph: ## Time linking and graph queries on the checkout at REPO, on one m
 
 bench-steps: ## Time what Fathom itself takes for each step of a solve, on the checkout of Django at REPO
 	REPO="$(abspath $(REPO))" go test -run '^$$' -bench StepOverhead -benchtime 3x -timeout 1h ./cmd/fathom
+
+bench-web: $(WEB)/node_modules ## Time a search and a long file in Chromium, on the checkout of Django at REPO
+	REPO="$(abspath $(REPO))" FILE="$(or $(FILE),tests/forms_tests/tests/test_forms.py)" go test -run '^$$' -bench WebApp -benchtime 1x ./cmd/fathom
 
 check-history: ## Index each of the last 100 commits of REPO incrementally and afresh, and compare
 	go test -tags history -run TestHistory -count=1 -v -timeout 4h ./services/graph -source "$(abspath $(REPO))"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -140,4 +141,16 @@ func TestTheWebAppInABrowser(t *testing.T) {
 			c.expect(0, "verify", "--proof", filepath.Join(downloads, "proof"))
 		})
 	}
+}
+
+// BenchmarkWebApp times searches and the view of FILE in the checkout at REPO, in Chromium.
+func BenchmarkWebApp(b *testing.B) {
+	repo, file, address := os.Getenv("REPO"), os.Getenv("FILE"), freeAddress(b)
+	if repo == "" || file == "" {
+		b.Skip("run `make bench-web REPO=checkout`")
+	}
+	u := (&user{b, repo, cleanEnv(b.TempDir())}).with("FATHOM_EMBEDDINGS=" + os.Getenv("FATHOM_EMBEDDINGS"))
+	u.expect(0, "index", "--name", "bench")
+	u.serve("--http", address)
+	fmt.Print(u.with("SITE=http://" + address).playwright("timing.spec"))
 }

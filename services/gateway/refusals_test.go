@@ -29,7 +29,7 @@ func TestBadRequestsAreRefusedByName(t *testing.T) {
 		status             int
 		reason, says       string
 	}{
-		{"GET", "/", "", nil, 404, "ROUTE_NOT_FOUND", "/openapi.json"},
+		{"GET", "/nowhere", "", nil, 404, "ROUTE_NOT_FOUND", "/openapi.json"},
 		{"POST", "/v1/" + strings.Repeat("x", 9000), "", nil, 404, "ROUTE_NOT_FOUND", "/v1/xxx"},
 		{"POST", "/fathom.catalog.v1.WriterService/Publish", "{}", nil, 404, "ROUTE_NOT_FOUND", "Publish"},
 		{"GET", "/.well-known/oauth-protected-resource", "", nil, 404, "ROUTE_NOT_FOUND", ""},

@@ -76,7 +76,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{Origins: []string{"*"}}, {Origins: []string{"a.test"}}, {Origins: []string{"https://*.a.test"}}, {Origins: []string{"null"}},
 		{URL: "https://a.test/fathom"}, {URL: "https://user@a.test"},
 	} {
-		if err := Check(cfg); err == nil || !strings.Contains(err.Error(), "FATHOM_GATEWAY_") {
+		if err := Check(cfg, config.Auth{}); err == nil || !strings.Contains(err.Error(), "FATHOM_GATEWAY_") {
 			t.Errorf("%+v: got %v", cfg, err)
 		}
 	}

@@ -75,12 +75,29 @@ func packaging(project *layout.Project, resolve layout.Resolver) (p layout.Packa
 	owned := project.Owned(func(dir string) bool { return names[dir] != "" })
 	for _, dir := range slices.Sorted(maps.Keys(owned)) {
 		modules := importable(dir, owned[dir], resolve)
+		// A package's module `test`, as Django's, is its tools for the tests of others.
+		for name, module := range importable(dir, testTools(project, dir), resolve) {
+			if top, _, nested := strings.Cut(name, "."); nested && modules[top].Origin == layout.Internal {
+				modules[name] = module
+			}
+		}
 		if names[dir] == unnamed && len(modules) > 0 {
 			names[dir] = slices.Min(slices.Collect(maps.Keys(modules)))
 		}
 		maps.Copy(p.Publish(dir, normalised(names[dir]), versions[dir]), modules)
 	}
 	return p
+}
+
+// testTools returns the sources below a folder that count as tests only by a module or a package called "test".
+func testTools(project *layout.Project, dir string) (found []layout.Source) {
+	rename := strings.NewReplacer("/test/", "/tools/", "/test.py", "/tools.py")
+	for _, source := range project.Sources {
+		if below, ok := strings.CutPrefix(source.Path, dir+"/"); (ok || dir == ".") && layout.Aside(below) && !layout.Aside(rename.Replace(below)) {
+			found = append(found, source)
+		}
+	}
+	return found
 }
 
 // unnamed stands for a name that setup.py computes.

@@ -295,7 +295,19 @@ async function manageAccess(): Promise<void> {
 test("an engineer's day", async ({ page: opened }) => {
   [page, hand, trouble] = [opened, setting("HAND") === "keyboard" ? keyboard(opened) : mouse(), watchForTrouble(opened)];
   await page.emulateMedia({ colorScheme: hand.keyboard ? "dark" : "light" });
-  for (const part of [signIn, addRepositories, search, readFiles, followTheGraph, writeTicket, watchTheRun, decide, chat, cancelARun, manageAccess]) {
+  for (const part of [
+    signIn,
+    addRepositories,
+    search,
+    readFiles,
+    followTheGraph,
+    writeTicket,
+    watchTheRun,
+    decide,
+    chat,
+    cancelARun,
+    manageAccess,
+  ]) {
     await test.step(part.name, part);
     expect(trouble, part.name).toEqual([]);
   }

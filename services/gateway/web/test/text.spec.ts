@@ -17,7 +17,8 @@ function* randomTexts(pieces: string[]): Generator<string> {
     state = (state * 48_271) % 2_147_483_647;
     return state % n;
   };
-  for (let round = 0; round < Number(process.env.FUZZ_ROUNDS ?? 1500); round++) yield Array.from({ length: below(40) }, () => pieces[below(pieces.length)]).join("");
+  for (let round = 0; round < Number(process.env.FUZZ_ROUNDS ?? 1500); round++)
+    yield Array.from({ length: below(40) }, () => pieces[below(pieces.length)]).join("");
 }
 
 function holds(pieces: string[], property: (text: string) => boolean): void {
@@ -42,8 +43,9 @@ test("Markdown", () => {
     "# A\r\nb\nc\n\n---\nD\n===": "heading(A)p(b\nc)ruleheading(D)",
     "**a** *b* ~~c~~ `*d*` ``e`f`` \\*g\\*": "p(strong(a) em(b) del(c) code(*d*) code(e`f) *g*)",
     "__init__ and snake_case_name and a*b*c and 2 * 3 * 4": "p(__init__ and snake_case_name and a*b*c and 2 * 3 * 4)",
-    "[![a](i.png)](x_(y)) see https://example.com/a.": "p(link(image(a>i.png)>x_(y)) see link(https://example.com/a>https://example.com/a).)",
-    "<script>alert(1)</script>": "p(<script>alert(1)</script>)",
+    "[![a](i.png)](x_(y)) see https://example.com/a.":
+      "p(link(image(a>i.png)>x_(y)) see link(https://example.com/a>https://example.com/a).)",
+    "<script>alert(1)</script>": "html{<script>alert(1)</script>}",
     "2. a\n   - b\n\n   ```go\n   c\n   ```\n3. d\n\ne": "list2(p(a)list(p(b))go{c},p(d))p(e)",
     "> a\n> > b": "quote(p(a)quote(p(b)))",
     "| a | b |\n|---|:-:|\n| c \\| d | `e` |": "table(a,b/c | d,code(e))",
@@ -55,7 +57,32 @@ test("Markdown", () => {
 });
 
 test("Markdown loses no word", () => {
-  const pieces = [" Q ", " Q ", "\n", "\n", "  ", "*", "**", "_", "`", "~~", "\n```\n", "[", "]", "(", ")", "!", "\\", "# ", "> ", "- ", "1. ", "|", "---", "\t"];
+  const pieces = [
+    " Q ",
+    " Q ",
+    "\n",
+    "\n",
+    "  ",
+    "*",
+    "**",
+    "_",
+    "`",
+    "~~",
+    "\n```\n",
+    "[",
+    "]",
+    "(",
+    ")",
+    "!",
+    "\\",
+    "# ",
+    "> ",
+    "- ",
+    "1. ",
+    "|",
+    "---",
+    "\t",
+  ];
   // The rest of a fence's first line is about the code, and is not shown.
   holds(pieces, (text) => /(```|~~~).*Q/.test(text) || read(text).split("Q").length === text.split("Q").length);
 });
@@ -78,14 +105,28 @@ rename from a
 +new
 +beyond the hunk
 `;
-  expect(parseDiff(linesOf(patch)).map((f) => [f.oldPath, f.path, ...f.lines.map((l) => `${l.kind} ${l.before ?? ""},${l.after ?? ""}`)])).toEqual([
+  expect(
+    parseDiff(linesOf(patch)).map((f) => [f.oldPath, f.path, ...f.lines.map((l) => `${l.kind} ${l.before ?? ""},${l.after ?? ""}`)]),
+  ).toEqual([
     ["café", "café", "note ,", "removed 7,", "added ,7", "same 8,8", "note ,"],
     ["", "b", "note ,", "note ,", "added ,1", "note ,"],
   ]);
 });
 
 test("a diff hides no line but its headers", () => {
-  const pieces = ["+Q\n", "-Q\n", " Q\n", "Q\n", "\n", "@@ -1,2 +1,2 @@\n", "@@ -0,0 +1 @@\n", "--- a/f\n", "+++ b/f\n", 'diff --git a/f "b/\\\n', "index 1..2\n"];
+  const pieces = [
+    "+Q\n",
+    "-Q\n",
+    " Q\n",
+    "Q\n",
+    "\n",
+    "@@ -1,2 +1,2 @@\n",
+    "@@ -0,0 +1 @@\n",
+    "--- a/f\n",
+    "+++ b/f\n",
+    'diff --git a/f "b/\\\n',
+    "index 1..2\n",
+  ];
   holds(pieces, (text) => JSON.stringify(parseDiff(linesOf(text))).split("Q").length === text.split("Q").length);
 });
 
@@ -105,14 +146,19 @@ test("tokens lie within their line, in order", () => {
   for (const name of ["py", "go", "ts", "java", "rs", "php", "sql", "html"]) {
     holds(pieces, (text) => {
       const lines = linesOf(text);
-      return tokenize(lines, languageOf(name)).every((tokens, n) => tokens.every((t, i) => (tokens[i - 1]?.end ?? 0) <= t.start && t.start < t.end && t.end <= (lines[n]?.length ?? 0)));
+      return tokenize(lines, languageOf(name)).every((tokens, n) =>
+        tokens.every((t, i) => (tokens[i - 1]?.end ?? 0) <= t.start && t.start < t.end && t.end <= (lines[n]?.length ?? 0)),
+      );
     });
   }
 });
 
 test("a query's words are found within names", () => {
   const line = "the get_session_expiry(HTTPSessions, obsession)";
-  expect(marksIn(line, termsOf("where the session expires")).map((mark) => line.slice(mark.start, mark.end))).toEqual(["session_expiry", "Sessions"]);
+  expect(marksIn(line, termsOf("where the session expires")).map((mark) => line.slice(mark.start, mark.end))).toEqual([
+    "session_expiry",
+    "Sessions",
+  ]);
 });
 
 test("every name has an address that leads back to it", () => {
@@ -130,9 +176,18 @@ test("a layout takes each edge one column at a time, cycles too", () => {
   holds([..."abcdefg"], (text) => {
     const edges = (text.match(/../g) ?? []).flatMap(([from = "", to = ""]) => (from === to ? [] : [[from, to] as const]));
     return layOut(edges).routes.every(
-      (route, i) => route[0]?.name === edges[i]?.[0] && route.at(-1)?.name === edges[i]?.[1] && route.slice(1).every((slot, j) => Math.abs(slot.column - (route[j]?.column ?? 0)) === 1),
+      (route, i) =>
+        route[0]?.name === edges[i]?.[0] &&
+        route.at(-1)?.name === edges[i]?.[1] &&
+        route.slice(1).every((slot, j) => Math.abs(slot.column - (route[j]?.column ?? 0)) === 1),
     );
   });
-  const { columns } = layOut([["a", "x"], ["b", "y"], ["a", "z"], ["z", "w"], ["a", "w"]]);
+  const { columns } = layOut([
+    ["a", "x"],
+    ["b", "y"],
+    ["a", "z"],
+    ["z", "w"],
+    ["a", "w"],
+  ]);
   expect(columns.map((column) => column.map((slot) => slot.name ?? "|").join("")).join(" ")).toMatch(/^ab [xz|]{3}y w$/);
 });

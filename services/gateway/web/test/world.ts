@@ -20,7 +20,12 @@ export interface Hand {
 }
 
 export function mouse(): Hand {
-  return { keyboard: false, press: (target) => target.click(), type: (target, text) => target.fill(text), shortcut: (_, target) => target.click() };
+  return {
+    keyboard: false,
+    press: (target) => target.click(),
+    type: (target, text) => target.fill(text),
+    shortcut: (_, target) => target.click(),
+  };
 }
 
 /** Gets everywhere by Tab and Shift+Tab. It never sets the focus itself. */
@@ -59,17 +64,26 @@ export function keyboard(page: Page): Hand {
 /** Collects errors in the console, scripts that ran by mistake, and requests to other sites. */
 export function watchForTrouble(page: Page): string[] {
   const trouble: string[] = [];
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && trouble.push(`${message.text()} at ${message.location().url}`));
+  page.on(
+    "console",
+    (message) => ["error", "warning"].includes(message.type()) && trouble.push(`${message.text()} at ${message.location().url}`),
+  );
   page.on("pageerror", (error) => trouble.push(String(error.stack)));
   page.on("dialog", (dialog) => trouble.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
-  page.on("request", (request) => request.isNavigationRequest() || new URL(request.url()).origin === setting("SITE") || trouble.push(`a request for ${request.url()}`));
+  page.on(
+    "request",
+    (request) =>
+      request.isNavigationRequest() || new URL(request.url()).origin === setting("SITE") || trouble.push(`a request for ${request.url()}`),
+  );
   return trouble;
 }
 
 /** Checks a page that has settled: no markup has come alive, nothing overflows a phone, and axe finds no fault. */
 export async function inspect(page: Page): Promise<void> {
   await expect(page.locator("[aria-busy]")).toHaveCount(0);
-  await expect(page.locator("body script, body [onerror], img:not([src^='blob:'], [src^='/assets/']), a[href^='javascript' i]")).toHaveCount(0);
+  await expect(
+    page.locator("body script, body [onerror], img:not([src^='blob:'], [src^='/assets/']), a[href^='javascript' i]"),
+  ).toHaveCount(0);
   await expect(page.locator("b", { hasText: /^bold/ })).toHaveCount(0);
   const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ preload: false }).analyze();
   expect(violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual([]);

@@ -18,7 +18,7 @@ import (
 )
 
 // Version changes whenever the same facts would give another graph.
-const Version = "7"
+const Version = "8"
 
 // Linker builds one snapshot's graph.
 type Linker struct {

@@ -318,6 +318,10 @@ function grouped(items, keyOf2) {
   }
   return [...groups.values()];
 }
+function unindented(lines) {
+  const margin = lines.reduce((least, line) => line.trim() ? Math.min(least, line.search(/\S/)) : least, Number.POSITIVE_INFINITY);
+  return lines.map((line) => line.slice(margin));
+}
 
 // src/ui/states.tsx
 function advice(reason) {
@@ -409,14 +413,16 @@ function Notices({ notices }) {
   const [first, ...rest] = new Set(
     notices.map((n) => sentence(n.repo && !n.message.includes(n.repo) ? `${n.repo}: ${n.message}` : n.message))
   );
-  if (rest.length === 0) {
+  if (rest.length === 0 && (first ?? "").length <= 160) {
     return /* @__PURE__ */ jsx("p", { class: "notices", hidden: !first, children: first });
   }
   return /* @__PURE__ */ jsx("details", { class: "notices", children: [
     /* @__PURE__ */ jsx("summary", { children: [
-      first,
-      " ",
-      /* @__PURE__ */ jsx("b", { children: count(rest.length, "more note") })
+      rest.length > 0 && /* @__PURE__ */ jsx("b", { children: [
+        count(rest.length + 1, "note"),
+        ": "
+      ] }),
+      first
     ] }),
     rest.map((text) => /* @__PURE__ */ jsx("p", { children: text }))
   ] });
@@ -792,10 +798,19 @@ function Outside({ href, class: kind, children }) {
   return /* @__PURE__ */ jsx("a", { href, class: kind, title: href, target: "_blank", rel: "noopener noreferrer", children });
 }
 function Table({ label, head, body }) {
-  return /* @__PURE__ */ jsx("section", { class: "table", tabindex: "0", "aria-label": label, children: /* @__PURE__ */ jsx("table", { children: [
-    /* @__PURE__ */ jsx("thead", { children: /* @__PURE__ */ jsx("tr", { children: head.map((name) => /* @__PURE__ */ jsx("th", { scope: "col", children: name || /* @__PURE__ */ jsx("span", { class: "unseen", children: "Actions" }) })) }) }),
-    body
-  ] }) });
+  return /* @__PURE__ */ jsx(
+    "section",
+    {
+      class: "table",
+      tabindex: "0",
+      "aria-label": label,
+      style: head.map((name, i) => `--head-${i + 1}: "${name && CSS.escape(`${name} `)}"`).join(";"),
+      children: /* @__PURE__ */ jsx("table", { children: [
+        /* @__PURE__ */ jsx("thead", { children: /* @__PURE__ */ jsx("tr", { children: head.map((name) => /* @__PURE__ */ jsx("th", { scope: "col", children: name || /* @__PURE__ */ jsx("span", { class: "unseen", children: "Actions" }) })) }) }),
+        body
+      ] })
+    }
+  );
 }
 function row(...cells) {
   return /* @__PURE__ */ jsx("tr", { children: cells.map((cell) => /* @__PURE__ */ jsx("td", { children: cell })) });
@@ -1308,7 +1323,7 @@ function Head(props) {
 }
 function Hit({ hit, terms, snapshots }) {
   const place = { repo: hit.repo, path: hit.path, snapshotId: hit.snapshotId };
-  const lines = linesOf(hit.text).map((line) => line.slice(0, 500));
+  const lines = unindented(linesOf(hit.text)).map((line) => line.slice(0, 500));
   const tokens = tokenize(lines, languageOf(hit.path));
   const marks = lines.map((line) => marksIn(line, terms));
   const body = /* @__PURE__ */ jsx("div", { class: `source snippet ${hit.collection === "COLLECTION_DOCS" ? "wrapped" : ""}` });
@@ -1435,7 +1450,9 @@ var Reader = class _Reader {
       this.at++;
       return { kind: "heading", level: this.peek(-1).startsWith("=") ? 1 : 2, parts: parseInline(line) };
     }
-    return { kind: "paragraph", parts: parseInline([line, ...this.take((l) => !blank(l) && !startsBlock(l))].join("\n")) };
+    const lines = [line, ...this.take((l) => !blank(l) && !startsBlock(l))];
+    const isHTML = /^<[!\w/]/.test(line) && lines.at(-1)?.endsWith(">");
+    return isHTML ? { kind: "code", language: "html", lines } : { kind: "paragraph", parts: parseInline(lines.join("\n")) };
   }
   /** A fence that is not closed runs to the end, as while an answer is still coming. */
   fenced(opening) {
@@ -2472,7 +2489,8 @@ function browse(reading, notes, signal) {
     void load(content, "Reading", current, () => open3(current, place.path)).then(() => {
       if (current.aborted) return;
       file?.show(placeOf(new URL(location.href)));
-      if (!fromTree && !document.querySelector("dialog[open]")) content.querySelector(".pane")?.focus({ preventScroll: true });
+      if (!fromTree && !content.contains(document.activeElement) && !document.querySelector("dialog[open]"))
+        content.querySelector(".pane")?.focus({ preventScroll: true });
       void tree.reveal(place.path);
     });
     return true;
@@ -2484,7 +2502,6 @@ function browse(reading, notes, signal) {
   const pin = () => go(codeLink({ ...placeOf(new URL(location.href)), ...reading.pinned, ref: void 0 }), "replace");
   const node = /* @__PURE__ */ jsx("div", { class: "code", children: [
     /* @__PURE__ */ jsx("div", { class: "bar", children: [
-      /* @__PURE__ */ jsx("button", { type: "button", class: "narrow-only", "data-key": "f", "aria-label": "Files", onclick: toTree, children: "Files" }),
       crumbs,
       /* @__PURE__ */ jsx("a", { class: "small muted", href: repoLink(linked.repo), children: [
         snapshot.ref !== "worktree" && `${snapshot.ref} `,
@@ -2496,9 +2513,10 @@ function browse(reading, notes, signal) {
         ] })
       ] }),
       /* @__PURE__ */ jsx("span", { class: "row end", children: [
+        /* @__PURE__ */ jsx("button", { type: "button", class: "narrow-only", "data-key": "f", "aria-label": "Files", onclick: toTree, children: "Files" }),
         actions2,
         /* @__PURE__ */ jsx("button", { type: "button", "data-key": "t", onclick: () => openFinder(reading, signal), children: "Go to file" }),
-        /* @__PURE__ */ jsx("a", { class: "button", href: withQuery("/search", { repo: linked.repo }), "data-key": "/", children: "Search here" }),
+        /* @__PURE__ */ jsx("a", { class: "button", href: withQuery("/search", { repo: linked.repo }), "data-key": "/", "aria-label": "Search this repository", children: "Search" }),
         /* @__PURE__ */ jsx("button", { type: "button", hidden: true, "data-key": "y", "aria-label": "Put this version into the address", onclick: pin })
       ] })
     ] }),
@@ -2612,8 +2630,9 @@ function withOptions(address, asked2) {
 function Candidates({ nodes: nodes2, asked: asked2 }) {
   return /* @__PURE__ */ jsx("div", { class: "stack", children: [
     /* @__PURE__ */ jsx("p", { children: [
-      count(nodes2.length, "thing"),
-      " have that name. Pick one."
+      "That fits ",
+      nodes2.length,
+      " definitions or files. Pick one."
     ] }),
     /* @__PURE__ */ jsx("ul", { class: "card rows", children: nodes2.map((node) => /* @__PURE__ */ jsx("li", { children: [
       /* @__PURE__ */ jsx("a", { href: withOptions(graphLink(node.repo, node, asked2.snapshotId), asked2), "data-item": true, children: node.name || baseName(node.path) }),
@@ -3462,6 +3481,7 @@ function actions(run, solver, changed, problem, signal) {
   const { id, state, verdict: verdict2, approval } = run;
   const finished = state === "RUN_STATE_FINISHED";
   const undecided = finished && ["WAITING", "NEEDS_INDEX", "VERIFYING", "PUSHING"].some((name) => approval?.state === `APPROVAL_STATE_${name}`);
+  const judged = finished && run.patch && (approval?.state ?? "APPROVAL_STATE_UNSPECIFIED") === "APPROVAL_STATE_UNSPECIFIED";
   const unpushed = undecided && approval?.state !== "APPROVAL_STATE_PUSHING";
   const button = (label, onclick, key, kind) => /* @__PURE__ */ jsx("button", { type: "button", class: kind, "data-key": key, onclick, children: label });
   const cancel = (title, warning) => () => askDialog(title, title, () => call("Agent.CancelRun", { id }).then(changed), /* @__PURE__ */ jsx("p", { children: warning }));
@@ -3469,7 +3489,7 @@ function actions(run, solver, changed, problem, signal) {
 `);
   return [
     solver && [
-      undecided && (verdict2 === "VERIFIED" || verdict2 === "UNPROVEN") && button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
+      (undecided || judged) && (verdict2 === "VERIFIED" || verdict2 === "UNPROVEN") && button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
       unpushed && run.kind !== "RUN_KIND_VERIFY" && button("Reject", () => askToReject(run, changed), "r"),
       unpushed && button("Dismiss", cancel("Dismiss the patch", "It can then no longer be approved or sent back. It can still be downloaded.")),
       state === "RUN_STATE_INTERRUPTED" && /* @__PURE__ */ jsx(Action, { class: "primary", problem, act: () => call("Agent.ResumeRun", { id }).then(changed), children: "Resume" }),
@@ -3663,8 +3683,7 @@ function result(run, base, signal) {
   const told = {
     "Root cause": run.rootCause,
     Explanation: run.explanation,
-    Prevention: run.prevention,
-    "For whoever takes over": run.handover
+    Prevention: run.prevention
   };
   const everyTest = async () => /* @__PURE__ */ jsx(EveryTest, { runs: (await call("Agent.ExportProof", { id: run.id }, signal)).proof?.runs ?? [] });
   return [
@@ -3684,6 +3703,7 @@ function result(run, base, signal) {
       ] }),
       run.usageExample && /* @__PURE__ */ jsx(Fold, { summary: "How to use it (not run)", make: () => /* @__PURE__ */ jsx(Output, { text: run.usageExample }) })
     ] }),
+    run.handover && /* @__PURE__ */ jsx(Fold, { summary: "For whoever takes over: what was suspected and tried", make: () => /* @__PURE__ */ jsx("p", { class: "written", children: run.handover }) }),
     run.testReport && /* @__PURE__ */ jsx(WrittenTests, { report: run.testReport }),
     run.evidence?.command && /* @__PURE__ */ jsx(Section, { title: "Tests", children: [
       /* @__PURE__ */ jsx(Evidence, { evidence: run.evidence, label: "Tests before and after" }),
@@ -3964,7 +3984,9 @@ async function welcome(signal) {
     /* @__PURE__ */ jsx("p", { class: "muted", children: [
       "Type a name or say what the code does. ",
       /* @__PURE__ */ jsx("kbd", { children: "\u2193" }),
-      " goes to the results, and ",
+      " goes to the results; ",
+      /* @__PURE__ */ jsx("kbd", { children: "Esc" }),
+      " and then ",
       /* @__PURE__ */ jsx("kbd", { children: "?" }),
       " lists the shortcuts."
     ] }),
@@ -4050,7 +4072,7 @@ function search(at, signal) {
     const { q = "", mode, kind, lang, path } = fieldsOf(form);
     return withQuery("/search", { q: q.trim() && q, mode, repo: [...repos2], kind, lang: lang?.trim(), path: path?.trim() });
   };
-  const run = debounced(120, signal, () => {
+  const run = debounced(50, signal, () => {
     const address = addressOf();
     if (address === shown3) return;
     if (shown3) history[kept?.opened ? "pushState" : "replaceState"](null, "", address);

@@ -15,7 +15,10 @@ export function capital(text: string): string {
 
 /** Makes a sentence of a message, but only a word that is surely no name gets a capital. */
 export function sentence(text: string): string {
-  return text.replace(/^(an?|each|every|it|no|nothing|on|only|some|that|the|there|this|with|you|your)(?= )/, capital) + (/[.?!]$/.test(text) ? "" : ".");
+  return (
+    text.replace(/^(an?|each|every|it|no|nothing|on|only|some|that|the|there|this|with|you|your)(?= )/, capital) +
+    (/[.?!]$/.test(text) ? "" : ".")
+  );
 }
 
 export function duration(seconds: number): string {
@@ -53,4 +56,10 @@ export function grouped<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][
     if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return [...groups.values()];
+}
+
+/** Drops the indentation that all lines share. */
+export function unindented(lines: string[]): string[] {
+  const margin = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Number.POSITIVE_INFINITY);
+  return lines.map((line) => line.slice(margin));
 }

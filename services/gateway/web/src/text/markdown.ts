@@ -108,7 +108,10 @@ class Reader {
       this.at++;
       return { kind: "heading", level: this.peek(-1).startsWith("=") ? 1 : 2, parts: parseInline(line) };
     }
-    return { kind: "paragraph", parts: parseInline([line, ...this.take((l) => !blank(l) && !startsBlock(l))].join("\n")) };
+    const lines = [line, ...this.take((l) => !blank(l) && !startsBlock(l))];
+    // A paragraph of HTML, as at the top of many a README, reads best as the source that it is.
+    const isHTML = /^<[!\w/]/.test(line) && lines.at(-1)?.endsWith(">");
+    return isHTML ? { kind: "code", language: "html", lines } : { kind: "paragraph", parts: parseInline(lines.join("\n")) };
   }
 
   /** A fence that is not closed runs to the end, as while an answer is still coming. */

@@ -3,7 +3,7 @@
 import type { CatalogSnapshot, RetrievalHit, RetrievalMatch } from "#api";
 import { type Child, fill } from "../dom";
 import { codeLink } from "../links";
-import { baseName, count, folderOf, grouped, linesOf } from "../text/format";
+import { baseName, count, folderOf, grouped, linesOf, unindented } from "../text/format";
 import { languageOf } from "../text/languages";
 import { bestWindow, marksIn } from "../text/terms";
 import { tokenize } from "../text/tokens";
@@ -44,7 +44,7 @@ function Head(props: {
 
 export function Hit({ hit, terms, snapshots }: { hit: RetrievalHit; terms: Set<string>; snapshots: CatalogSnapshot[] }): HTMLElement {
   const place = { repo: hit.repo, path: hit.path, snapshotId: hit.snapshotId };
-  const lines = linesOf(hit.text).map((line) => line.slice(0, 500));
+  const lines = unindented(linesOf(hit.text)).map((line) => line.slice(0, 500));
   const tokens = tokenize(lines, languageOf(hit.path));
   const marks = lines.map((line) => marksIn(line, terms));
   const body = <div class={`source snippet ${hit.collection === "COLLECTION_DOCS" ? "wrapped" : ""}`} />;

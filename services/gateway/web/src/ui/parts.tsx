@@ -42,7 +42,12 @@ export function Outside({ href, class: kind, children }: { href: string; class?:
 /** A table that scrolls by itself where it is too wide. */
 export function Table({ label, head, body }: { label: string; head: string[]; body: HTMLElement }): HTMLElement {
   return (
-    <section class="table" tabindex="0" aria-label={label}>
+    <section
+      class="table"
+      tabindex="0"
+      aria-label={label}
+      style={head.map((name, i) => `--head-${i + 1}: "${name && CSS.escape(`${name} `)}"`).join(";")}
+    >
       <table>
         <thead>
           <tr>

@@ -113,12 +113,12 @@ export function More(props: { list: HTMLElement; token: string; next: (token: st
   return holder;
 }
 
-/** What a reply says it lacks. Several are folded, with the first in sight. */
+/** What a reply says it lacks. Much is folded, with its start in sight. */
 export function Notices({ notices }: { notices: CatalogNotice[] }): HTMLElement {
   const [first, ...rest] = new Set(
     notices.map((n) => sentence(n.repo && !n.message.includes(n.repo) ? `${n.repo}: ${n.message}` : n.message)),
   );
-  if (rest.length === 0) {
+  if (rest.length === 0 && (first ?? "").length <= 160) {
     return (
       <p class="notices" hidden={!first}>
         {first}
@@ -128,7 +128,8 @@ export function Notices({ notices }: { notices: CatalogNotice[] }): HTMLElement 
   return (
     <details class="notices">
       <summary>
-        {first} <b>{count(rest.length, "more note")}</b>
+        {rest.length > 0 && <b>{count(rest.length + 1, "note")}: </b>}
+        {first}
       </summary>
       {rest.map((text) => (
         <p>{text}</p>

@@ -82,7 +82,8 @@ function browse(reading: Reading, notes: Child, signal: AbortSignal): Required<V
     void load(content, "Reading", current, () => open(current, place.path)).then(() => {
       if (current.aborted) return;
       file?.show(placeOf(new URL(location.href)));
-      if (!fromTree && !document.querySelector("dialog[open]")) content.querySelector<HTMLElement>(".pane")?.focus({ preventScroll: true });
+      if (!fromTree && !content.contains(document.activeElement) && !document.querySelector("dialog[open]"))
+        content.querySelector<HTMLElement>(".pane")?.focus({ preventScroll: true });
       void tree.reveal(place.path);
     });
     return true;
@@ -95,9 +96,6 @@ function browse(reading: Reading, notes: Child, signal: AbortSignal): Required<V
   const node = (
     <div class="code">
       <div class="bar">
-        <button type="button" class="narrow-only" data-key="f" aria-label="Files" onclick={toTree}>
-          Files
-        </button>
         {crumbs}
         <a class="small muted" href={repoLink(linked.repo)}>
           {snapshot.ref !== "worktree" && `${snapshot.ref} `}
@@ -107,12 +105,15 @@ function browse(reading: Reading, notes: Child, signal: AbortSignal): Required<V
           </span>
         </a>
         <span class="row end">
+          <button type="button" class="narrow-only" data-key="f" aria-label="Files" onclick={toTree}>
+            Files
+          </button>
           {actions}
           <button type="button" data-key="t" onclick={() => openFinder(reading, signal)}>
             Go to file
           </button>
-          <a class="button" href={withQuery("/search", { repo: linked.repo })} data-key="/">
-            Search here
+          <a class="button" href={withQuery("/search", { repo: linked.repo })} data-key="/" aria-label="Search this repository">
+            Search
           </a>
           <button type="button" hidden data-key="y" aria-label="Put this version into the address" onclick={pin} />
         </span>

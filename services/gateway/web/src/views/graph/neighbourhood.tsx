@@ -58,7 +58,7 @@ function withOptions(address: string, asked: Asked): string {
 function Candidates({ nodes, asked }: { nodes: GraphNode[]; asked: Asked }): HTMLElement {
   return (
     <div class="stack">
-      <p>{count(nodes.length, "thing")} have that name. Pick one.</p>
+      <p>That fits {nodes.length} definitions or files. Pick one.</p>
       <ul class="card rows">
         {nodes.map((node) => (
           <li>

@@ -91,6 +91,8 @@ export function actions(run: AgentRun, solver: boolean, changed: () => void, pro
   const finished = state === "RUN_STATE_FINISHED";
   const undecided =
     finished && ["WAITING", "NEEDS_INDEX", "VERIFYING", "PUSHING"].some((name) => approval?.state === `APPROVAL_STATE_${name}`);
+  // A run that only judged a patch does not wait, and can be approved all the same.
+  const judged = finished && run.patch && (approval?.state ?? "APPROVAL_STATE_UNSPECIFIED") === "APPROVAL_STATE_UNSPECIFIED";
   const unpushed = undecided && approval?.state !== "APPROVAL_STATE_PUSHING";
   const button = (label: string, onclick: () => void, key?: string, kind?: string) => (
     <button type="button" class={kind} data-key={key} onclick={onclick}>
@@ -102,7 +104,7 @@ export function actions(run: AgentRun, solver: boolean, changed: () => void, pro
   const proof = async () => download(`${id}.proof.json`, `${JSON.stringify((await call("Agent.ExportProof", { id })).proof, null, 2)}\n`);
   return [
     solver && [
-      undecided &&
+      (undecided || judged) &&
         (verdict === "VERIFIED" || verdict === "UNPROVEN") &&
         button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
       unpushed && run.kind !== "RUN_KIND_VERIFY" && button("Reject", () => askToReject(run, changed), "r"),

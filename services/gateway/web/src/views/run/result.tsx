@@ -88,7 +88,6 @@ export function result(run: AgentRun, base: Place, signal: AbortSignal): Child {
     "Root cause": run.rootCause,
     Explanation: run.explanation,
     Prevention: run.prevention,
-    "For whoever takes over": run.handover,
   };
   const everyTest = async () => <EveryTest runs={(await call("Agent.ExportProof", { id: run.id }, signal)).proof?.runs ?? []} />;
   return [
@@ -110,6 +109,9 @@ export function result(run: AgentRun, base: Place, signal: AbortSignal): Child {
         {run.dependencies.length > 0 && <p>It needs {run.dependencies.join(", ")}.</p>}
         {run.usageExample && <Fold summary="How to use it (not run)" make={() => <Output text={run.usageExample} />} />}
       </Section>
+    ),
+    run.handover && (
+      <Fold summary="For whoever takes over: what was suspected and tried" make={() => <p class="written">{run.handover}</p>} />
     ),
     run.testReport && <WrittenTests report={run.testReport} />,
     run.evidence?.command && (

@@ -104,7 +104,7 @@ export function search(at: URL, signal: AbortSignal): View {
     const { q = "", mode, kind, lang, path } = fieldsOf(form);
     return withQuery("/search", { q: q.trim() && q, mode, repo: [...repos], kind, lang: lang?.trim(), path: path?.trim() });
   };
-  const run = debounced(120, signal, () => {
+  const run = debounced(50, signal, () => {
     const address = addressOf();
     if (address === shown) return;
     // A search that has been looked at keeps its place in the history.

@@ -12,7 +12,7 @@ export async function welcome(signal: AbortSignal): Promise<Child> {
   return (
     <div class="stack loose">
       <p class="muted">
-        Type a name or say what the code does. <kbd>↓</kbd> goes to the results, and <kbd>?</kbd> lists the shortcuts.
+        Type a name or say what the code does. <kbd>↓</kbd> goes to the results; <kbd>Esc</kbd> and then <kbd>?</kbd> lists the shortcuts.
       </p>
       <Section title="Browse">
         <div class="tiles">
