@@ -66,8 +66,7 @@ func TestTheWebAppReadsText(t *testing.T) {
 	(&user{t, t.TempDir(), os.Environ()}).playwright("text.spec")
 }
 
-// journeyScript is the model's part in journey.spec.ts. It closes stuck when the first run waits for the Solver, and
-// holds the chat's answer after its first words.
+// journeyScript is the model's part in journey.spec.ts. It closes stuck when the first run waits for the Solver.
 func journeyScript(stuck chan struct{}, bait string) []scripted.Turn {
 	return []scripted.Turn{
 		{Role: "vision", Text: "The tracker's picture of a cart."}, {Role: "vision", Text: "A cart that shows 2. " + markup},
@@ -109,17 +108,20 @@ func TestTheWebAppInABrowser(t *testing.T) {
 				"FATHOM_SOURCES_PATHS="+library, "FATHOM_MODEL_PRICE_INPUT=3", "FATHOM_MODEL_PRICE_OUTPUT=15",
 				"FATHOM_GATEWAY_TRACE_URL=https://traces.example.com/{trace}")
 			operator, _ = operator.traced()
-			server, _ := operator.serve("--http", address)
-			// The browser's side says when the server is to die, and when it is to come back.
-			control := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-				if r.URL.Path == "/start" {
-					server, _ = operator.serve("--http", address)
-					return
-				}
-				select {
-				case <-stuck:
+			server, forGRPC := operator.serve("--http", address)
+			// The browser's side says when each of these is to happen.
+			control := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch r.URL.Path {
+				case "/kill":
+					await(t, "the Solver's request", stuck)
 					server.kill()
-				case <-r.Context().Done():
+				case "/start":
+					server, forGRPC = operator.serve("--http", address)
+				case "/verify-and-move":
+					testenv.WriteFile(t, downloads, "own.patch", totalPatch)
+					remote := c.with("FATHOM_SERVER="+forGRPC, "FATHOM_TOKEN="+key)
+					fmt.Fprint(w, remote.result(0, "verify", filepath.Join(downloads, "own.patch"), "--repo", "shop").GetId())
+					c.moveBase("-- later.py --\nLATER = 1\n")
 				}
 			}))
 			defer control.Close()
@@ -127,7 +129,7 @@ func TestTheWebAppInABrowser(t *testing.T) {
 			c.with("HAND="+hand, "SITE=http://"+address, "CONTROL="+control.URL, "KEY="+key, "FOLDER="+downloads,
 				"SHOP="+c.host.GitURL(), "LIBRARY="+library, "COMMIT="+commit).playwright("journey.spec")
 
-			if pulls := c.host.Pulls(); len(pulls) != 1 || !strings.Contains(c.onHost("show", pulls[0].Branch), "+    return sum(prices, 0.0)") {
+			if pulls := c.host.Pulls(); len(pulls) != 2 || !strings.Contains(c.onHost("show", pulls[0].Branch), "+    return sum(prices, 0.0)") {
 				t.Errorf("the host has %v", pulls)
 			}
 			if asked := m.Requests(); string(asked[1].Images[0].Data) != string(testenv.PNG(t, 64, 48)) {

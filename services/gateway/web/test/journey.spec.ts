@@ -246,6 +246,22 @@ async function cancelARun(): Promise<void> {
   await inspect(page);
 }
 
+/** The base moves under a patch that waits, and a link outlives its snapshot. */
+async function approveOnAMovedBase(): Promise<void> {
+  const id = await (await fetch(`${setting("CONTROL")}/verify-and-move`)).text();
+  await page.goto(`/runs/${id}`);
+  await hand.press(button("Approve"));
+  await confirm("Push and open the request");
+  await expect(link("request #2")).toBeVisible();
+  excuse(/400.*approve/);
+  await hand.press(link("another run"));
+  await expect(region("Patch")).toContainText("cart.py");
+  await page.goto(`/code/shop/-/cart.py?at=${"0".repeat(64)}#L2`);
+  await expect(page.getByText("is no longer kept")).toBeVisible();
+  await expect(region("Source").locator(".chosen")).toContainText("sum(");
+  excuse(/400.*snapshots\/resolve/);
+}
+
 async function manageAccess(): Promise<void> {
   await page.goto("/admin/grants");
   await hand.shortcut("a", button("Add a grant"));
@@ -306,6 +322,7 @@ test("an engineer's day", async ({ page: opened }) => {
     decide,
     chat,
     cancelARun,
+    approveOnAMovedBase,
     manageAccess,
   ]) {
     await test.step(part.name, part);

@@ -333,6 +333,8 @@ function advice(reason) {
       return /* @__PURE__ */ jsx("a", { href: "/repos", children: "See the repositories that you can read." });
     case "RUN_NOT_FOUND":
       return /* @__PURE__ */ jsx("a", { href: "/runs", children: "See the runs that you can read." });
+    case "FILE_NOT_FOUND":
+      return "It may have been moved; Go to file finds it by its name.";
     case "ROLE_TOO_LOW":
       return "An administrator can give you the role.";
     case "MODEL_NOT_CONFIGURED":
@@ -2461,7 +2463,7 @@ async function resolve(place, signal) {
 function browse(reading, notes, signal) {
   const { linked, snapshot } = reading;
   const tree = new Tree(reading, signal);
-  const [crumbs, actions2, content] = [/* @__PURE__ */ jsx("div", {}), /* @__PURE__ */ jsx("span", { class: "row" }), /* @__PURE__ */ jsx("div", { class: "content" })];
+  const [crumbs, actions2, content] = [/* @__PURE__ */ jsx("div", {}), /* @__PURE__ */ jsx("span", { class: "inline" }), /* @__PURE__ */ jsx("div", { class: "content" })];
   const next = latest(signal);
   let path;
   let file;
@@ -2603,6 +2605,9 @@ function Star({ left, right, children }) {
 // src/views/graph/neighbourhood.tsx
 var maxEdges = 3e3;
 var keyOf = (node) => `${node?.repo}\0${node?.path}\0${node?.name}`;
+function nameOf({ name, path }) {
+  return name || path.split("/").slice(/^(__init__|index|mod)\./.test(baseName(path)) ? -2 : -1).join("/");
+}
 function spokes(edges, end, centre, asked2) {
   const home = { repo: centre.repo, snapshotId: asked2.snapshotId };
   const within = (node) => node.repo === centre.repo && node.path === centre.path && `${node.name}.`.startsWith(`${centre.name}.`);
@@ -2614,7 +2619,7 @@ function spokes(edges, end, centre, asked2) {
   const shown3 = wanted.map(({ node, group }) => {
     const where = node.name ? node.path : folderOf(node.path);
     return {
-      name: node.name || baseName(node.path),
+      name: nameOf(node),
       about: node.external ? "library" : [node.repo !== centre.repo && node.repo, where].filter(Boolean).join(" \u203A "),
       relation: [...new Set(group.map((edge) => words(edge.kind, "EDGE_KIND_")))].slice(0, 2).join(", "),
       doubtful: group.every((edge) => edge.resolution === "RESOLUTION_POSSIBLE"),
@@ -2674,7 +2679,7 @@ async function neighbourhood(asked2, signal) {
         left: { title: centre.name ? "Used by" : "Imported by", spokes: users.shown, none: none(users.hidden) },
         right: { title: centre.name ? "Uses" : "Imports", spokes: used.shown, none: none(used.hidden) },
         children: [
-          /* @__PURE__ */ jsx("h2", { children: centre.name || baseName(centre.path) }),
+          /* @__PURE__ */ jsx("h2", { children: nameOf(centre) }),
           centre.signature && /* @__PURE__ */ jsx("code", { class: "small", children: centre.signature }),
           centre.path && /* @__PURE__ */ jsx("a", { class: "small", href: nodeLink(centre, asked2), "data-key": "o", "aria-label": `Open ${centre.path}`, children: /* @__PURE__ */ jsx(PathName, { path: centre.path }) }),
           /* @__PURE__ */ jsx("span", { class: "muted small", children: [
@@ -3131,7 +3136,7 @@ async function skipped({ repo, id }, signal) {
   const body = /* @__PURE__ */ jsx("tbody", { children: rows2 });
   if (rows2.length === 0) return /* @__PURE__ */ jsx("p", { class: "muted", children: "Every file is searchable." });
   return [
-    /* @__PURE__ */ jsx(Table, { label: "Each skipped file", head: ["File", "Why it is not searched", "Size"], body }),
+    /* @__PURE__ */ jsx(Table, { label: "Each skipped file", head: ["File", "Reason", "Size"], body }),
     /* @__PURE__ */ jsx(More, { list: body, token, next: page })
   ];
 }
@@ -4038,7 +4043,7 @@ async function results(asked2, signal) {
       summary,
       count(found.size, asked2.get("mode") ? "line" : "result"),
       latest2.next && " so far",
-      ` from ${count(found.repos, "repository", "repositories")}`
+      ` \xB7 ${count(found.repos, "repository", "repositories")} searched`
     );
     fill(notices, /* @__PURE__ */ jsx(Notices, { notices: found.notices }));
   };
@@ -4062,7 +4067,7 @@ async function results(asked2, signal) {
 function search(at, signal) {
   const given = (name) => at.searchParams.get(name) ?? "";
   const repos2 = new Set(at.searchParams.getAll("repo"));
-  const [output, chips] = [/* @__PURE__ */ jsx("div", { onclick: (event) => remember(event.target) }), /* @__PURE__ */ jsx("span", { class: "chips" })];
+  const [output, chips] = [/* @__PURE__ */ jsx("div", { onclick: (event) => remember(event.target) }), /* @__PURE__ */ jsx("span", { class: "inline" })];
   const next = latest(signal);
   let shown3 = "";
   const remember = (target) => {

@@ -14,6 +14,8 @@ function advice(reason: string): Child {
       return <a href="/repos">See the repositories that you can read.</a>;
     case "RUN_NOT_FOUND":
       return <a href="/runs">See the runs that you can read.</a>;
+    case "FILE_NOT_FOUND":
+      return "It may have been moved; Go to file finds it by its name.";
     case "ROLE_TOO_LOW":
       return "An administrator can give you the role.";
     case "MODEL_NOT_CONFIGURED":

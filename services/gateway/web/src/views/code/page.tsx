@@ -53,7 +53,7 @@ async function resolve(place: Place, signal: AbortSignal): Promise<[Reading, Chi
 function browse(reading: Reading, notes: Child, signal: AbortSignal): Required<View> {
   const { linked, snapshot } = reading;
   const tree = new Tree(reading, signal);
-  const [crumbs, actions, content] = [<div />, <span class="row" />, <div class="content" />];
+  const [crumbs, actions, content] = [<div />, <span class="inline" />, <div class="content" />];
   const next = latest(signal);
   let path: string | undefined;
   let file: FileView | undefined;

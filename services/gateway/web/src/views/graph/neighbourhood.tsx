@@ -20,6 +20,17 @@ const maxEdges = 3000;
 
 const keyOf = (node?: GraphNode) => `${node?.repo}\0${node?.path}\0${node?.name}`;
 
+/** A file that stands for its folder is named with that. */
+function nameOf({ name, path }: GraphNode): string {
+  return (
+    name ||
+    path
+      .split("/")
+      .slice(/^(__init__|index|mod)\./.test(baseName(path)) ? -2 : -1)
+      .join("/")
+  );
+}
+
 function spokes(edges: GraphEdge[], end: "from" | "to", centre: GraphNode, asked: Asked): { shown: Spoke[]; hidden: number } {
   const home = { repo: centre.repo, snapshotId: asked.snapshotId };
   const within = (node: GraphNode) =>
@@ -38,7 +49,7 @@ function spokes(edges: GraphEdge[], end: "from" | "to", centre: GraphNode, asked
   const shown = wanted.map(({ node, group }): Spoke => {
     const where = node.name ? node.path : folderOf(node.path);
     return {
-      name: node.name || baseName(node.path),
+      name: nameOf(node),
       about: node.external ? "library" : [node.repo !== centre.repo && node.repo, where].filter(Boolean).join(" › "),
       relation: [...new Set(group.map((edge) => words(edge.kind, "EDGE_KIND_")))].slice(0, 2).join(", "),
       doubtful: group.every((edge) => edge.resolution === "RESOLUTION_POSSIBLE"),
@@ -104,7 +115,7 @@ export async function neighbourhood(asked: Asked, signal: AbortSignal): Promise<
         left={{ title: centre.name ? "Used by" : "Imported by", spokes: users.shown, none: none(users.hidden) }}
         right={{ title: centre.name ? "Uses" : "Imports", spokes: used.shown, none: none(used.hidden) }}
       >
-        <h2>{centre.name || baseName(centre.path)}</h2>
+        <h2>{nameOf(centre)}</h2>
         {centre.signature && <code class="small">{centre.signature}</code>}
         {centre.path && (
           <a class="small" href={nodeLink(centre, asked)} data-key="o" aria-label={`Open ${centre.path}`}>

@@ -36,7 +36,7 @@ async function skipped({ repo, id }: CatalogSnapshot, signal: AbortSignal): Prom
   const body = <tbody>{rows}</tbody>;
   if (rows.length === 0) return <p class="muted">Every file is searchable.</p>;
   return [
-    <Table label="Each skipped file" head={["File", "Why it is not searched", "Size"]} body={body} />,
+    <Table label="Each skipped file" head={["File", "Reason", "Size"]} body={body} />,
     <More list={body} token={token} next={page} />,
   ];
 }

@@ -62,7 +62,7 @@ async function results(asked: URLSearchParams, signal: AbortSignal): Promise<HTM
       summary,
       count(found.size, asked.get("mode") ? "line" : "result"),
       latest.next && " so far",
-      ` from ${count(found.repos, "repository", "repositories")}`,
+      ` · ${count(found.repos, "repository", "repositories")} searched`,
     );
     fill(notices, <Notices notices={found.notices} />);
   };
@@ -93,7 +93,7 @@ async function results(asked: URLSearchParams, signal: AbortSignal): Promise<HTM
 export function search(at: URL, signal: AbortSignal): View {
   const given = (name: string) => at.searchParams.get(name) ?? "";
   const repos = new Set(at.searchParams.getAll("repo"));
-  const [output, chips] = [<div onclick={(event) => remember(event.target as HTMLElement)} />, <span class="chips" />];
+  const [output, chips] = [<div onclick={(event) => remember(event.target as HTMLElement)} />, <span class="inline" />];
   const next = latest(signal);
   let shown = "";
 
