@@ -2,13 +2,16 @@ package main
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -36,6 +39,18 @@ func (u *user) serve(args ...string) (*process, string) {
 		u.t.Fatal(found[0])
 	}
 	return p, found[1]
+}
+
+var sparePorts atomic.Int32
+
+// spareAddress is below the range that the system gives to outgoing connections, so it stays free through a restart.
+func spareAddress(t testing.TB) string {
+	for {
+		address := fmt.Sprintf("127.0.0.1:%d", 22_000+sparePorts.Add(1))
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
 }
 
 type span struct {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -52,15 +51,6 @@ func (u *user) playwright(args ...string) string {
 	return p.stdout.String()
 }
 
-func freeAddress(t testing.TB) string {
-	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close() //nolint:errcheck // Nothing has used it.
-	return listener.Addr().String()
-}
-
 func TestTheWebAppReadsText(t *testing.T) {
 	t.Parallel()
 	(&user{t, t.TempDir(), os.Environ()}).playwright("text.spec")
@@ -99,7 +89,7 @@ func TestTheWebAppInABrowser(t *testing.T) {
 			c.host.Title, c.host.Body = "The cart is too cheap "+markup, "`total` drops a price. "+markup+" ![]("+c.host.URL+standin.Asset+"shot.png)"
 			c.host.Files = map[string][]byte{"shot.png": testenv.PNG(t, 30, 20)}
 			provider.Admit(map[string]any{"sub": "dev"})
-			m, address, downloads := scripted.Start(t, journeyScript(stuck, bait.URL)...), freeAddress(t), t.TempDir()
+			m, address, downloads := scripted.Start(t, journeyScript(stuck, bait.URL)...), spareAddress(t), t.TempDir()
 			testenv.WriteFile(t, downloads, "cart.png", string(testenv.PNG(t, 64, 48)))
 
 			key := strings.TrimSpace(c.expect(0, "keys", "create", "ops", "--role", "admin", "--repo", "*"))
@@ -147,7 +137,7 @@ func TestTheWebAppInABrowser(t *testing.T) {
 
 // BenchmarkWebApp times searches and the view of FILE in the checkout at REPO, in Chromium.
 func BenchmarkWebApp(b *testing.B) {
-	repo, file, address := os.Getenv("REPO"), os.Getenv("FILE"), freeAddress(b)
+	repo, file, address := os.Getenv("REPO"), os.Getenv("FILE"), spareAddress(b)
 	if repo == "" || file == "" {
 		b.Skip("run `make bench-web REPO=checkout`")
 	}

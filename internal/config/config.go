@@ -29,6 +29,7 @@ type Config struct {
 	Auth    Auth    `yaml:"auth"`
 	Quota   Quota   `yaml:"quota"`
 	Gateway Gateway `yaml:"gateway"`
+	Load    Load    `yaml:"load"`
 	Fleet   Fleet   `yaml:"fleet"`
 	Sources Sources `yaml:"sources"`
 
@@ -77,6 +78,7 @@ func Default() Config {
 		Auth:               defaultAuth(),
 		Quota:              Quota{RequestsPerSecond: 100},
 		Gateway:            defaultGateway(),
+		Load:               defaultLoad(),
 		Fleet:              defaultFleet(),
 		Catalog:            defaultCatalog(),
 		Indexer:            defaultIndexer(),

@@ -31,6 +31,11 @@ func Exhausted(reason rpcv1.Reason, wait time.Duration, format string, args ...a
 	return &kinded{codes.ResourceExhausted, fmt.Errorf(format, args...), name(reason), max(wait, time.Millisecond)}
 }
 
+// Overloaded is for a call that was turned away unread, so that others are answered in time.
+func Overloaded(format string, args ...any) error {
+	return &kinded{codes.Unavailable, fmt.Errorf(format, args...), name(rpcv1.Reason_REASON_OVERLOADED), time.Second}
+}
+
 // Is reports whether err has the reason.
 func Is(err error, reason rpcv1.Reason) bool { return Reason(err) == name(reason) }
 

@@ -64,6 +64,8 @@ const (
 	Reason_REASON_ROUTE_NOT_FOUND Reason = 22
 	// The path takes other HTTP methods, which the Allow header lists.
 	Reason_REASON_METHOD_NOT_ALLOWED Reason = 23
+	// The server has more calls of this kind than it can answer in time. Comes with a google.rpc.RetryInfo.
+	Reason_REASON_OVERLOADED Reason = 24
 )
 
 // Enum value maps for Reason.
@@ -93,6 +95,7 @@ var (
 		21: "REASON_ORIGIN_NOT_ALLOWED",
 		22: "REASON_ROUTE_NOT_FOUND",
 		23: "REASON_METHOD_NOT_ALLOWED",
+		24: "REASON_OVERLOADED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":            0,
@@ -119,6 +122,7 @@ var (
 		"REASON_ORIGIN_NOT_ALLOWED":     21,
 		"REASON_ROUTE_NOT_FOUND":        22,
 		"REASON_METHOD_NOT_ALLOWED":     23,
+		"REASON_OVERLOADED":             24,
 	}
 )
 
@@ -153,7 +157,7 @@ var File_fathom_rpc_v1_reason_proto protoreflect.FileDescriptor
 
 const file_fathom_rpc_v1_reason_proto_rawDesc = "" +
 	"\n" +
-	"\x1afathom/rpc/v1/reason.proto\x12\rfathom.rpc.v1*\xcc\x05\n" +
+	"\x1afathom/rpc/v1/reason.proto\x12\rfathom.rpc.v1*\xe3\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aREASON_CREDENTIALS_MISSING\x10\x01\x12\x1e\n" +
@@ -179,7 +183,8 @@ const file_fathom_rpc_v1_reason_proto_rawDesc = "" +
 	"\x1bREASON_MODEL_NOT_CONFIGURED\x10\x14\x12\x1d\n" +
 	"\x19REASON_ORIGIN_NOT_ALLOWED\x10\x15\x12\x1a\n" +
 	"\x16REASON_ROUTE_NOT_FOUND\x10\x16\x12\x1d\n" +
-	"\x19REASON_METHOD_NOT_ALLOWED\x10\x17B\xaf\x01\n" +
+	"\x19REASON_METHOD_NOT_ALLOWED\x10\x17\x12\x15\n" +
+	"\x11REASON_OVERLOADED\x10\x18B\xaf\x01\n" +
 	"\x11com.fathom.rpc.v1B\vReasonProtoP\x01Z7github.com/fathom/fathom/gen/fathom/rpc/v1;rpcv1\xa2\x02\x03FRX\xaa\x02\rFathom.Rpc.V1\xca\x02\rFathom\\Rpc\\V1\xe2\x02\x19Fathom\\Rpc\\V1\\GPBMetadata\xea\x02\x0fFathom::Rpc::V1b\x06proto3"
 
 var (
