@@ -15,7 +15,6 @@ import (
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/diagnosis"
-	"github.com/fathom/fathom/internal/fault"
 )
 
 // Options says which database to open.
@@ -25,7 +24,8 @@ type Options struct {
 	// Dir holds the SQLite file, which is used unless Postgres has a URL.
 	Dir      string
 	Postgres config.Postgres
-	// Migrations has goose migrations in its folder "migrations".
+	// Migrations has goose migrations in its folder "migrations". One whose name ends in ".additive.sql" promises that
+	// the Fathom before it works as it did.
 	Migrations fs.FS
 }
 
@@ -59,17 +59,21 @@ type engine interface {
 // Open opens a SQLite file and migrates it. PostgreSQL is reached and migrated on first use, so that a process can
 // start during an outage.
 func Open(ctx context.Context, opts Options) (*DB, error) {
-	if opts.Postgres.URL != "" {
-		return openPostgres(opts)
-	}
-	db, err := openSQLite(opts)
-	if err != nil {
-		return nil, err
+	db, err := open(opts)
+	if err != nil || db.Shared() {
+		return db, err
 	}
 	if err := db.ready(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+func open(opts Options) (*DB, error) {
+	if opts.Postgres.URL != "" {
+		return openPostgres(opts)
+	}
+	return openSQLite(opts)
 }
 
 // Shared reports whether processes on other machines may use the database.
@@ -88,37 +92,4 @@ func (db *DB) Check(ctx context.Context) *rpcv1.Check {
 		return diagnosis.Check("postgres", "", err)
 	}
 	return diagnosis.Check("postgres", fmt.Sprintf("%s answers, with version %s.", db.engine, version[0]), nil)
-}
-
-func (db *DB) ready(ctx context.Context) error {
-	if db.migrated.Load() {
-		return nil
-	}
-	err := db.engine.exclusively(ctx, func(dialect goose.Dialect) error { return db.migrate(ctx, dialect) })
-	if err != nil {
-		return fmt.Errorf("opening the %s database: %w", db.opts.Name, err)
-	}
-	db.migrated.Store(true)
-	return nil
-}
-
-func (db *DB) migrate(ctx context.Context, dialect goose.Dialect) error {
-	files, err := fs.Sub(db.opts.Migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, db.pool, files, goose.WithDisableGlobalRegistry(true), goose.WithTableName(db.opts.Name+"_migrations"))
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	switch {
-	case err != nil:
-		return err
-	case stored > known:
-		return fault.Precondition("a newer Fathom wrote it (format %d, and this one knows %d); upgrade Fathom", stored, known)
-	case stored < known:
-		_, err = provider.Up(ctx)
-	}
-	return err
 }

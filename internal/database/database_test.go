@@ -1,6 +1,7 @@
 package database_test
 
 import (
+	"maps"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -40,6 +41,32 @@ func migrations(t *testing.T, opts database.Options) {
 	opening.Wait()
 	if _, err := sum(older); err == nil || !strings.Contains(err.Error(), "a newer Fathom wrote it") {
 		t.Errorf("an older Fathom got %v", err)
+	}
+
+	next := maps.Clone(newer)
+	next["migrations/3_u.additive.sql"] = &fstest.MapFile{Data: []byte("-- +goose Up\nCREATE TABLE u (n INTEGER);")}
+	last := maps.Clone(next)
+	last["migrations/4_t.sql"] = &fstest.MapFile{Data: []byte("-- +goose Up\nUPDATE t SET n = 0;")}
+	for i, c := range []struct {
+		files    fstest.MapFS
+		dryRun   bool
+		from, to int64
+		rolling  bool
+		// works says that the Fathom of format 2 can use the database afterwards.
+		works bool
+	}{
+		{last, true, 2, 4, false, true}, {next, false, 2, 3, true, true}, {newer, false, 3, 3, true, true}, {last, false, 3, 4, false, false},
+	} {
+		opts.Name, opts.Migrations = "test", c.files
+		if m, err := database.Migrate(t.Context(), opts, c.dryRun); err != nil || m.From != c.from || m.To != c.to || m.Rolling != c.rolling {
+			t.Errorf("migration %d gave %+v, %v", i, m, err)
+		}
+		if _, err := sum(newer); (err == nil) != c.works {
+			t.Errorf("after migration %d an older Fathom got %v", i, err)
+		}
+		if _, err := sum(older); err == nil {
+			t.Errorf("after migration %d the oldest Fathom was let in", i)
+		}
 	}
 }
 

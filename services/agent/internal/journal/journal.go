@@ -22,9 +22,14 @@ type Journal struct {
 	claims claims
 }
 
-// Open opens or creates the journal: in PostgreSQL if that has a URL, and else in dir.
+// Database says where the journal is: in PostgreSQL if that has a URL, and else in dir.
+func Database(dir string, postgres config.Postgres) database.Options {
+	return database.Options{Name: "runs", Dir: dir, Postgres: postgres, Migrations: migrations}
+}
+
+// Open opens or creates the journal.
 func Open(ctx context.Context, dir string, postgres config.Postgres) (*Journal, error) {
-	db, err := database.Open(ctx, database.Options{Name: "runs", Dir: dir, Postgres: postgres, Migrations: migrations})
+	db, err := database.Open(ctx, Database(dir, postgres))
 	if err != nil {
 		return nil, err
 	}

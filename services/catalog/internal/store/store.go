@@ -24,9 +24,14 @@ type Store struct {
 	grantors *grantors
 }
 
-// Open opens or creates the database: in PostgreSQL if that has a URL, and else in dir.
+// Database says where the rows are: in PostgreSQL if that has a URL, and else in dir.
+func Database(dir string, postgres config.Postgres) database.Options {
+	return database.Options{Name: "catalog", Dir: dir, Postgres: postgres, Migrations: migrations}
+}
+
+// Open opens or creates the database.
 func Open(ctx context.Context, dir string, postgres config.Postgres) (*Store, error) {
-	db, err := database.Open(ctx, database.Options{Name: "catalog", Dir: dir, Postgres: postgres, Migrations: migrations})
+	db, err := database.Open(ctx, Database(dir, postgres))
 	if err != nil {
 		return nil, err
 	}

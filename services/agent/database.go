@@ -1,0 +1,12 @@
+package agent
+
+import (
+	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/database"
+	"github.com/fathom/fathom/services/agent/internal/journal"
+)
+
+// Database describes the runs' database, for migrating and copying it without the service.
+func Database(dir string, postgres config.Postgres) database.Options {
+	return journal.Database(dir, postgres)
+}
