@@ -42,6 +42,7 @@ func Dial(target string, opts ...grpc.DialOption) (*grpc.ClientConn, error) {
 	}
 	conn, err := grpc.NewClient(name, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithResolvers(polling{resolver.Get("dns")}),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithDefaultServiceConfig(policy()),
 		// A machine that vanishes closes no connection.

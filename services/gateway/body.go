@@ -3,12 +3,14 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"mime"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
@@ -19,8 +21,12 @@ import (
 	"github.com/fathom/fathom/internal/fault"
 )
 
-// strangerBytes is how much of a body is read before its sender is known.
-const strangerBytes = 256 << 10
+const (
+	// strangerBytes is how much of a body is read before its sender is known.
+	strangerBytes = 256 << 10
+	// largeBodies is how many longer ones are in memory at once, and largeBodyWait how long another waits for its turn.
+	largeBodies, largeBodyWait = 8, 10 * time.Second
+)
 
 func tooLarge(most int64) error {
 	err := fault.Invalid("the request's body is larger than the most that is taken here, %d bytes", most)
@@ -82,6 +88,20 @@ func (g *gateway) takeJSON(r *http.Request) ([]byte, error) {
 		if g.opts.Auth.On() {
 			_, err = g.api.Access.WhoAmI(metadata.NewOutgoingContext(r.Context(), metadata.MD{authorization: credentials}), &catalogv1.WhoAmIRequest{})
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return g.makeRoom(r.Context())
 	})
+}
+
+// makeRoom holds a place for a large body until its request has ended.
+func (g *gateway) makeRoom(request context.Context) error {
+	waiting, cancel := context.WithTimeout(request, largeBodyWait)
+	defer cancel()
+	if g.largeBodies.Acquire(waiting, 1) != nil {
+		return fault.Overloaded("this gateway is busy with %d other large requests; call again in a moment", largeBodies)
+	}
+	context.AfterFunc(request, func() { g.largeBodies.Release(1) })
+	return nil
 }

@@ -58,8 +58,8 @@ type gateway struct {
 	sites sites
 	api   *client.Client
 
-	largeWebhooks *semaphore.Weighted
-	jar           jar.Jar
+	largeWebhooks, largeBodies *semaphore.Weighted
+	jar                        jar.Jar
 	// provider is nil without single sign-on.
 	provider *openid.Provider
 }
@@ -122,7 +122,7 @@ func newHandler(ctx context.Context, opts Options, loopback bool) (http.Handler,
 		return nil, err
 	}
 	conn := passing{opts.Services, opts.Auth.On()}
-	g := &gateway{opts, sites, client.On(conn), semaphore.NewWeighted(largeWebhooks), newJar(ctx, opts), provider}
+	g := &gateway{opts, sites, client.On(conn), semaphore.NewWeighted(largeWebhooks), semaphore.NewWeighted(largeBodies), newJar(ctx, opts), provider}
 	rest, err := g.newREST(ctx, conn)
 	if err != nil {
 		return nil, err

@@ -7,11 +7,14 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
@@ -117,5 +120,33 @@ func TestAShutdownOverTLSTellsAStreamToCallAgain(t *testing.T) {
 	}
 	if err := <-served; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestOnlySoManyLargeRequestsAreHeldAtOnce(t *testing.T) {
+	const sent, held = 10, 8
+	var inside, most atomic.Int32
+	release := make(chan struct{})
+	f := startFront(t, func(stream grpc.ServerStream) error {
+		if method, _ := grpc.MethodFromServerStream(stream); strings.HasSuffix(method, "/Locate") {
+			most.Store(max(most.Load(), inside.Add(1)))
+			<-release
+			inside.Add(-1)
+		}
+		return stream.SendMsg(&emptypb.Empty{})
+	})
+	var callers sync.WaitGroup
+	for range sent {
+		callers.Go(func() {
+			ok(t, apptest.Call(t, "key", http.MethodPost, f.url+"/v1/locate", `{"ticket": "`+strings.Repeat("x", 300<<10)+`"}`))
+		})
+	}
+	for range sent + held { // Each has its caller checked first.
+		<-f.calls
+	}
+	ok(t, apptest.Call(t, "key", http.MethodPost, f.url+"/v1/search", "{}"))
+	close(release)
+	if callers.Wait(); most.Load() > held {
+		t.Errorf("%d were passed on at once", most.Load())
 	}
 }
