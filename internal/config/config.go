@@ -26,12 +26,12 @@ type Config struct {
 	// LogLevel is debug, info, warn or error. Empty means info for a server and warn otherwise.
 	LogLevel string `yaml:"log_level"`
 
-	Auth    Auth    `yaml:"auth"`
-	Quota   Quota   `yaml:"quota"`
-	Gateway Gateway `yaml:"gateway"`
-	Load    Load    `yaml:"load"`
-	Fleet   Fleet   `yaml:"fleet"`
-	Sources Sources `yaml:"sources"`
+	Auth    Auth     `yaml:"auth"`
+	Quota   Quota    `yaml:"quota"`
+	Gateway Gateway  `yaml:"gateway"`
+	Load    Overload `yaml:"load"`
+	Fleet   Fleet    `yaml:"fleet"`
+	Sources Sources  `yaml:"sources"`
 
 	Catalog    Catalog    `yaml:"catalog"`
 	Indexer    Indexer    `yaml:"indexer"`
@@ -78,7 +78,7 @@ func Default() Config {
 		Auth:               defaultAuth(),
 		Quota:              Quota{RequestsPerSecond: 100},
 		Gateway:            defaultGateway(),
-		Load:               defaultLoad(),
+		Load:               defaultOverload(),
 		Fleet:              defaultFleet(),
 		Catalog:            defaultCatalog(),
 		Indexer:            defaultIndexer(),

@@ -25,7 +25,7 @@ import (
 // Gate stands before another gate, so that a query that is refused costs no look-up of its caller.
 type Gate struct {
 	next  rpc.Gate
-	cfg   config.Load
+	cfg   config.Overload
 	lanes map[string]*lane
 	shed  metric.Int64Counter
 }
@@ -40,7 +40,7 @@ type lane struct {
 }
 
 // NewGate returns the gate of a process, which all of its public servers share.
-func NewGate(next rpc.Gate, cfg config.Load) *Gate {
+func NewGate(next rpc.Gate, cfg config.Overload) *Gate {
 	// Only a malformed name fails, and the counter then still works.
 	shed, _ := otel.Meter("fathom").Int64Counter("fathom.requests.shed", metric.WithDescription("Queries that were refused because the server was overloaded."))
 	g := &Gate{next, cfg, map[string]*lane{}, shed}

@@ -23,7 +23,7 @@ const search = retrievalv1.RetrievalService_Search_FullMethodName
 
 func TestQueriesRunWaitOrAreRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, ctx := load.NewGate(rpc.Trusting{}, config.Load{Concurrency: 1, Queue: 1, Wait: time.Second}), t.Context()
+		g, ctx := load.NewGate(rpc.Trusting{}, config.Overload{Concurrency: 1, Queue: 1, Wait: time.Second}), t.Context()
 		later := func(ctx context.Context) <-chan error {
 			outcome := make(chan error, 1)
 			go func() {
