@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
@@ -38,6 +39,8 @@ type App struct {
 	inner *rpc.Server
 	// gate admits the calls from outside. It is nil unless this is a server with authentication on.
 	gate *access.Gate
+	// public returns what stands before it and sheds load, for all of the process's ports together.
+	public func() rpc.Gate
 }
 
 // Open prepares what one command of the user needs. Each wanted role, and each that those need, runs in this process
@@ -143,6 +146,7 @@ func start(ctx context.Context, cfg config.Config, roles []role, local []Role, p
 		a.services = append(a.services, s)
 	}
 	go a.inner.Serve(listener) //nolint:errcheck // An in-memory listener fails only by being closed.
+	a.public = sync.OnceValue(a.newPublicGate)
 	if !personal && cfg.Auth.On() {
 		directory := a.Access
 		if slices.Equal(local, []Role{Runner}) {

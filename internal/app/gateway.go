@@ -49,6 +49,10 @@ func Addresses(cfg config.Config, named []Role, listenFlag, httpFlag string) (fo
 //
 // The gateway calls as a stranger would: the roles of this process through their gate, and the others without a signature.
 func (a *App) ServeGateway(ctx context.Context, listener net.Listener, secure *tls.Config) error {
+	return a.serveGateway(ctx, ctx.Done(), listener, secure)
+}
+
+func (a *App) serveGateway(ctx context.Context, leaving <-chan struct{}, listener net.Listener, secure *tls.Config) error {
 	remote, err := certs.Client("FATHOM_TLS", a.cfg.TLS)
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -75,6 +79,7 @@ func (a *App) ServeGateway(ctx context.Context, listener net.Listener, secure *t
 		conns[r.name] = conn
 	}
 	return gateway.Serve(ctx, listener, gateway.Options{
-		Config: a.cfg.Gateway, Auth: a.cfg.Auth, Dir: filepath.Join(a.cfg.Home, string(Gateway)), Services: conns, TLS: secure, DrainTime: drainTime,
+		Config: a.cfg.Gateway, Auth: a.cfg.Auth, Dir: filepath.Join(a.cfg.Home, string(Gateway)), Services: conns, TLS: secure,
+		DrainTime: a.cfg.Admin.DrainTimeout, Leaving: leaving,
 	})
 }

@@ -4,19 +4,25 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
-	"sync"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/fathom/fathom/internal/admin"
+	"github.com/fathom/fathom/internal/load"
 	"github.com/fathom/fathom/internal/rpc"
+	"github.com/fathom/fathom/internal/version"
 )
 
-// drainTime is how long requests in flight may take to end once a server is told to stop.
-const drainTime = 10 * time.Second
+// headStart is how long each step of stopping has before the next begins beside it. None can be waited out, since a
+// stream that follows a run or a fleet ends only when the workers stop.
+const headStart = 2 * time.Second
 
 // Listen opens a server's address. One beyond loopback must be asked for.
 func Listen(ctx context.Context, address string, beyondLoopback bool) (net.Listener, error) {
@@ -31,22 +37,83 @@ func Listen(ctx context.Context, address string, beyondLoopback bool) (net.Liste
 	return new(net.ListenConfig).Listen(ctx, "tcp", addr.String())
 }
 
+func (a *App) newPublicGate() rpc.Gate {
+	if a.gate == nil {
+		return load.NewGate(rpc.Trusting{}, a.cfg.Load)
+	}
+	return load.NewGate(a.gate, a.cfg.Load)
+}
+
 // newPublicServer returns a server of this process's roles for callers from outside.
 func (a *App) newPublicServer(secure *tls.Config) *rpc.Server {
-	var gate rpc.Gate = rpc.Trusting{}
-	if a.gate != nil {
-		gate = a.gate
-	}
-	server := rpc.NewServer(secure, gate)
+	server := rpc.NewServer(secure, a.public())
 	for _, s := range a.services {
 		s.Register(server)
 	}
 	return server
 }
 
-// Serve answers calls to this process's roles, with health and reflection, until ctx is done.
-// It takes plain text if secure is nil.
+// Ports is where a server listens. Any may be nil.
+type Ports struct {
+	GRPC, HTTP net.Listener
+	// TLS secures those two.
+	TLS   *tls.Config
+	Admin *admin.Server
+}
+
+// Serve is Run for gRPC alone.
 func (a *App) Serve(ctx context.Context, listener net.Listener, secure *tls.Config) error {
+	return a.Run(ctx, Ports{GRPC: listener, TLS: secure})
+}
+
+// Run serves until ctx is done or a listener fails. Then it says that it is unready, goes on for the drain delay, lets
+// the gateway's requests and then the roles' end, and stops the work outside requests. Close flushes what is left.
+func (a *App) Run(ctx context.Context, ports Ports) error {
+	servers, leaving := errgroup.WithContext(ctx)
+	var stops []func()
+	serve := func(until func(context.Context) error) {
+		serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+		ended := make(chan struct{})
+		servers.Go(func() error {
+			defer close(ended)
+			return until(serving)
+		})
+		stops = append(stops, func() {
+			stop()
+			select {
+			case <-ended:
+			case <-time.After(headStart):
+			}
+		})
+	}
+	roles, where := slices.Clone(a.local), []any{}
+	if ports.HTTP != nil {
+		roles, where = append(roles, Gateway), append(where, "http", ports.HTTP.Addr().String())
+		serve(func(ctx context.Context) error { return a.serveGateway(ctx, leaving.Done(), ports.HTTP, ports.TLS) })
+	}
+	if ports.GRPC != nil {
+		where = append([]any{"address", ports.GRPC.Addr().String()}, where...)
+		serve(func(ctx context.Context) error { return a.serveGRPC(ctx, leaving.Done(), ports.GRPC, ports.TLS) })
+	}
+	if ports.Admin != nil {
+		where = append(where, "admin", ports.Admin.Addr().String())
+		defer a.announce(leaving, ports.Admin, roles).Close() //nolint:errcheck // It only ends a gauge.
+	}
+	slog.InfoContext(ctx, "serving", append(where, "roles", roles, "version", version.String())...)
+
+	if <-leaving.Done(); ctx.Err() != nil {
+		slog.InfoContext(ctx, "stopping", "drain_delay", a.cfg.Admin.DrainDelay.String())
+		time.Sleep(a.cfg.Admin.DrainDelay)
+	}
+	for _, stop := range stops {
+		stop()
+	}
+	a.drain()
+	return servers.Wait()
+}
+
+// serveGRPC answers calls to this process's roles, with health and reflection, until ctx is done.
+func (a *App) serveGRPC(ctx context.Context, leaving <-chan struct{}, listener net.Listener, secure *tls.Config) error {
 	server, status := a.newPublicServer(secure), health.NewServer()
 	for name := range server.GetServiceInfo() {
 		status.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
@@ -59,14 +126,11 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, secure *tls.Conf
 	select {
 	case err := <-failed:
 		return err
-	case <-ctx.Done():
+	case <-leaving:
 	}
 	status.Shutdown()
-	// Callers are sent to other replicas while the work outside requests ends.
-	var draining sync.WaitGroup
-	draining.Go(a.drain)
-	defer time.AfterFunc(drainTime, server.Stop).Stop()
+	<-ctx.Done()
+	defer time.AfterFunc(a.cfg.Admin.DrainTimeout, server.Stop).Stop()
 	server.GracefulStop()
-	draining.Wait()
 	return nil
 }

@@ -77,12 +77,12 @@ func (s *S3) String() string { return s.client.EndpointURL().String() + "/" + s.
 func (s *S3) key(repo, name string) string { return s.prefix + "/" + repo + "/" + name }
 
 // call gives one request its span and its deadline, and its error a kind.
-func (s *S3) call(ctx context.Context, operation string, request func(context.Context) error) error {
+func (s *S3) call(ctx context.Context, operation string, request func(context.Context) error) (err error) {
 	bounded, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	bounded, end := telemetry.Store(bounded, "s3", operation)
-	err := request(bounded)
-	end(err)
+	defer func() { end(err) }()
+	err = request(bounded)
 	switch reply := minio.ToErrorResponse(err); {
 	case err == nil:
 		return nil

@@ -5,24 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/fathom/fathom/internal/admin"
 	"github.com/fathom/fathom/internal/app"
 	"github.com/fathom/fathom/internal/certs"
 	"github.com/fathom/fathom/internal/config"
-	"github.com/fathom/fathom/internal/version"
+	"github.com/fathom/fathom/internal/telemetry"
 )
 
 type serveFlags struct {
-	roles          []string
-	listen, http   string
-	beyondLoopback bool
+	roles               []string
+	listen, http, admin string
+	beyondLoopback      bool
 }
 
 func (c *cli) serve() *cobra.Command {
@@ -44,6 +41,7 @@ func (c *cli) serve() *cobra.Command {
 	cmd.Flags().StringSliceVar(&flags.roles, "role", nil, fmt.Sprintf("run only this `role` (repeatable): one of %v", append(app.Roles(), app.Gateway)))
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "take gRPC calls on this `address` (default "+config.Default().Listen+")")
 	cmd.Flags().StringVar(&flags.http, "http", "", "take REST, MCP, webhooks and the web app on this `address`, or off (default "+config.DefaultHTTP+", but off with --listen)")
+	cmd.Flags().StringVar(&flags.admin, "admin", "", "serve probes, metrics and profiles on this `address`, without credentials, such as 127.0.0.1:7419 (default off)")
 	cmd.Flags().BoolVar(&flags.beyondLoopback, "allow-unauthenticated", false, "listen beyond loopback although callers are not authenticated")
 	return cmd
 }
@@ -63,18 +61,24 @@ func (f serveFlags) serve(ctx context.Context, cfg config.Config) error {
 	}
 	// The addresses come first: a second server started by mistake must fail before it takes up any run.
 	beyondLoopback := f.beyondLoopback || cfg.AllowUnauthenticated || cfg.VerifyCallers || cfg.Auth.On()
-	var forGRPC, forHTTP net.Listener
+	ports := app.Ports{TLS: secure}
 	if grpcAddress != "" {
-		if forGRPC, err = app.Listen(ctx, grpcAddress, beyondLoopback); err != nil {
+		if ports.GRPC, err = app.Listen(ctx, grpcAddress, beyondLoopback); err != nil {
 			return err
 		}
-		defer forGRPC.Close() //nolint:errcheck // A server that has run has closed it.
+		defer ports.GRPC.Close() //nolint:errcheck // A server that has run has closed it.
 	}
 	if httpAddress != "" {
-		if forHTTP, err = app.Listen(ctx, httpAddress, beyondLoopback); err != nil {
+		if ports.HTTP, err = app.Listen(ctx, httpAddress, beyondLoopback); err != nil {
 			return fmt.Errorf("the gateway, whose address --http sets: %w", err)
 		}
-		defer forHTTP.Close() //nolint:errcheck // A server that has run has closed it.
+		defer ports.HTTP.Close() //nolint:errcheck // A server that has run has closed it.
+	}
+	if cfg.Admin.Listen = cmp.Or(f.admin, cfg.Admin.Listen, "off"); cfg.Admin.Listen != "off" {
+		if ports.Admin, err = startAdmin(ctx, cfg.Admin.Listen); err != nil {
+			return err
+		}
+		defer ports.Admin.Close() //nolint:errcheck // The process is about to exit.
 	}
 	// The roles ask the settings whether others than this machine's users can call.
 	cfg.Listen, cfg.Gateway.Listen = cmp.Or(grpcAddress, cfg.Listen), httpAddress
@@ -83,17 +87,14 @@ func (f serveFlags) serve(ctx context.Context, cfg config.Config) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(a.Run(ctx, ports), a.Close())
+}
 
-	servers, serving := errgroup.WithContext(ctx)
-	roles, where := slices.Clone(a.Local()), []any{}
-	if forGRPC != nil {
-		where = append(where, "address", forGRPC.Addr().String())
-		servers.Go(func() error { return a.Serve(serving, forGRPC, secure) })
+// startAdmin turns the metrics on. The port may be beyond loopback, since it gives nobody a say or a secret.
+func startAdmin(ctx context.Context, address string) (*admin.Server, error) {
+	metrics, err := telemetry.Metrics(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if forHTTP != nil {
-		roles, where = append(roles, app.Gateway), append(where, "http", forHTTP.Addr().String())
-		servers.Go(func() error { return a.ServeGateway(serving, forHTTP, secure) })
-	}
-	slog.InfoContext(ctx, "serving", append(where, "roles", roles, "version", version.String())...)
-	return errors.Join(servers.Wait(), a.Close())
+	return admin.Start(ctx, address, metrics)
 }

@@ -26,6 +26,7 @@ type Config struct {
 	// LogLevel is debug, info, warn or error. Empty means info for a server and warn otherwise.
 	LogLevel string `yaml:"log_level"`
 
+	Admin   Admin    `yaml:"admin"`
 	Auth    Auth     `yaml:"auth"`
 	Quota   Quota    `yaml:"quota"`
 	Gateway Gateway  `yaml:"gateway"`
@@ -75,6 +76,7 @@ type Agent struct {
 func Default() Config {
 	return Config{
 		Listen:             "127.0.0.1:7411",
+		Admin:              defaultAdmin(),
 		Auth:               defaultAuth(),
 		Quota:              Quota{RequestsPerSecond: 100},
 		Gateway:            defaultGateway(),

@@ -66,11 +66,12 @@ func (p *postgres) call(ctx context.Context, operation string, fn func(context.C
 	defer cancel()
 	bounded, end := telemetry.Store(bounded, "postgresql", operation)
 	err := fn(bounded)
-	end(err)
 	if err != nil && bounded.Err() != nil {
 		err = bounded.Err()
 	}
-	return p.explain(ctx, err)
+	err = p.explain(ctx, err)
+	end(err)
+	return err
 }
 
 func (p *postgres) explain(ctx context.Context, err error) error {

@@ -13,6 +13,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // Registers the driver.
+
+	"github.com/fathom/fathom/internal/telemetry"
 )
 
 // sqlite is the path of the file.
@@ -37,8 +39,11 @@ func openSQLite(opts Options) (*DB, error) {
 
 func (s sqlite) String() string { return string(s) }
 
-func (sqlite) call(ctx context.Context, _ string, fn func(context.Context) error) error {
-	return fn(ctx)
+func (sqlite) call(ctx context.Context, operation string, fn func(context.Context) error) error {
+	end := telemetry.CountStore(ctx, "sqlite", operation)
+	err := fn(ctx)
+	end(err)
+	return err
 }
 
 // exclusively takes a file lock: switching a new database to WAL ignores the busy timeout, and goose takes no lock.

@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
@@ -50,6 +51,7 @@ func Dial(cfg config.Temporal) (*Client, error) {
 		return nil, err
 	}
 	opts.ConnectionOptions.Authority = cfg.TLS.ServerName
+	opts.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithChainUnaryInterceptor(measure)}
 	if cfg.APIKey != "" {
 		opts.Credentials = client.NewAPIKeyStaticCredentials(cfg.APIKey)
 	}

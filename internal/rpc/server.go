@@ -104,11 +104,13 @@ func (s *Server) stream(srv any, stream grpc.ServerStream, info *grpc.StreamServ
 // serve is the one place where a handler's errors and panics become gRPC codes.
 func (s *Server) serve(ctx context.Context, method string, handle func(context.Context, Visit) error) (err error) {
 	var visit Visit
+	measured := measure(ctx, method)
 	defer func() {
 		if p := recover(); p != nil {
 			slog.ErrorContext(ctx, "handler panicked", "method", method, "panic", p, "stack", string(debug.Stack()))
 			err = fault.New(codes.Internal, "%s failed on a fault in Fathom: %v", method, p)
 		}
+		measured(err)
 		if visit != nil {
 			visit.End(ctx, err)
 		}

@@ -1,4 +1,4 @@
-// Package telemetry sets up tracing and logging for a process.
+// Package telemetry sets up tracing, metrics and logging for a process.
 package telemetry
 
 import (
@@ -40,7 +40,7 @@ func Trace(ctx context.Context, service string) (flush func(), err error) {
 	}
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(res))
 	otel.SetTracerProvider(provider)
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("exporting traces", "error", err) }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { slog.Warn("exporting telemetry", "error", err) }))
 	return func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTime)
 		defer cancel()

@@ -16,6 +16,7 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/agent/internal/budget"
 	"github.com/fathom/fathom/services/agent/internal/driver"
 	"github.com/fathom/fathom/services/agent/internal/guard"
@@ -54,6 +55,7 @@ type Service struct {
 	// temporal has no client when runs are driven directly.
 	temporal driver.Temporal
 	driving  *background.Group
+	survey   *telemetry.Survey
 }
 
 // New opens the service. A server takes up the runs of servers that have stopped, its former self among them.
@@ -71,6 +73,7 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 		Parsers: lang.NewPool(), Budget: prompt.Budget(opts.Model.ContextTokens),
 		Models: model.NewTeam(opts.Model).Metered(meter),
 	}}
+	s.survey = j.Survey(ctx)
 	if opts.Temporal.Address != "" {
 		s.temporal.Worker = s.worker
 		if s.temporal.Client, err = durable.Dial(opts.Temporal); err != nil {
@@ -98,5 +101,5 @@ func (s *Service) Close() error {
 		s.temporal.Client.Close()
 	}
 	s.worker.Parsers.Close()
-	return s.journal.Close()
+	return errors.Join(s.survey.Close(), s.journal.Close())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fathom/fathom/internal/blob"
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/diagnosis"
+	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/catalog/internal/oidc"
 	"github.com/fathom/fathom/services/catalog/internal/pack"
 	"github.com/fathom/fathom/services/catalog/internal/rights"
@@ -42,6 +43,7 @@ type Service struct {
 	rows   *store.Store
 	packs  *pack.Packs
 	blobs  blob.Store
+	survey *telemetry.Survey
 }
 
 // New opens the service.
@@ -64,7 +66,7 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 	if err != nil {
 		return nil, errors.Join(err, rows.Close())
 	}
-	return &Service{config: opts.Config, auth: opts.Auth, tokens: tokens, rows: rows, packs: packs, blobs: blobs}, nil
+	return &Service{config: opts.Config, auth: opts.Auth, tokens: tokens, rows: rows, packs: packs, blobs: blobs, survey: rows.Survey()}, nil
 }
 
 func checkAuth(cfg config.Auth) (*oidc.Verifier, error) {
@@ -92,7 +94,7 @@ func (s *Service) Close() error {
 	if s.tokens != nil {
 		s.tokens.Close()
 	}
-	return s.rows.Close()
+	return errors.Join(s.survey.Close(), s.rows.Close())
 }
 
 // Diagnose implements CatalogService.

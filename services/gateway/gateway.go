@@ -51,6 +51,8 @@ type Options struct {
 	TLS *tls.Config
 	// DrainTime is how long requests in flight may take to end.
 	DrainTime time.Duration
+	// Leaving is closed when the gateway is soon to stop. It then answers as before, and sends its callers elsewhere.
+	Leaving <-chan struct{}
 }
 
 type gateway struct {
@@ -157,10 +159,23 @@ func newHandler(ctx context.Context, opts Options, loopback bool) (http.Handler,
 	// A probe names the machine's address as its Host, and learns nothing.
 	front := http.NewServeMux()
 	front.Handle("/healthz", only(http.MethodGet, func(w http.ResponseWriter, _ *http.Request) {
+		if g.leaving() {
+			writeJSON(w, http.StatusServiceUnavailable, map[string]string{"status": "NOT_SERVING"})
+			return
+		}
 		writeJSON(w, http.StatusOK, map[string]string{"status": "SERVING"})
 	}))
 	front.Handle("/", g.observe(sites.guard(doors)))
 	return front, nil
+}
+
+func (g *gateway) leaving() bool {
+	select {
+	case <-g.opts.Leaving:
+		return true
+	default:
+		return false
+	}
 }
 
 // only refuses every other method. GET stands for HEAD too.

@@ -23,10 +23,16 @@ func (g *gateway) observe(next http.Handler) http.Handler {
 		ctx, span := otel.Tracer("fathom/gateway").Start(ctx, spanMethod(r), trace.WithSpanKind(trace.SpanKindServer),
 			trace.WithAttributes(attribute.String("http.request.method", spanMethod(r))))
 		defer span.End()
+		ctx, measured := measure(ctx, spanMethod(r))
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if g.leaving() {
+			// The caller's next request finds another replica, and does not race with the closing of an idle connection.
+			w.Header().Set("Connection", "close")
+		}
 		reply := &response{ResponseWriter: w, status: http.StatusOK, challenge: func() string { return g.challenge(r) }}
 		next.ServeHTTP(reply, r.WithContext(ctx))
+		measured(reply.status)
 		span.SetAttributes(attribute.Int("http.response.status_code", reply.status))
 		if reply.status >= http.StatusInternalServerError {
 			span.SetStatus(otelcodes.Error, "")
@@ -45,6 +51,9 @@ func spanMethod(r *http.Request) string {
 }
 
 func nameSpan(r *http.Request, route string) {
+	if measured, ok := r.Context().Value(routeKey{}).(*string); ok {
+		*measured = route
+	}
 	span := trace.SpanFromContext(r.Context())
 	span.SetName(spanMethod(r) + " " + route)
 	span.SetAttributes(attribute.String("http.route", route))

@@ -77,7 +77,9 @@ func stages() map[flow.Stage]func(*job, context.Context) error {
 }
 
 // do is one stage. failure is why the round is being ended, for flow.Release.
-func (j *job) do(ctx context.Context, stage flow.Stage, failure error) error {
+func (j *job) do(ctx context.Context, stage flow.Stage, failure error) (err error) {
+	measured := j.measure(ctx, stage, failure)
+	defer func() { measured(err) }()
 	switch stage {
 	case flow.Acquire:
 		return j.begin(ctx)

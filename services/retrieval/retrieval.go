@@ -61,8 +61,9 @@ type Service struct {
 	index *index.Index
 	graph graphv1.GraphServiceClient
 	// s3 is nil unless it holds the index files.
-	s3     *blob.S3
-	upkeep *background.Group
+	s3        *blob.S3
+	upkeep    *background.Group
+	readiness readiness
 }
 
 // New opens the service. It reads nothing until the first request.

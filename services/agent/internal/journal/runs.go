@@ -188,7 +188,10 @@ func (j *Journal) SetActivity(ctx context.Context, id, activity string) error {
 
 // Interrupt stores why a running run cannot go on.
 func (j *Journal) Interrupt(ctx context.Context, id, cause string) error {
-	_, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, cause, running)
+	changed, err := j.exec(ctx, `UPDATE runs SET state = $2, error = $3 WHERE id = $1 AND state = $4`, id, interrupted, cause, running)
+	if changed {
+		runsInterrupted.Add(ctx, 1)
+	}
 	return err
 }
 
@@ -198,7 +201,10 @@ func (j *Journal) End(ctx context.Context, run *agentv1.Run) error {
 	if err != nil {
 		return err
 	}
-	_, err = j.exec(ctx, `UPDATE runs SET state = $2, error = '', activity = '', body = $3 WHERE id = $1 AND state IN ($4, $5)`,
+	changed, err := j.exec(ctx, `UPDATE runs SET state = $2, error = '', activity = '', body = $3 WHERE id = $1 AND state IN ($4, $5)`,
 		run.GetId(), int32(run.GetState()), body, running, interrupted)
+	if changed {
+		countEnded(ctx, 1, run)
+	}
 	return err
 }

@@ -119,7 +119,9 @@ func (c *Client) traced(ctx context.Context, req Request) (Reply, error) {
 		attribute.String("gen_ai.request.model", c.Name()),
 	))
 	defer span.End()
+	start := time.Now()
 	reply, err := c.call(ctx, req)
+	c.countCall(ctx, start, err)
 	if r := refusalIn(err); slices.ContainsFunc(req.Messages, hasImages) && r.ofImages() {
 		err = fault.Precondition("%w (%s); set FATHOM_MODEL_VISION to a model that does", ErrNoImages, r)
 	}
@@ -129,6 +131,7 @@ func (c *Client) traced(ctx context.Context, req Request) (Reply, error) {
 		return reply, retry.Foreign(fmt.Errorf("calling the model %s: %w", c.Name(), err))
 	}
 	c.account(req, reply)
+	c.countUsage(ctx, reply.Usage)
 	span.SetAttributes(
 		attribute.Int("gen_ai.usage.input_tokens", int(reply.Usage.GetInputTokens())),
 		attribute.Int("gen_ai.usage.cache_read.input_tokens", int(reply.Usage.GetCachedTokens())),

@@ -79,12 +79,13 @@ func (c *conn) String() string { return "Neo4j at " + c.where }
 func (c *conn) Close() error { return c.driver.Close(context.Background()) }
 
 // run is one statement in a transaction of its own. All go to the leader, so a replica reads what another has written.
-func (c *conn) run(ctx context.Context, operation, statement string, params parameters) (*driver.EagerResult, error) {
+func (c *conn) run(ctx context.Context, operation, statement string, params parameters) (_ *driver.EagerResult, err error) {
 	bounded, cancel := context.WithTimeout(ctx, c.cfg.Timeout)
 	defer cancel()
 	bounded, end := telemetry.Store(bounded, "neo4j", operation)
+	defer func() { end(err) }()
 	result, err := c.execute(bounded, statement, params)
-	if end(err); err == nil {
+	if err == nil {
 		return result, nil
 	}
 	if ctx.Err() != nil {

@@ -107,6 +107,27 @@ func (s *Source) Model(ctx context.Context, announce func(message string)) (Mode
 	return s.model, nil
 }
 
+// Static reports whether the model is files on this machine, and not an endpoint or none. s may be nil.
+func (s *Source) Static() bool { return s != nil && !s.off() && s.cfg.URL == "" }
+
+// Load fetches and reads a static model now, and not when it first embeds. s may be nil.
+func (s *Source) Load(ctx context.Context, announce func(message string)) error {
+	if !s.Static() {
+		return nil
+	}
+	model, err := s.Model(ctx, announce)
+	if err != nil {
+		return err
+	}
+	if _, err = model.Query(ctx, "search"); err != nil && ctx.Err() == nil {
+		// Mended files have another fingerprint.
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.model = nil
+	}
+	return err
+}
+
 // Close releases the model. Nothing may embed afterwards.
 func (s *Source) Close() {
 	s.mu.Lock()

@@ -79,7 +79,11 @@ func (c *conn) intercept(ctx context.Context, method string, req, reply any, cc 
 	if err == nil && (said.GetCode() != 0 || said.GetErrorCode() != commonpb.ErrorCode_Success) { //nolint:staticcheck // Servers still set it.
 		err = refusal{said}
 	}
-	end(err)
+	if r, ok := errors.AsType[refusal](err); ok && r.outage() {
+		end(fault.Unavailable("%v", r))
+	} else {
+		end(err)
+	}
 	// The SDK does not close the connection of a client that it fails to make.
 	if err != nil && path.Base(method) == "Connect" && status.Code(err) != codes.Unimplemented {
 		_ = cc.Close() // It is not used again.

@@ -1,0 +1,107 @@
+// Package admin serves a process's probes, metrics and profiles. It checks no credentials, so it shows no secret and
+// nothing of a repository or a user, and changes nothing.
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	readTime, idleTime = 10 * time.Second, 2 * time.Minute
+	// writeTime bounds a reply. A profile adds its own length.
+	writeTime       = 30 * time.Second
+	maxRequestBytes = 16 << 10
+)
+
+var errStarting = errors.New("the roles are starting")
+
+// Server is an admin port.
+type Server struct {
+	http    *http.Server
+	address net.Addr
+	// ready is nil until the roles have started.
+	ready atomic.Pointer[func(context.Context) error]
+
+	mu sync.Mutex
+	// said is why the process was unready when it was last asked.
+	said string
+}
+
+// Start answers on an address until Close. The process is live from now on.
+func Start(ctx context.Context, address string, metrics http.Handler) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the admin port, whose HOST:PORT --admin or FATHOM_ADMIN_LISTEN sets: %w", err)
+	}
+	s, mux := &Server{address: listener.Addr()}, http.NewServeMux()
+	mux.Handle("GET /livez", probe(func(context.Context) error { return nil }))
+	mux.Handle("GET /startupz", probe(s.started))
+	mux.Handle("GET /readyz", probe(s.readiness))
+	mux.Handle("GET /metrics", metrics)
+	mux.Handle("GET "+profilePath, profiles())
+	s.http = &http.Server{
+		Handler:     http.MaxBytesHandler(mux, maxRequestBytes),
+		ReadTimeout: readTime, WriteTimeout: writeTime, IdleTimeout: idleTime, MaxHeaderBytes: maxRequestBytes,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelInfo),
+	}
+	go func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			slog.ErrorContext(ctx, "the admin port has failed", "error", err)
+		}
+	}()
+	return s, nil
+}
+
+// Addr is where the server listens.
+func (s *Server) Addr() net.Addr { return s.address }
+
+// Started says that the roles run, and from now on the process is ready while ready returns nil.
+func (s *Server) Started(ready func(context.Context) error) { s.ready.Store(&ready) }
+
+// Close stops answering at once.
+func (s *Server) Close() error { return s.http.Close() }
+
+func (s *Server) started(context.Context) error {
+	if s.ready.Load() == nil {
+		return errStarting
+	}
+	return nil
+}
+
+// readiness logs each change, since an orchestrator shows a probe's status but not its text.
+func (s *Server) readiness(ctx context.Context) error {
+	if err := s.started(ctx); err != nil {
+		return err
+	}
+	err := (*s.ready.Load())(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err == nil && s.said != "":
+		s.said = ""
+		slog.InfoContext(ctx, "ready")
+	case err != nil && s.said != err.Error():
+		s.said = err.Error()
+		slog.WarnContext(ctx, "unready", "reason", err)
+	}
+	return err
+}
+
+func probe(check func(context.Context) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		if err := check(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+}
