@@ -70,6 +70,10 @@ type Agent struct {
 	// Cost, in US dollars, and Time are no limit when zero.
 	Cost float64       `yaml:"cost"`
 	Time time.Duration `yaml:"time"`
+	// WaitLimit is how long a run may wait to be decided on or resumed, and RunRetention how long one is kept after that
+	// or its end. Zero is for ever.
+	WaitLimit    time.Duration `yaml:"wait_limit"`
+	RunRetention time.Duration `yaml:"run_retention"`
 }
 
 // Default returns the settings that hold when nothing is set, but for Home.

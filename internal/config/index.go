@@ -7,6 +7,8 @@ type Catalog struct {
 	Peer `yaml:",inline"`
 	// Grace is how long a snapshot stays readable after its ref has moved on.
 	Grace time.Duration `yaml:"grace"`
+	// RefRetention is how long a ref beside the default stays after it was last indexed. Zero is for ever.
+	RefRetention time.Duration `yaml:"ref_retention"`
 }
 
 func defaultCatalog() Catalog { return Catalog{Grace: 15 * time.Minute} }
@@ -24,10 +26,16 @@ type Indexer struct {
 	WebRefreshInterval time.Duration `yaml:"web_refresh_interval"`
 	// Jobs is how many repositories a server with Temporal works on at once.
 	Jobs int `yaml:"jobs" min:"1"`
+	// CloneRetention is how long a server keeps a clone that it does not use, and ClonesMB bounds them all. Zero is no limit.
+	CloneRetention time.Duration `yaml:"clone_retention"`
+	ClonesMB       int           `yaml:"clones_mb"`
 }
 
 func defaultIndexer() Indexer {
-	return Indexer{MaxFileBytes: 2 << 20, FetchTimeout: time.Hour, RefreshInterval: 15 * time.Minute, WebRefreshInterval: 6 * time.Hour, Jobs: 4}
+	return Indexer{
+		MaxFileBytes: 2 << 20, FetchTimeout: time.Hour, RefreshInterval: 15 * time.Minute, WebRefreshInterval: 6 * time.Hour, Jobs: 4,
+		CloneRetention: 30 * 24 * time.Hour,
+	}
 }
 
 // Confluence holds the credentials for the spaces of one Confluence.

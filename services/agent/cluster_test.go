@@ -10,5 +10,5 @@ import (
 
 func TestIntegrationCallers(t *testing.T) {
 	stack.Again(t, TestRunsTakeARoleOnTheirRepository, TestARepeatedRequestStartsNothing, TestLosingAGrantEndsAModelCallAndAWatch,
-		TestARelationInThePackedContextCountsAsASource, TestASpentBudgetInterruptsARunAndRefusesOnlyModelCalls)
+		TestARelationInThePackedContextCountsAsASource, TestASpentBudgetInterruptsARunAndRefusesOnlyModelCalls, TestRetentionEndsWaitsAndThenDeletes)
 }

@@ -157,19 +157,17 @@ func (s *Service) readyToGoBack(ctx context.Context, run *agentv1.Run) error {
 	return s.stopVerifying(ctx, approval)
 }
 
-// dismiss ends the wait for a decision. It takes nothing back from the code host.
-func (s *Service) dismiss(ctx context.Context, id string) error {
-	return s.decide(ctx, id, func(ctx context.Context, f *journal.Finished) error {
-		approval := f.Run.GetApproval()
-		if approval.GetState() == opened || approval.GetState() == dismissed {
-			return nil
-		}
-		if err := s.stopVerifying(ctx, approval); err != nil {
-			return err
-		}
-		approval.State, approval.By, approval.Time, approval.Obstacle = dismissed, caller(ctx), timestamppb.Now(), ""
-		return errors.Join(f.Save(ctx), os.RemoveAll(s.pushFolder(id)))
-	})
+// dismiss ends the wait for a decision, under the run's claim. It takes nothing back from the code host.
+func (s *Service) dismiss(ctx context.Context, f *journal.Finished) error {
+	approval := f.Run.GetApproval()
+	if approval.GetState() == opened || approval.GetState() == dismissed {
+		return nil
+	}
+	if err := s.stopVerifying(ctx, approval); err != nil {
+		return err
+	}
+	approval.State, approval.By, approval.Time, approval.Obstacle = dismissed, caller(ctx), timestamppb.Now(), ""
+	return errors.Join(f.Save(ctx), os.RemoveAll(s.pushFolder(f.Run.GetId())))
 }
 
 func (s *Service) stopVerifying(ctx context.Context, approval *agentv1.Approval) error {

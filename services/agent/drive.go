@@ -31,6 +31,7 @@ func (s *Service) serve(ctx context.Context) {
 	if s.temporal.Client != nil {
 		s.driving.Go(ctx, func(ctx context.Context) { s.temporal.Serve(ctx, s.opts.Temporal.TaskQueue) })
 	}
+	s.keepRetention(ctx)
 	s.driving.Every(ctx, adoptInterval, func(ctx context.Context) {
 		if err := s.adopt(ctx); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "taking up abandoned runs", "error", err)

@@ -150,7 +150,7 @@ func (s *Service) ResumeRun(ctx context.Context, req *agentv1.ResumeRunRequest) 
 func (s *Service) CancelRun(ctx context.Context, req *agentv1.CancelRunRequest) (*agentv1.CancelRunResponse, error) {
 	entry, err := s.reach(ctx, req.GetId(), access.Solver)
 	if err == nil && undecided(entry.Run) {
-		err = s.dismiss(ctx, req.GetId())
+		err = s.decide(ctx, req.GetId(), s.dismiss)
 	}
 	if err == nil {
 		err = s.cancel(ctx, req.GetId())

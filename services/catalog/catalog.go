@@ -52,7 +52,7 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	var blobs blob.Store = blob.Dir(filepath.Join(opts.Dir, "packs"))
+	var blobs blob.Store = blob.Dir(filepath.Join(opts.Dir, PacksFolder))
 	if opts.S3.Bucket != "" {
 		if blobs, err = blob.NewS3(opts.S3, "catalog"); err != nil {
 			return nil, err

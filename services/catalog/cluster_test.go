@@ -14,6 +14,7 @@ func TestIntegrationPostgresAndS3(t *testing.T) {
 		TestObjectsComeInTheOrderAskedFromTheirOwnRepository, TestHistoryHoldsOnlyAncestorsNewestFirst,
 		TestOneOfManyGetsTheLease, TestALeaseThatWasTakenOverChangesNothing, TestASupersededSnapshotStaysForTheGracePeriod,
 		TestASnapshotExpiresOnceUnpinnedAndItsBytesGo, TestSmallPacksAreMergedUnderAReader, TestAManifestMustBeATree,
+		TestAHoldKeepsEveryPack, TestARefThatNobodyIndexesGoes,
 		TestAScopeReadsItsAttachedAndSharedDocumentation, TestASourceThatIsNotReadyOrStaleGivesANotice,
 		TestAttachmentsAreListedAndGoWithEitherEnd, TestOnlyTheSameSourceReplacesASourcesSettings)
 }

@@ -15,6 +15,9 @@ import (
 // Collect implements WriterService.
 func (s *Service) Collect(ctx context.Context, req *catalogv1.CollectRequest) (*catalogv1.CollectResponse, error) {
 	lease := req.GetLease()
+	if err := s.dropIdleRefs(ctx, lease); err != nil {
+		return nil, fmt.Errorf("dropping unused refs: %w", err)
+	}
 	kept, err := s.rows.Expire(ctx, lease, time.Now().Add(-s.config.Grace))
 	if err != nil {
 		return nil, fmt.Errorf("expiring snapshots: %w", err)
@@ -28,6 +31,18 @@ func (s *Service) Collect(ctx context.Context, req *catalogv1.CollectRequest) (*
 		}
 	}
 	return &catalogv1.CollectResponse{Swept: kept.Garbage, KeepSnapshotIds: kept.Snapshots}, nil
+}
+
+func (s *Service) dropIdleRefs(ctx context.Context, lease *catalogv1.Lease) error {
+	if s.config.RefRetention == 0 {
+		return nil
+	}
+	now := time.Now()
+	idle, err := s.rows.IdleRefs(ctx, lease.GetRepoId(), now.Add(-s.config.RefRetention))
+	if len(idle) == 0 {
+		return err
+	}
+	return s.rows.DropRefs(ctx, lease, idle, now)
 }
 
 func (s *Service) sweepObjects(ctx context.Context, lease *catalogv1.Lease, snapshotIDs []string) error {
@@ -61,6 +76,14 @@ func (s *Service) sweepCommits(ctx context.Context, lease *catalogv1.Lease, head
 // DeleteRepository implements WriterService. The name goes last, so that an interrupted removal can be repeated.
 func (s *Service) DeleteRepository(ctx context.Context, req *catalogv1.DeleteRepositoryRequest) (*catalogv1.DeleteRepositoryResponse, error) {
 	lease := req.GetLease()
+	// A removal that a backup would stop halfway is not begun.
+	packs, err := s.blobs.List(ctx, lease.GetRepoId())
+	if err == nil && len(packs) > 0 {
+		err = s.rows.Unheld(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if err := s.rows.Empty(ctx, lease); err != nil {
 		return nil, err
 	}

@@ -35,12 +35,15 @@ type fixture struct {
 	blobs blob.Store
 }
 
-func start(t *testing.T, grace time.Duration) fixture {
+func start(t *testing.T, grace time.Duration, edits ...func(*catalog.Options)) fixture {
 	opts := catalog.Options{Dir: t.TempDir(), Config: config.Catalog{Grace: grace}}
 	var blobs blob.Store = blob.Dir(filepath.Join(opts.Dir, "packs"))
 	if stack.Wanted(t) {
 		opts.Postgres, opts.S3 = stack.Postgres(t), stack.S3(t)
 		blobs = must(blob.NewS3(opts.S3, "catalog"))
+	}
+	for _, edit := range edits {
+		edit(&opts)
 	}
 	service := must(catalog.New(t.Context(), opts))
 	server, listener := rpc.NewServer(nil, rpc.Trusting{}), bufconn.Listen(1<<20)

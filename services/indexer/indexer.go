@@ -3,6 +3,7 @@ package indexer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -22,6 +23,7 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/services/indexer/internal/clones"
 	"github.com/fathom/fathom/services/indexer/internal/fleet"
 	"github.com/fathom/fathom/services/indexer/internal/flow"
 	"github.com/fathom/fathom/services/indexer/internal/source"
@@ -91,9 +93,10 @@ func New(ctx context.Context, opts Options) (s *Service, err error) {
 	}
 	if !opts.Personal {
 		s.working.Go(ctx, func(ctx context.Context) { s.fleets.Work(ctx, "") })
+		bounds := &clones.Bounds{Dir: opts.Dir, MaxIdle: opts.Config.CloneRetention, MaxBytes: int64(opts.Config.ClonesMB) << 20}
 		s.working.Every(ctx, sweepInterval, func(ctx context.Context) {
-			if err := s.sweepClones(ctx); err != nil && ctx.Err() == nil {
-				slog.WarnContext(ctx, "deleting the clones of removed repositories", "error", err)
+			if err := errors.Join(s.sweepClones(ctx), bounds.Enforce(ctx, time.Now())); err != nil && ctx.Err() == nil {
+				slog.WarnContext(ctx, "deleting clones", "error", err)
 			}
 		})
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/indexer/internal/chunk"
+	"github.com/fathom/fathom/services/indexer/internal/clones"
 	"github.com/fathom/fathom/services/indexer/internal/document"
 	"github.com/fathom/fathom/services/indexer/internal/policy"
 	"github.com/fathom/fathom/services/indexer/internal/source"
@@ -34,6 +35,11 @@ func (j *job) store(ctx context.Context) (stored *catalogv1.Snapshot, parsed int
 	if err != nil {
 		return nil, 0, err
 	}
+	done, err := clones.Use(ctx, opts.Dir)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer done()
 	for {
 		if j.Source.Kind == source.Remote {
 			j.report(&catalogv1.Progress{Stage: "fetching"})

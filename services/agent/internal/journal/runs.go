@@ -46,9 +46,10 @@ type Driver struct {
 }
 
 // NewID returns a run id. Ids sort by the millisecond of their making.
-func NewID() string {
-	stamp := strings.Replace(time.Now().UTC().Format("20060102-150405.000"), ".", "-", 1)
-	return stamp + strings.ToLower(rand.Text()[:7])
+func NewID() string { return stamp(time.Now()) + strings.ToLower(rand.Text()[:7]) }
+
+func stamp(t time.Time) string {
+	return strings.Replace(t.UTC().Format("20060102-150405.000"), ".", "-", 1)
 }
 
 // Create stores a new run, which nothing drives yet. It moves the data of the ticket's images out of run, to Image.

@@ -100,7 +100,14 @@ func (p *Packs) merge(ctx context.Context, lease *catalogv1.Lease, packs map[str
 	return nil
 }
 
+// delete takes packs that no row names any more. So a backup whose hold comes after this check has no use for them.
 func (p *Packs) delete(ctx context.Context, repoID string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if err := p.rows.Unheld(ctx); err != nil {
+		return err
+	}
 	for _, name := range names {
 		if err := p.blobs.Delete(ctx, repoID, name); err != nil {
 			return err

@@ -41,6 +41,19 @@ func (s *Store) Objects(ctx context.Context, repoID string) ([]Object, error) {
 	return database.Rows(ctx, s.db, scanObject, selectObjects, repoID)
 }
 
+// Packs returns the size of each pack that holds an object, by REPOSITORY/PACK.
+func (s *Store) Packs(ctx context.Context) (map[string]int64, error) {
+	found, err := database.Rows(ctx, s.db, func(row *sql.Rows) (o Object, err error) {
+		err = row.Scan(&o.Pack, &o.PackSize)
+		return o, err
+	}, `SELECT DISTINCT repo_id || '/' || pack, pack_size FROM objects`)
+	sizes := make(map[string]int64, len(found))
+	for _, o := range found {
+		sizes[o.Pack] = o.PackSize
+	}
+	return sizes, err
+}
+
 // PutObjects records where objects are, in place of where they were.
 func (s *Store) PutObjects(ctx context.Context, lease *catalogv1.Lease, objects []Object) error {
 	return s.write(ctx, lease, func(tx *database.Tx) error {

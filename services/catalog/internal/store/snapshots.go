@@ -55,7 +55,7 @@ func (s *Store) AddSnapshot(ctx context.Context, lease *catalogv1.Lease, id stri
 		ON CONFLICT (repo_id, id) DO NOTHING`, id, files, skipped)
 }
 
-// Publish moves a ref and, unless asked not to, makes it the default. Publishing what already stands writes nothing.
+// Publish moves a ref and, unless asked not to, makes it the default. Publishing what already stands changes no label.
 func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now time.Time) (published *catalogv1.Snapshot, err error) {
 	repoID, next := req.GetLease().GetRepoId(), req.GetSnapshot()
 	err = s.write(ctx, req.GetLease(), func(tx *database.Tx) error {
@@ -67,8 +67,10 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 			return err
 		}
 		if len(same) > 0 {
-			published = same[0]
-			return nil
+			if published = same[0]; req.GetKeepDefault() {
+				_, err = database.Exec(ctx, tx, `UPDATE refs SET wanted = $3 WHERE repo_id = $1 AND ref = $2`, repoID, next.GetRef(), now.UnixMilli())
+			}
+			return err
 		}
 		if _, err := snapshot(ctx, tx, repoID, next.GetId()); err != nil {
 			return err
@@ -80,6 +82,7 @@ func (s *Store) Publish(ctx context.Context, req *catalogv1.PublishRequest, now 
 		}{
 			{`UPDATE snapshots SET released = $2 WHERE repo_id = $1 AND id IN (SELECT snapshot_id FROM refs WHERE repo_id = $1)`,
 				[]any{repoID, now.UnixMilli()}},
+			{`UPDATE refs SET wanted = $2 WHERE repo_id = $1 AND ref = ` + defaultRef, []any{repoID, now.UnixMilli()}},
 			{`DELETE FROM refs WHERE repo_id = $1 AND ref NOT IN
 				(SELECT ref FROM refs WHERE repo_id = $1 AND ref <> $2 ORDER BY ref = ` + defaultRef + ` DESC, index_time DESC, ref LIMIT $3)`,
 				[]any{repoID, next.GetRef(), MaxRefs - 1}},
@@ -113,6 +116,14 @@ func (s *Store) DropRefs(ctx context.Context, lease *catalogv1.Lease, refs []str
 			do(`DELETE FROM refs WHERE repo_id = $1 AND ref = $2 AND ref <> `+defaultRef, lease.GetRepoId(), ref))
 	}
 	return s.write(ctx, lease, func(tx *database.Tx) error { return run(ctx, tx, list...) })
+}
+
+// IdleRefs returns the refs beside the default that nobody has indexed since a time. A fleet indexes the branches that it
+// follows only when they move, so of a member's refs only those of the form origin:BRANCH count.
+func (s *Store) IdleRefs(ctx context.Context, repoID string, since time.Time) ([]string, error) {
+	return database.Rows(ctx, s.db, database.Column[string], `SELECT r.ref FROM refs r JOIN repositories p ON p.id = r.repo_id
+		WHERE p.id = $1 AND r.ref <> p.default_ref AND r.index_time < $2 AND r.wanted < $2
+		AND (p.fleet = '' OR r.ref LIKE 'origin:%')`, repoID, since.UnixMilli())
 }
 
 // beside runs fn in a transaction that needs no lease, and that none of the lease holder's overlaps.

@@ -12,6 +12,7 @@ import (
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/git"
 	"github.com/fathom/fathom/internal/retry"
+	"github.com/fathom/fathom/services/indexer/internal/clones"
 )
 
 // askedRef holds a commit that was asked for and is on no branch or tag.
@@ -85,7 +86,7 @@ func (s Source) openHosted(ctx context.Context, branch string, opts Options) (*T
 	if err != nil {
 		return nil, retry.Foreign(err)
 	}
-	opts.Dir = filepath.Join(opts.Dir, "hosted")
+	opts.Dir = filepath.Join(opts.Dir, clones.Hosted)
 	return (&remote{Source: Source{Location: project.GitURL()}, open: project.Git}).branch(ctx, branch, opts.Ref, opts)
 }
 
@@ -99,7 +100,7 @@ func (r *remote) tree(ctx context.Context, opts Options) (_ *Tree, err error) {
 			return nil, err
 		}
 	}
-	clone := filepath.Join(opts.Dir, "clone.git")
+	clone := filepath.Join(opts.Dir, clones.Own)
 	if !opts.Fresh && isGitDir(clone) {
 		if t, err := r.update(ctx, clone); !git.Failed(err) {
 			return t, err

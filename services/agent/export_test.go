@@ -1,0 +1,11 @@
+package agent
+
+import (
+	"context"
+	"time"
+)
+
+// Retain makes one pass of retention, as if it were now.
+func (s *Service) Retain(ctx context.Context, now time.Time) error {
+	return (&retention{Service: s}).apply(ctx, now)
+}
