@@ -120,7 +120,7 @@ func (c *cli) root() *cobra.Command {
 		c.ask(), c.chat(), c.explain(), c.review(), c.runs(),
 		c.keys(), c.grants(), c.audit(), c.whoami(),
 		c.serve(), c.mcp(), c.doctor(), c.version(),
-		c.migrate(),
+		c.migrate(), c.backup(), c.restore(),
 	)
 	root.AddCommand(c.patchCommands()...)
 	return root

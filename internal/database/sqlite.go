@@ -12,7 +12,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // Registers the driver.
 
 	"github.com/fathom/fathom/internal/telemetry"
 )
@@ -20,12 +19,15 @@ import (
 // sqlite is the path of the file.
 type sqlite string
 
+// File is the path of the SQLite file.
+func (o Options) File() string { return filepath.Join(o.Dir, o.Name+".db") }
+
 // openSQLite has every writing transaction take the write lock at its start, so that no row needs a lock of its own.
 func openSQLite(opts Options) (*DB, error) {
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
-	path := filepath.Join(opts.Dir, opts.Name+".db")
+	path := opts.File()
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
 		"_txlock": {"immediate"},
 		"_pragma": {"busy_timeout(60000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},

@@ -1,0 +1,81 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	modernc "modernc.org/sqlite"
+)
+
+const pagesPerStep = 4096
+
+// Copy writes each SQLite database of from to the new file that to has in its place. The copies are of one instant, as
+// a power cut would leave them. Writers wait only while that instant is fixed.
+func Copy(ctx context.Context, from, to []Options) (err error) {
+	var dbs []*DB
+	var readers []*sql.Conn
+	defer func() {
+		for _, reader := range readers {
+			err = errors.Join(err, reader.Close())
+		}
+		for _, db := range dbs {
+			err = errors.Join(err, db.Close())
+		}
+	}()
+	for _, opts := range from {
+		db, err := Open(ctx, opts)
+		if err != nil {
+			return err
+		}
+		dbs = append(dbs, db)
+		reader, err := db.pool.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		readers = append(readers, reader)
+	}
+	err = withoutWriters(ctx, dbs[1:], func() (err error) {
+		for i := 0; i < len(readers) && err == nil; i++ {
+			// A transaction sees the state at its first read. It ends with its connection.
+			_, err = readers[i].ExecContext(ctx, "BEGIN DEFERRED; SELECT COUNT(*) FROM sqlite_schema")
+		}
+		return err
+	})
+	for i := 0; i < len(readers) && err == nil; i++ {
+		if err = copyPages(ctx, readers[i], to[i]); err != nil {
+			err = fmt.Errorf("copying %s: %w", from[i].File(), err)
+		}
+	}
+	return err
+}
+
+func withoutWriters(ctx context.Context, dbs []*DB, fn func() error) error {
+	if len(dbs) == 0 {
+		return fn()
+	}
+	return dbs[0].Write(ctx, func(*Tx) error { return withoutWriters(ctx, dbs[1:], fn) })
+}
+
+func copyPages(ctx context.Context, reader *sql.Conn, to Options) error {
+	if err := os.MkdirAll(to.Dir, 0o700); err != nil {
+		return err
+	}
+	return reader.Raw(func(conn any) error {
+		copying, err := conn.(interface {
+			NewBackup(uri string) (*modernc.Backup, error)
+		}).NewBackup((&url.URL{Scheme: "file", Path: to.File()}).String())
+		if err != nil {
+			return err
+		}
+		for more := true; more && err == nil; {
+			if err = ctx.Err(); err == nil {
+				more, err = copying.Step(pagesPerStep)
+			}
+		}
+		return errors.Join(err, copying.Finish())
+	})
+}
