@@ -11,7 +11,7 @@ PAGES := services/gateway/internal/pages/gen
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts lint-web generate web api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps bench-web check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts lint-web generate web api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps bench-load bench-web check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -150,6 +150,11 @@ bench-graph: ## Time linking and graph queries on the checkout at REPO, on one m
 
 bench-steps: ## Time what Fathom itself takes for each step of a solve, on the checkout of Django at REPO
 	REPO="$(abspath $(REPO))" go test -run '^$$' -bench StepOverhead -benchtime 3x -timeout 1h ./cmd/fathom
+
+bench-load: ## Search REPO at RATE while it is indexed, overload it and soak it; then CLUSTER_REPO on the real servers. SOAK_MINUTES is optional
+	REPO="$(abspath $(REPO))" go test -tags integration -run '^$$' -bench LoadOnOneMachine -benchtime 1x -timeout 2h ./cmd/fathom
+	REPO="$(abspath $(or $(CLUSTER_REPO),$(REPO)))" deploy/stack/with-backends \
+		go test -tags integration -run '^$$' -bench LoadInACluster -benchtime 1x -timeout 2h ./cmd/fathom
 
 bench-web: $(WEB)/node_modules ## Time a search and a long file in Chromium, on the checkout of Django at REPO
 	REPO="$(abspath $(REPO))" FILE="$(or $(FILE),tests/forms_tests/tests/test_forms.py)" go test -run '^$$' -bench WebApp -benchtime 1x ./cmd/fathom

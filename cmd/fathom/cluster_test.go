@@ -56,21 +56,26 @@ func freeAddress(t testing.TB, taken map[string]bool) string {
 	}
 }
 
-// startCluster gives each role the settings of its own backends, and those of own for it.
-func startCluster(u *user, own map[app.Role][]string) *cluster {
+// backendSettings are those of each role's own backends, for an installation that is new.
+func backendSettings(t testing.TB) map[app.Role][]string {
 	var cfg config.Config
-	stack.Backends(u.t, &cfg)
+	stack.Backends(t, &cfg)
 	postgres := []string{"FATHOM_POSTGRES_URL=" + cfg.Postgres.URL, "FATHOM_POSTGRES_PASSWORD=" + cfg.Postgres.Password}
 	s3 := []string{
 		"FATHOM_S3_URL=" + cfg.S3.URL, "FATHOM_S3_BUCKET=" + cfg.S3.Bucket, "FATHOM_S3_PREFIX=" + cfg.S3.Prefix, "FATHOM_S3_REGION=" + cfg.S3.Region,
 		"FATHOM_S3_ACCESS_KEY=" + cfg.S3.AccessKey, "FATHOM_S3_SECRET_KEY=" + cfg.S3.SecretKey,
 	}
 	temporal := []string{"FATHOM_TEMPORAL_ADDRESS=" + cfg.Temporal.Address, "FATHOM_TEMPORAL_TASK_QUEUE=" + cfg.Temporal.TaskQueue, "FATHOM_INDEXER_REFRESH_INTERVAL=0s"}
-	backends := map[app.Role][]string{
+	return map[app.Role][]string{
 		app.Catalog: slices.Concat(postgres, s3), app.Indexer: temporal, app.Agent: slices.Concat(postgres, temporal),
 		app.Graph:     {"FATHOM_NEO4J_URL=" + cfg.Neo4j.URL, "FATHOM_NEO4J_PASSWORD=" + cfg.Neo4j.Password},
 		app.Retrieval: slices.Concat(s3, []string{"FATHOM_MILVUS_ADDRESS=" + cfg.Milvus.Address, "FATHOM_MILVUS_PREFIX=" + cfg.Milvus.Prefix}),
 	}
+}
+
+// startCluster gives each role the settings of its own backends, and those of own for it.
+func startCluster(u *user, own map[app.Role][]string) *cluster {
+	backends := backendSettings(u.t)
 	c, taken := &cluster{tls: gate.NewAuthority(u.t).Issue(u.t), replicas: map[app.Role][]*replica{}}, map[string]bool{}
 	c.user = u.with("FATHOM_TLS_CA="+c.tls.CA, "FATHOM_TLS_CERT="+c.tls.Cert, "FATHOM_TLS_KEY="+c.tls.Key, "FATHOM_VERIFY_CALLERS=true")
 	for _, role := range app.Roles() {

@@ -47,8 +47,10 @@ type benchFleet struct {
 
 // setting is the number in a variable, or else the usual one.
 func setting(variable string, usual int) int {
-	n, _ := strconv.Atoi(os.Getenv(variable))
-	return cmp.Or(n, usual)
+	if n, err := strconv.Atoi(os.Getenv(variable)); err == nil {
+		return n
+	}
+	return usual
 }
 
 func newBenchFleet(b *testing.B, size, rounds int) *benchFleet {
