@@ -26,17 +26,17 @@ test: $(GOTESTSUM) ## Run the tests that need no server and no key, and name tho
 	$(TEST) ./...
 
 RUNNERS := services/agent/internal/suite/testdata
-SEED := $(FATHOM_TEST_DEPS)/seed
+SEED_PROJECT := $(FATHOM_TEST_DEPS)/seed
 test-deps: $(WEB)/node_modules ## Install the test runners, browser driver and API clients that some tests run, and fill the caches of Maven, Gradle and Cargo
 	python3 -m venv $(FATHOM_TEST_DEPS)/venv
 	$(FATHOM_TEST_DEPS)/venv/bin/pip install --quiet --disable-pip-version-check --requirement $(RUNNERS)/requirements.txt \
 		--requirement cmd/fathom/testdata/clients/requirements.txt
 	cp $(RUNNERS)/package.json $(RUNNERS)/package-lock.json $(FATHOM_TEST_DEPS)
 	npm ci --prefix $(FATHOM_TEST_DEPS) --silent --no-audit --no-fund
-	rm -rf $(SEED) && cp -R $(RUNNERS)/seed $(SEED)
-	! command -v mvn >/dev/null || mvn --quiet --batch-mode --file $(SEED) test
-	! command -v gradle >/dev/null || gradle --quiet --no-daemon --project-dir $(SEED) test
-	! command -v cargo >/dev/null || cargo fetch --quiet --manifest-path $(SEED)/Cargo.toml
+	rm -rf $(SEED_PROJECT) && cp -R $(RUNNERS)/seed $(SEED_PROJECT)
+	! command -v mvn >/dev/null || mvn --quiet --batch-mode --file $(SEED_PROJECT) test
+	! command -v gradle >/dev/null || gradle --quiet --no-daemon --project-dir $(SEED_PROJECT) test
+	! command -v cargo >/dev/null || cargo fetch --quiet --manifest-path $(SEED_PROJECT)/Cargo.toml
 
 stack: build ## Start the real servers and every role on loopback, without Docker
 	deploy/stack/backends start
@@ -55,6 +55,12 @@ test-on-backends:
 	$(INTEGRATION) -p 3 -run '^TestIntegration' -skip '^TestIntegrationKilling' \
 		$$(git grep -l '^//go:build integration' -- '*.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 	$(INTEGRATION) -run '^TestIntegrationKilling' ./cmd/fathom
+
+.PHONY: test-faults
+KILLS ?= 30
+SEED ?= 1
+test-faults: ## Kill roles and real servers KILLS times, as SEED picks them, during indexing and solving
+	KILLS=$(KILLS) SEED=$(SEED) deploy/stack/with-backends go test -tags integration -count=1 -v -timeout 3h -run '^TestSeededKills' ./cmd/fathom
 
 $(GOTESTSUM): tools/go.mod
 	GOWORK=off go -C tools build -o $@ gotest.tools/gotestsum
