@@ -150,7 +150,7 @@ func TestAnOutageLeavesAServerReadyAndShowsInItsMetrics(t *testing.T) {
 	u := &user{t, t.TempDir(), cleanEnv(t.TempDir())}
 	w := u.with("FATHOM_POSTGRES_URL=postgres://fathom:hunter2@"+at+"/fathom", "FATHOM_TEMPORAL_ADDRESS="+at,
 		"FATHOM_NEO4J_URL=bolt://"+at, "FATHOM_MILVUS_ADDRESS="+at).serveWatched()
-	u.with("FATHOM_SERVER="+w.grpc).run("doctor")
+	u.with("FATHOM_SERVER=" + w.grpc).run("doctor")
 	for _, store := range []string{"postgresql", "temporal", "neo4j", "milvus"} {
 		w.await("/metrics", 200, `outcome="unavailable",store="`+store+`"`)
 	}

@@ -24,7 +24,7 @@ func TestTheIndexsAgeAndBacklog(t *testing.T) {
 	ago := func(minutes int) int64 { return now.Add(-time.Duration(minutes) * time.Minute).UnixMilli() }
 	exec(`INSERT INTO repositories (id, name, source, checkout, refresh_time) VALUES ('r', 'r', '', '', $1)`, ago(3))
 	exec(`INSERT INTO snapshots (repo_id, id, file_count, skipped_count) VALUES ('r', 's', 0, 0)`)
-	exec(`INSERT INTO refs VALUES ('r', 'main', 's', '', FALSE, '', $1)`, ago(2000))
+	exec(`INSERT INTO refs (repo_id, ref, snapshot_id, commit_id, dirty, subdir, index_time) VALUES ('r', 'main', 's', '', FALSE, '', $1)`, ago(2000))
 	expect := func(what, kind string, want age) {
 		t.Helper()
 		if got, err := s.ages(t.Context(), now); err != nil || len(got) != 1 || got[kind] != want {
