@@ -3,8 +3,14 @@ package version
 
 import "runtime/debug"
 
-// String is the module's version as the Go toolchain stamped it, or "devel" for a build that has none.
+// release is set by the linker, for an archive or an image.
+var release string
+
+// String is the release's version, else the module's as the Go toolchain stamped it, or "devel" for a build that has none.
 func String() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
