@@ -1,6 +1,7 @@
 # Tools that `.ci/install` fetched come first. Nothing here needs them but lint, generate and the real servers.
 CACHE := $(CURDIR)/.cache
 export PATH := $(CACHE)/bin:$(CACHE)/conda/bin:$(CACHE)/gradle/bin:$(PATH)
+export PATH := $(CACHE)/kubernetes/bin:$(PATH)
 export FATHOM_TEST_DEPS ?= $(CACHE)/test-deps
 
 GOTESTSUM := $(CACHE)/bin/gotestsum
@@ -18,6 +19,13 @@ help: ## List the targets
 
 build: ## Build bin/fathom
 	go build -o bin/fathom ./cmd/fathom
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+DIST ?= dist
+DIST_FLAGS ?= -trimpath
+.PHONY: dist
+dist: ## Build this platform's release archive and its checksum into DIST; VERSION and DIST_FLAGS are optional
+	deploy/dist "$(VERSION)" "$(DIST)" $(DIST_FLAGS)
 
 demo: build ## Take a ticket through the example project
 	@examples/demo/run bin/fathom
@@ -84,6 +92,7 @@ lint-proto:
 lint-scripts lint-web: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
 lint-scripts:
 	shellcheck --external-sources .ci/run .ci/install examples/demo/run tools/eval-fix deploy/stack/[!n]*
+	shellcheck deploy/dist deploy/image/fetch-model examples/ci/check k8s/apply k8s/new-secrets
 	shellcheck --shell sh $(call sources,'*.sh' ':!deploy')
 	ruff check --no-cache --select E,F,W,I,B,UP --line-length 120 $(call sources,'*.py')
 	mypy --strict --cache-dir $(CACHE)/mypy --python-executable $(FATHOM_TEST_DEPS)/venv/bin/python $(call sources,'*.py')

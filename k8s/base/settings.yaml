@@ -1,0 +1,2 @@
+embeddings:
+  model: /usr/share/fathom/model

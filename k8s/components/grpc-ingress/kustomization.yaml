@@ -1,0 +1,4 @@
+# One address for the command line and gRPC clients. Tell your controller that these backends speak gRPC.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [ingress.yaml]
