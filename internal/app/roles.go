@@ -65,13 +65,11 @@ func table(cfg config.Config) []role {
 				Catalog: a.Conn(Catalog), Retrieval: a.Retrieval, Graph: a.Graph,
 			})
 		}},
-		{Runner, nil, cfg.Runner.Address, func(ctx context.Context, a *App, dir string) (service, error) {
-			return runner.New(ctx, runner.Options{Dir: dir, Config: cfg.Runner, Personal: a.personal, Hidden: []string{cfg.Home}})
-		}},
+		{Runner, nil, cfg.Runner.Address, openRunner},
 		{Agent, []Role{Catalog, Graph, Retrieval, Runner}, cfg.Agent.Address, func(ctx context.Context, a *App, dir string) (service, error) {
 			s, err := agent.New(ctx, agent.Options{
 				Dir: dir, Config: cfg.Agent, Quota: cfg.Quota, Model: cfg.Model, Hosts: cfg.Hosts, Postgres: cfg.Postgres, Temporal: cfg.Temporal, Personal: a.personal,
-				Catalog: a.Catalog, Access: a.Access, Retrieval: a.Retrieval, Graph: a.Graph, Runner: a.Runner,
+				Catalog: a.Catalog, Access: a.Access, Retrieval: a.Retrieval, Graph: a.Graph, Runner: a.Runner, Pools: cfg.Runner, DialPool: a.dialPool,
 			})
 			return &agent.Assistant{Service: s}, err
 		}},

@@ -137,6 +137,9 @@ func parse(like any, raw string) (value any, want string, err error) {
 	case *float64:
 		number, err := strconv.ParseFloat(raw, 64)
 		return &number, "a number such as 2.5", err
+	case []Pool:
+		value, err = ParsePools(raw)
+		return value, "a YAML list of {name, address, repos}", err
 	case []string:
 		var items []string
 		for item := range strings.SplitSeq(raw, ",") {

@@ -29,12 +29,12 @@ func load(t *testing.T, yaml string, env map[string]string) (config.Config, erro
 
 func TestVariablesOverrideTheFile(t *testing.T) {
 	cfg, err := load(t, text.BOM+"model:\r\n  name: file\r\n  url: http://file\r\nagent:\r\n  analyzer_time: 1m\r\n",
-		map[string]string{"FATHOM_MODEL": "variable", "FATHOM_GRAPH_ADDRESS": "there", "FATHOM_RUNNER_PASS_ENV": "A, B"})
+		map[string]string{"FATHOM_MODEL": "variable", "FATHOM_GRAPH_ADDRESS": "there", "FATHOM_RUNNER_PASS_ENV": "A, B", "FATHOM_RUNNER_POOLS": "[{name: jvm}]"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	if cfg.Model.Name != "variable" || cfg.Model.URL != "http://file" || cfg.Graph.Address != "there" || cfg.Agent.AnalyzerTime != time.Minute ||
-		cfg.Agent.Attempts != 3 || !slices.Equal(cfg.Runner.PassEnv, []string{"A", "B"}) || !strings.HasSuffix(cfg.Home, ".local/share/fathom") {
+		cfg.Agent.Attempts != 3 || cfg.Runner.Pools[0].Name != "jvm" || !slices.Equal(cfg.Runner.PassEnv, []string{"A", "B"}) || !strings.HasSuffix(cfg.Home, ".local/share/fathom") {
 		t.Errorf("got %+v", cfg)
 	}
 }
@@ -58,6 +58,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"not a duration":      {variable: "FATHOM_MODEL_TIMEOUT", value: "60"},
 		"must be at least 0s": {variable: "FATHOM_MODEL_TIMEOUT", value: "-1s"},
 		"not true or false":   {variable: "FATHOM_RUNNER_NETWORK", value: "perhaps"},
+		"not a YAML list":     {variable: "FATHOM_RUNNER_POOLS", value: "[{name: jvm, repo: [x]}]"},
 		"not a number":        {variable: "FATHOM_MODEL_PRICE_INPUT", value: "$3"},
 		"(FATHOM_MODEL_PRICE_OUTPUT) must be a number":        {variable: "FATHOM_MODEL_PRICE_OUTPUT", value: "NaN"},
 		"(FATHOM_MODEL_SOLVER_PRICE_CACHED) must be a number": {yaml: "model: {solver: {price: {cached: -1}}}"},

@@ -1,4 +1,4 @@
-// Package runjob is the caller's side of the runner's Run stream.
+// Package runjob is the caller's side of the runner's Run stream: which pool takes a job, and the wait for a free replica.
 package runjob
 
 import (
@@ -8,8 +8,11 @@ import (
 	"io"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/fault"
 )
 
 const (
@@ -33,30 +36,63 @@ type Tree struct {
 
 // Run runs job on a fresh copy of tree. A command that fails or times out is a result, not an error.
 func Run(ctx context.Context, client runnerv1.RunnerServiceClient, tree Tree, job *runnerv1.Job) (*runnerv1.Result, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := client.Run(ctx)
+	taken, err := offer(ctx, client, tree, job)
 	if err != nil {
 		return nil, err
 	}
-	if err := sendJob(stream, tree.Entries, job); !sent(err) {
+	return taken.finish(ctx, tree.Source)
+}
+
+// call is a job that a runner has taken.
+type call struct {
+	stream runnerv1.RunnerService_RunClient
+	cancel context.CancelFunc
+	reply  *runnerv1.RunResponse
+	// lost says that the runner went away, or gave the job up for a fault of its own.
+	lost bool
+}
+
+// offer sends a job and waits for the first answer. The call that it returns must be finished.
+func offer(ctx context.Context, client runnerv1.RunnerServiceClient, tree Tree, job *runnerv1.Job) (_ *call, err error) {
+	c := &call{}
+	ctx, c.cancel = context.WithCancel(ctx)
+	defer func() {
+		if err != nil {
+			c.cancel()
+		}
+	}()
+	if c.stream, err = client.Run(ctx); err != nil {
+		return nil, err
+	}
+	if err := sendJob(c.stream, tree.Entries, job); !sent(err) {
 		return nil, fmt.Errorf("sending the job to the runner: %w", err)
 	}
-	for {
-		reply, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil, errors.New("the runner ended without a result")
-		}
-		if err != nil {
-			return nil, err
-		}
-		if result := reply.GetResult(); result != nil {
-			return result, nil
-		}
-		if err := sendObjects(ctx, stream, tree.Source, reply.GetMissing().GetKeys()); !sent(err) {
+	if err := c.receive(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *call) receive() (err error) {
+	if c.reply, err = c.stream.Recv(); errors.Is(err, io.EOF) {
+		return errors.New("the runner ended without a result")
+	}
+	c.lost = fault.Code(err) == codes.Unavailable
+	return err
+}
+
+// finish sends what the runner lacks, and waits for the result.
+func (c *call) finish(ctx context.Context, source Source) (*runnerv1.Result, error) {
+	defer c.cancel()
+	for c.reply.GetResult() == nil {
+		if err := sendObjects(ctx, c.stream, source, c.reply.GetMissing().GetKeys()); !sent(err) {
 			return nil, fmt.Errorf("sending files to the runner: %w", err)
 		}
+		if err := c.receive(); err != nil {
+			return nil, err
+		}
 	}
+	return c.reply.GetResult(), nil
 }
 
 // sent reports whether to read on after sending. io.EOF means that the runner has ended the call, and Recv says why.

@@ -16,6 +16,7 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/durable"
 	"github.com/fathom/fathom/internal/lang"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/agent/internal/budget"
 	"github.com/fathom/fathom/services/agent/internal/driver"
@@ -42,7 +43,10 @@ type Options struct {
 	Access    catalogv1.AccessServiceClient
 	Retrieval retrievalv1.RetrievalServiceClient
 	Graph     graphv1.GraphServiceClient
-	Runner    runnerv1.RunnerServiceClient
+	// Runner is the default pool, and DialPool reaches those that Pools lists.
+	Runner   runnerv1.RunnerServiceClient
+	Pools    config.Runner
+	DialPool runjob.Dialer
 }
 
 // Service implements AgentService.
@@ -64,12 +68,16 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	pools, err := runjob.NewPools(opts.Pools, opts.Runner, opts.DialPool)
+	if err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
 	opts.Catalog = guard.Catalog{CatalogServiceClient: opts.Catalog}
 	opts.Retrieval = guard.Retrieval{RetrievalServiceClient: opts.Retrieval}
 	opts.Graph = guard.Graph{GraphServiceClient: opts.Graph}
 	meter := budget.Meter{Journal: j, Quota: opts.Quota}
 	s := &Service{opts: opts, journal: j, meter: meter, driving: background.New(), worker: &steps.Worker{
-		Journal: j, Catalog: opts.Catalog, Access: opts.Access, Retrieval: opts.Retrieval, Graph: opts.Graph, Runner: opts.Runner,
+		Journal: j, Catalog: opts.Catalog, Access: opts.Access, Retrieval: opts.Retrieval, Graph: opts.Graph, Runner: pools,
 		Parsers: lang.NewPool(), Budget: prompt.Budget(opts.Model.ContextTokens),
 		Models: model.NewTeam(opts.Model).Metered(meter),
 	}}
@@ -101,5 +109,5 @@ func (s *Service) Close() error {
 		s.temporal.Client.Close()
 	}
 	s.worker.Parsers.Close()
-	return errors.Join(s.survey.Close(), s.journal.Close())
+	return errors.Join(s.survey.Close(), s.worker.Runner.Close(), s.journal.Close())
 }

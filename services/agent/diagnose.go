@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
@@ -44,9 +45,25 @@ func (s *Service) checkCatalog(ctx context.Context) *rpcv1.Check {
 	return diagnosis.Check("catalog", "It answers.", err)
 }
 
+// checkSandbox asks a replica of each pool.
 func (s *Service) checkSandbox(ctx context.Context) *rpcv1.Check {
-	box, err := s.opts.Runner.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{})
-	return diagnosis.Check("sandbox", strings.Join(append([]string{box.GetSandbox().GetName() + "."}, box.GetSandbox().GetGaps()...), " "), err)
+	pools := s.worker.Runner.All()
+	found, errs := make([]string, len(pools)), make([]error, len(pools))
+	var asking sync.WaitGroup
+	for i, pool := range pools {
+		asking.Go(func() {
+			box, err := pool.Client.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{})
+			found[i], errs[i] = strings.Join(append([]string{box.GetSandbox().GetName() + "."}, box.GetSandbox().GetGaps()...), " "), err
+			if len(pools) == 1 {
+				return
+			}
+			if found[i] = "pool " + pool.Name + ": " + found[i]; err != nil {
+				errs[i] = fmt.Errorf("pool %s: %w", pool.Name, err)
+			}
+		})
+	}
+	asking.Wait()
+	return diagnosis.Check("sandbox", strings.Join(found, "; "), errors.Join(errs...))
 }
 
 // checkModels gives one check for each distinct model, or for each reason why roles have none.

@@ -194,7 +194,8 @@ func (s *Service) start(ctx context.Context, scope *catalogv1.Scope, run *agentv
 	if _, _, err := s.open(ctx, run.GetSnapshot()); err != nil {
 		return nil, err
 	}
-	if _, err := s.opts.Runner.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{Grants: run.GetTests().GetGrants()}); err != nil {
+	pool := s.worker.Runner.For(run.GetSnapshot().GetRepo())
+	if _, err := pool.Client.DescribeSandbox(ctx, &runnerv1.DescribeSandboxRequest{Grants: run.GetTests().GetGrants()}); err != nil {
 		return nil, err
 	}
 	if s.temporal.Client != nil {

@@ -25,8 +25,8 @@ func checkVariable(name, value string) error {
 // downloads reports whether the job may fetch packages. It then needs caches of its own that it can write.
 func (j *job) downloads() bool { return j.access.Network || j.GetSetup() != "" && j.setupNetwork }
 
-// environment returns all the variables of a command, and links the user's package caches into its home.
-func (w *workspace) environment(command string, source deps.Source, network bool) ([]string, error) {
+// environment returns all the variables of a command, with more granted to it alone, and links the user's package caches into its home.
+func (w *workspace) environment(command string, source deps.Source, network bool, more map[string]string) ([]string, error) {
 	env := maps.Clone(w.tools.Env)
 	maps.Copy(env, map[string]string{
 		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "GOCACHE": w.seen(goCacheDir), "USER": "fathom",
@@ -36,6 +36,7 @@ func (w *workspace) environment(command string, source deps.Source, network bool
 	w.setPath(env, source)
 	w.setGo(env, network)
 	maps.Copy(env, w.env)
+	maps.Copy(env, more)
 	own := map[string]string{"FATHOM_REPORTS": w.seen(reportsDir), "FATHOM_SUPPORT": w.seen(supportDir), "PWD": w.tree.Seen}
 	maps.Copy(env, own)
 	maps.Copy(env, expand(w.GetEnv(), env))

@@ -22,6 +22,7 @@ type grants struct {
 	setupNetwork bool
 	// env holds the named variables that are set.
 	env       map[string]string
+	setupEnv  *setupEnv
 	files     []string
 	readPaths []string
 }
@@ -45,6 +46,7 @@ func (s *Service) grant(ctx context.Context, asked *runnerv1.Grants) (*grants, e
 	g := &grants{
 		access:    sandbox.Access{Network: c.Network || asked.GetNetwork(), SharedMemory: c.SharedMemory},
 		env:       map[string]string{},
+		setupEnv:  s.setupEnv,
 		readPaths: c.ReadPaths,
 	}
 	g.setupNetwork = g.access.Network || c.SetupNetwork || asked.GetSetupNetwork()
@@ -107,6 +109,12 @@ func (s *Service) findSandbox(ctx context.Context, asked string) (sandbox.Sandbo
 	if err != nil {
 		return nil, err
 	}
+	if s.isolation != nil {
+		if kind != sandbox.Auto && kind != sandbox.Landlock {
+			return nil, fault.Denied("an isolated runner has only the sandbox %q", sandbox.Landlock)
+		}
+		return s.isolation.box, nil
+	}
 	box, err := sandbox.Find(ctx, kind)
 	if err != nil || s.opts.Personal || kind == usual {
 		return box, err
@@ -135,6 +143,9 @@ func (g *grants) describe() *runnerv1.Sandbox {
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.env)) {
 		d.Granted = append(d.Granted, "variable "+name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.setupEnv.values)) {
+		d.Granted = append(d.Granted, "variable "+name+" during setup")
 	}
 	for _, path := range g.readPaths {
 		d.Granted = append(d.Granted, "path "+path)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -31,6 +32,10 @@ import (
 
 func TestMain(m *testing.M) {
 	runner.RunChild()
+	if opts := os.Getenv(optionsVariable); opts != "" {
+		fmt.Println(serveAlone(opts))
+		os.Exit(1)
+	}
 	os.Exit(m.Run())
 }
 

@@ -34,9 +34,11 @@ type job struct {
 	manifest *layout.Manifest
 	repo     *cache.Repo
 	spares   *spares
-	limits   sandbox.Limits
-	tools    *toolchain.Set
-	view     *sandbox.View
+	// isolation may be nil.
+	isolation *isolation
+	limits    sandbox.Limits
+	tools     *toolchain.Set
+	view      *sandbox.View
 	// checkout is empty when the job has none, or may not use it.
 	checkout deps.Source
 	// passed maps the granted files' places in the copy to where they lie.
@@ -52,7 +54,7 @@ func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request 
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Job: request, grants: g, manifest: manifest, spares: s.spares, tools: toolchain.Discover(), sandbox: g.describe(), limits: sandbox.Limits{
+	j := &job{Job: request, grants: g, manifest: manifest, spares: s.spares, isolation: s.isolation, tools: toolchain.Discover(), sandbox: g.describe(), limits: sandbox.Limits{
 		Time:        cmp.Or(request.GetTimeout().AsDuration(), defaultTimeout),
 		MemoryBytes: int64(s.opts.Config.MemoryMB) << 20,
 		Processes:   s.opts.Config.Processes,
@@ -131,12 +133,15 @@ func (j *job) run(ctx context.Context, in slot) (*runnerv1.Result, error) {
 	}
 	return &runnerv1.Result{
 		ExitCode: int32(outcome.ExitCode), TimedOut: outcome.TimedOut, LimitHit: cmp.Or(outcome.LimitHit, found.lost),
-		Output: w.readable(outcome.Output), Reports: found.files, Duration: durationpb.New(outcome.Duration),
-		Sandbox: j.sandbox, Root: text.Valid(w.tree.Seen),
+		Output: w.readable(j.setupEnv.masked(outcome.Output, minMaskedInResults)), Reports: j.setupEnv.maskReports(found.files),
+		Duration: durationpb.New(outcome.Duration), Sandbox: j.sandbox, Root: text.Valid(w.tree.Seen),
 	}, nil
 }
 
 func (j *job) servicesHint() string {
+	if j.isolation != nil && !j.access.Network {
+		return "An isolated runner has no loopback for tests: they need a pool with runner.network."
+	}
 	if j.box.Kind() == sandbox.Landlock && !j.access.Network {
 		return "Landlock has no private loopback: install bubblewrap, or allow the network (runner.network)."
 	}
@@ -175,7 +180,7 @@ func (w *workspace) commandSpec(ctx context.Context, source deps.Source) (*sandb
 	if err != nil {
 		return nil, err
 	}
-	spec, err := w.spec(w.GetCommand(), source, w.access.Network)
+	spec, err := w.spec(w.GetCommand(), source, w.access.Network, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -27,20 +27,27 @@ type Options struct {
 	Config config.Runner
 	// Personal says that every caller is the user who runs this process, so a job may ask for any grant.
 	Personal bool
-	// Hidden lists folders that a job must never see, wherever they lie: Fathom's data folder.
+	// Hidden lists what a job must never see, wherever it lies: Fathom's data folder and its TLS key.
 	Hidden []string
+	// Authenticated says that this process takes no call without credentials.
+	Authenticated bool
 }
 
 // Service implements RunnerService.
 type Service struct {
 	runnerv1.UnimplementedRunnerServiceServer
-	opts   Options
-	cache  *cache.Cache
-	slots  *slots
-	spares *spares
+	opts     Options
+	cache    *cache.Cache
+	slots    *slots
+	spares   *spares
+	door     *door
+	setupEnv *setupEnv
+	// isolation is nil unless the runner has a pod to itself.
+	isolation *isolation
 }
 
 // New opens the service, and clears away what killed processes left in its folder.
+// A server takes no new job once ctx is done.
 func New(ctx context.Context, opts Options) (*Service, error) {
 	c := opts.Config
 	if _, err := sandbox.ParseKind(c.Sandbox); err != nil {
@@ -54,23 +61,44 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 			return nil, fault.Invalid("runner.read_paths and runner.checkouts take absolute paths, not %q", path)
 		}
 	}
-	dir, err := filepath.Abs(opts.Dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
+	forSetup, err := readSetupEnv(opts)
 	if err != nil {
+		return nil, err
+	}
+	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+		return nil, err
+	}
+	var isolated *isolation
+	if c.Isolated {
+		if isolated, err = isolate(opts); err != nil {
+			return nil, err
+		}
+		c.Jobs = 1
+	}
+	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the runner's folder: %w", err)
 	}
-	dir = disk.Real(dir)
+	dir := disk.Real(opts.Dir)
 	opts.Hidden = append(slices.Clone(opts.Hidden), dir)
 	s := &Service{
 		opts:  opts,
 		cache: cache.New(filepath.Join(dir, "cache"), int64(c.CacheMB)<<20),
 		slots: newSlots(filepath.Join(dir, "work"), c.Jobs),
+		door:  newDoor(c.Jobs, c.Queue),
+
+		setupEnv: forSetup, isolation: isolated,
 	}
 	s.spares = &spares{slots: s.slots}
 	if err := errors.Join(s.slots.sweep(), s.cache.Sweep()); err != nil {
 		slog.WarnContext(ctx, "could not clear the runner's leftovers", "error", err)
+	}
+	if c.Isolated {
+		if err := s.tryIsolation(ctx, dir); err != nil {
+			return nil, fault.Precondition("runner.isolated cannot be had here: %w", err)
+		}
+	}
+	if !opts.Personal {
+		context.AfterFunc(ctx, s.Drain)
 	}
 	return s, nil
 }
@@ -79,6 +107,9 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 func (s *Service) Register(server grpc.ServiceRegistrar) {
 	runnerv1.RegisterRunnerServiceServer(server, s)
 }
+
+// Drain has the runner take no new job. Those that run go on.
+func (s *Service) Drain() { s.door.shut() }
 
 // Close waits until the folders of finished jobs are removed.
 func (s *Service) Close() error {

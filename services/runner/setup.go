@@ -49,7 +49,7 @@ func (w *workspace) runSetup(ctx context.Context, dir string) error {
 	if err := w.checkout.Install(ctx, w.tree); err != nil {
 		return err
 	}
-	spec, err := w.spec(w.GetSetup(), w.checkout, w.setupNetwork)
+	spec, err := w.spec(w.GetSetup(), w.checkout, w.setupNetwork, w.setupEnv.values)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (w *workspace) runSetup(ctx context.Context, dir string) error {
 func (w *workspace) setupKey() []byte {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%x %q %q %q %t\n", w.manifest.Digest(), w.GetSetup(), w.box.Kind(), w.tree.Seen, w.setupNetwork)
-	fmt.Fprintf(sum, "%q %q %q %q %q\n", w.GetEnv(), w.env, w.tools.Env, w.tools.Bins, w.readPaths)
+	fmt.Fprintf(sum, "%q %q %q %q %q %q\n", w.GetEnv(), w.env, w.setupEnv.identity(), w.tools.Env, w.tools.Bins, w.readPaths)
 	note := func(path string) {
 		if info, err := os.Lstat(path); err == nil {
 			fmt.Fprintf(sum, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())

@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/fathom/fathom/services/runner/internal/disk"
 )
@@ -22,8 +21,6 @@ const trashSuffix = ".trash"
 type slots struct {
 	dir   string
 	count int
-	// queue serves this process's jobs in the order that they came.
-	queue *semaphore.Weighted
 	// removals delete finished jobs' folders, which takes as long as making them, while the callers go on.
 	removals errgroup.Group
 }
@@ -34,17 +31,13 @@ type slot struct {
 }
 
 func newSlots(dir string, count int) *slots {
-	s := &slots{dir: dir, count: count, queue: semaphore.NewWeighted(int64(count))}
+	s := &slots{dir: dir, count: count}
 	s.removals.SetLimit(count)
 	return s
 }
 
 // with waits for a slot and calls fn with it. Its folder is not there yet.
 func (s *slots) with(ctx context.Context, fn func(slot) error) error {
-	if err := s.queue.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer s.queue.Release(1)
 	taken, err := disk.Await(ctx, func() (taken slot, err error) {
 		for i := range s.count {
 			if taken, err = take(filepath.Join(s.dir, strconv.Itoa(i))); !errors.Is(err, disk.ErrLocked) {

@@ -1,13 +1,17 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
 
+	"google.golang.org/grpc/metadata"
+
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/services/runner/internal/cache"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 )
@@ -19,51 +23,76 @@ const (
 
 // Run implements RunnerService.
 func (s *Service) Run(stream runnerv1.RunnerService_RunServer) error {
-	ctx := stream.Context()
-	manifest, request, err := receiveJob(stream)
+	// The job's place is free again before its caller hears of the result, and sends the next.
+	result, err := s.serve(stream)
 	if err != nil {
 		return err
+	}
+	return stream.Send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Result{Result: result}})
+}
+
+func (s *Service) serve(stream runnerv1.RunnerService_RunServer) (*runnerv1.Result, error) {
+	ctx := stream.Context()
+	waits := len(metadata.ValueFromIncomingContext(ctx, runjob.NoWaitHeader)) == 0
+	if !waits {
+		if err := s.door.enterNow(); err != nil {
+			return nil, err
+		}
+		defer s.door.leave()
+	}
+	manifest, request, err := receiveJob(stream)
+	if err != nil {
+		return nil, err
 	}
 	j, err := s.admit(ctx, manifest, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if request.GetFingerprinting() == runnerv1.Fingerprinting_FINGERPRINTING_ONLY {
-		return sendResult(stream, &runnerv1.Result{Fingerprint: j.fingerprint(ctx)})
+		return &runnerv1.Result{Fingerprint: j.fingerprint(ctx)}, nil
 	}
-	if j.repo, err = s.cache.Open(ctx, request.GetRepoId()); err != nil {
-		return err
+	if waits {
+		if err := s.door.enter(ctx); err != nil {
+			return nil, err
+		}
+		defer s.door.leave()
+	}
+	return s.execute(ctx, j, func() error { return receiveObjects(stream, j.repo, manifest) })
+}
+
+// execute is where a job runs, once it has entered the door. receive fills the repository's cache.
+func (s *Service) execute(ctx context.Context, j *job, receive func() error) (result *runnerv1.Result, err error) {
+	cacheName := j.GetRepoId()
+	if s.isolation != nil {
+		if err := s.scrub(ctx); err != nil {
+			return nil, err
+		}
+		defer s.scrub(ctx) //nolint:errcheck // The result stands. The runner is unready, and tries again before its next job.
+		cacheName = s.isolation.salt + cacheName
+	}
+	if j.repo, err = s.cache.Open(ctx, cacheName); err != nil {
+		return nil, err
 	}
 	defer func() {
 		if err := j.repo.Close(); err != nil {
 			slog.WarnContext(ctx, "could not trim the runner's cache", "error", err)
 		}
 	}()
-	if err := receiveObjects(stream, j.repo, manifest); err != nil {
-		return err
+	if err := receive(); err != nil {
+		return nil, err
 	}
-	var (
-		result *runnerv1.Result
-		before string
-	)
-	if request.GetFingerprinting() == runnerv1.Fingerprinting_FINGERPRINTING_ALSO {
+	var before string
+	if j.GetFingerprinting() == runnerv1.Fingerprinting_FINGERPRINTING_ALSO {
 		before = j.fingerprint(ctx)
 	}
 	err = s.slots.with(ctx, func(in slot) (err error) {
 		result, err = j.run(ctx, in)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	if before != "" && before == j.fingerprint(ctx) {
+	if err == nil && before != "" && before == j.fingerprint(ctx) {
 		result.Fingerprint = before
 	}
-	return sendResult(stream, result)
-}
-
-func sendResult(stream runnerv1.RunnerService_RunServer, result *runnerv1.Result) error {
-	return stream.Send(&runnerv1.RunResponse{Event: &runnerv1.RunResponse_Result{Result: result}})
+	return result, err
 }
 
 func receiveJob(stream runnerv1.RunnerService_RunServer) (*layout.Manifest, *runnerv1.Job, error) {

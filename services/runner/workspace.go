@@ -105,9 +105,10 @@ func (w *workspace) write(ctx context.Context) error {
 	return nil
 }
 
-// layOutAgain is layOut from an earlier job's tree, where there is one. A tree that may hold granted secrets is never kept.
+// layOutAgain is layOut from an earlier job's tree, where there is one. A tree that may hold granted secrets is never kept,
+// and nor is an isolated runner's.
 func (w *workspace) layOutAgain(ctx context.Context) error {
-	if len(w.manifest.Paths) < minSpareFiles || len(w.passed)+len(w.env) > 0 {
+	if len(w.manifest.Paths) < minSpareFiles || len(w.passed)+len(w.env) > 0 || w.isolation != nil {
 		return w.layOut(ctx)
 	}
 	if err := w.reset(); err != nil {
@@ -123,8 +124,8 @@ func (w *workspace) layOutAgain(ctx context.Context) error {
 	return nil
 }
 
-func (w *workspace) spec(command string, source deps.Source, network bool) (*sandbox.Spec, error) {
-	env, err := w.environment(command, source, network)
+func (w *workspace) spec(command string, source deps.Source, network bool, more map[string]string) (*sandbox.Spec, error) {
+	env, err := w.environment(command, source, network, more)
 	return &sandbox.Spec{
 		Command: command, Env: env, Dir: w.tree.Seen, Temp: w.seen(tempDir), View: w.view, Mounts: w.folders(),
 		Access: sandbox.Access{Network: network, SharedMemory: w.access.SharedMemory}, Limits: w.limits,
@@ -147,7 +148,7 @@ func (w *workspace) run(ctx context.Context, spec *sandbox.Spec, unpatched bool)
 		return nil, fmt.Errorf("preparing Go's build cache: %w", err)
 	}
 	spec.Mounts = append(spec.Mounts, shared)
-	outcome, err := sandbox.Run(ctx, w.box, spec)
+	outcome, err := w.runGuarded(ctx, spec)
 	if err != nil || !unpatched {
 		return outcome, err
 	}
@@ -198,5 +199,5 @@ func (w *workspace) failure(step string, o *sandbox.Outcome, hint string) error 
 		why = "it ran out of time"
 	}
 	return fault.Precondition("%s", strings.TrimSpace(fmt.Sprintf("%s failed (%s):\n%s\n%s",
-		step, why, text.Clip(strings.TrimSpace(w.readable(o.Output)), maxOutput), hint)))
+		step, why, text.Clip(strings.TrimSpace(w.readable(w.setupEnv.masked(o.Output, 1))), maxOutput), hint)))
 }

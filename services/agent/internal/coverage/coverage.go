@@ -26,7 +26,7 @@ import (
 
 // Meter measures the coverage of one tree's files.
 type Meter struct {
-	Runner  runnerv1.RunnerServiceClient
+	Runner  *runjob.Pools
 	Parsers *lang.Pool
 	Tree    *snapshot.Tree
 	Project *project.Project
@@ -77,7 +77,7 @@ func (m *Meter) Measure(ctx context.Context, changes []patch.Change, selection s
 		}
 	}
 	if len(measured) > 0 {
-		result, err := runjob.Run(ctx, m.Runner, runjob.Tree{Entries: m.Tree.Entries, Source: m.Tree}, job)
+		result, err := m.Runner.For(m.Tree.Snapshot.GetRepo()).Run(ctx, runjob.Tree{Entries: m.Tree.Entries, Source: m.Tree}, job)
 		if err != nil {
 			return nil, fmt.Errorf("running the tests for coverage: %w", err)
 		}

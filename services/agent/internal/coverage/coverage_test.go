@@ -34,7 +34,7 @@ func TestMeasure(t *testing.T) {
 	if err != nil || len(archives) == 0 {
 		t.Fatalf("no archives: %v", err)
 	}
-	runner, parsers := apptest.Start(t).Runner, lang.NewPool()
+	runner, parsers := apptest.Start(t).Pools(t), lang.NewPool()
 	t.Cleanup(parsers.Close)
 	for _, file := range archives {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {

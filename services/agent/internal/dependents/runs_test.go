@@ -41,7 +41,7 @@ func newLibrary(t *testing.T, archive string) *library {
 	if err != nil {
 		t.Fatal(err)
 	}
-	worker := &steps.Worker{Journal: j, Catalog: f.Catalog, Graph: f.Graph, Runner: f.Runner, Parsers: lang.NewPool()}
+	worker := &steps.Worker{Journal: j, Catalog: f.Catalog, Graph: f.Graph, Runner: f.Pools(t), Parsers: lang.NewPool()}
 	t.Cleanup(func() {
 		if worker.Parsers.Close(); j.Close() != nil {
 			t.Error("the journal did not close")
@@ -128,7 +128,7 @@ func TestAFlakyDependentIsNotBlamed(t *testing.T) {
 	testenv.Need(t, "python3")
 	l, flag := newLibrary(t, pythonLibrary), t.TempDir()+"/failed"
 	// It fails the first time that it sees the patch, and can remember that only without a sandbox.
-	l.worker.Runner = apptest.Start(t, func(c *config.Config) { c.Runner.Sandbox = "none" }).Runner
+	l.worker.Runner = apptest.Start(t, func(c *config.Config) { c.Runner.Sandbox = "none" }).Pools(t)
 	l.Index(t, testenv.Repo(t, "shop", "-- test_steady.py --\n"+pythonTest("import acme.tax", "pass")+"-- test_flaky.py --\n"+
 		pythonTest("import os\nfrom acme.tax import RATE", fmt.Sprintf("assert RATE == 1 or os.path.exists(%q) or os.mkdir(%[1]q)", flag))))
 	l.expect("acme/tax/__init__.py", rate, "RATE = 2\n", "shop PASSED 1 test passed with the patched code; flaky: test_flaky.T.test")

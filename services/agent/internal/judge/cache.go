@@ -33,7 +33,7 @@ func cacheKey(fingerprint string) string {
 func (b *Bench) throughCache(ctx context.Context, tree runjob.Tree, job *runnerv1.Job) (*agentv1.TestRun, error) {
 	if !b.Options.GetFresh() && !b.anew {
 		job.Fingerprinting = runnerv1.Fingerprinting_FINGERPRINTING_ONLY
-		described, err := runjob.Run(ctx, b.Runner, tree, job)
+		described, err := b.pool().Run(ctx, tree, job)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func (b *Bench) throughCache(ctx context.Context, tree runjob.Tree, job *runnerv
 	}
 	// Another runner may take the job than the one that described it, so the result has its own fingerprint.
 	job.Fingerprinting = runnerv1.Fingerprinting_FINGERPRINTING_ALSO
-	done, err := runjob.Run(ctx, b.Runner, tree, job)
+	done, err := b.pool().Run(ctx, tree, job)
 	if err != nil {
 		return nil, err
 	}

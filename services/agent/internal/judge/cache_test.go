@@ -63,7 +63,7 @@ const listedSuite = `-- suite.sh --
 
 func TestAStaleCacheGivesNoFalseVerdict(t *testing.T) {
 	testenv.Need(t, "git")
-	runner, tree := apptest.Start(t).Runner, snapshottest.Archive(t, listedSuite)
+	runner, tree := apptest.Start(t).Pools(t), snapshottest.Archive(t, listedSuite)
 	for _, c := range []struct {
 		name, cached, now, patched string
 		fix, used                  bool

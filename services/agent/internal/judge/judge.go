@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
-	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/retry"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/agent/internal/dependents"
 	"github.com/fathom/fathom/services/agent/internal/patch"
@@ -39,7 +39,7 @@ type Bench struct {
 	// Apart, when set, gives the jobs caches that only those with the same text share.
 	Apart   string
 	Options *agentv1.TestOptions
-	Runner  runnerv1.RunnerServiceClient
+	Runner  *runjob.Pools
 	Journal Journal
 	// Fix makes every test that fails on the base a target, unless targets are named.
 	Fix bool

@@ -17,10 +17,10 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/app/apptest"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot/snapshottest"
 	"github.com/fathom/fathom/internal/testenv"
 	"github.com/fathom/fathom/services/agent/internal/judge"
@@ -69,7 +69,7 @@ func TestVerdicts(t *testing.T) {
 	if err != nil || len(archives) == 0 {
 		t.Fatalf("no archives: %v", err)
 	}
-	runner := apptest.Start(t).Runner
+	runner := apptest.Start(t).Pools(t)
 	for _, file := range archives {
 		archive, err := txtar.ParseFile(file)
 		if err != nil {
@@ -96,7 +96,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 type scene struct {
-	runner        runnerv1.RunnerServiceClient
+	runner        *runjob.Pools
 	base, patched map[string]string
 	options       *agentv1.TestOptions
 	fix           bool

@@ -112,8 +112,11 @@ func (b *Bench) Job(selection suite.Selection, changes []patch.Change) *runnerv1
 	return job
 }
 
+// pool is that of the repository whose tests run, which for a dependent is its own.
+func (b *Bench) pool() *runjob.Pool { return b.Runner.For(b.Tree.Snapshot.GetRepo()) }
+
 func (b *Bench) execute(ctx context.Context, tree runjob.Tree, job *runnerv1.Job) (*agentv1.TestRun, error) {
-	done, err := runjob.Run(ctx, b.Runner, tree, job)
+	done, err := b.pool().Run(ctx, tree, job)
 	if err != nil {
 		return nil, err
 	}

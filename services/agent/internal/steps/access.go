@@ -14,6 +14,7 @@ import (
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/auth"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/services/agent/internal/guard"
 	"github.com/fathom/fathom/services/agent/internal/journal"
 	"github.com/fathom/fathom/workflows"
@@ -40,7 +41,7 @@ func (w *Worker) asActor(ctx context.Context, entry journal.Entry, step workflow
 	j := &job{Worker: w, step: step, run: entry.Run}
 	err := j.load(guarded, k.activity)
 	if watched.Tree = j.tree; err == nil {
-		done, err = k.do(j, guarded)
+		done, err = k.do(j, runjob.Watch(guarded, j.showWait))
 	}
 	if err == nil && done.GetUsage() != nil {
 		_ = g.End(nil) // A reply that has been paid for is kept, and the next step stops.

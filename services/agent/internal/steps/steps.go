@@ -23,11 +23,11 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	graphv1 "github.com/fathom/fathom/gen/fathom/graph/v1"
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
-	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/retry"
+	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/telemetry"
 	"github.com/fathom/fathom/services/agent/internal/journal"
@@ -44,7 +44,7 @@ type Worker struct {
 	Access    catalogv1.AccessServiceClient
 	Retrieval retrievalv1.RetrievalServiceClient
 	Graph     graphv1.GraphServiceClient
-	Runner    runnerv1.RunnerServiceClient
+	Runner    *runjob.Pools
 	Parsers   *lang.Pool
 	Models    *model.Team
 	Budget    prompt.Budget
@@ -58,6 +58,8 @@ type job struct {
 	record  prompt.Record
 	tree    *snapshot.Tree
 	project *project.Project
+	// activity is what the step does, when it is not waiting for a runner.
+	activity string
 }
 
 // kinds says, for each kind of step, what a watcher is told meanwhile and what does the work.
@@ -148,8 +150,18 @@ func (w *Worker) do(ctx context.Context, step workflows.Step) (*agentv1.Step, er
 	return done, nil
 }
 
+func (j *job) setActivity(ctx context.Context, activity string) error {
+	j.activity = activity
+	return j.Journal.SetActivity(ctx, j.step.Run, activity)
+}
+
+// showWait tells a watcher that the step waits for a runner, or with "" that it goes on.
+func (j *job) showWait(ctx context.Context, waiting string) {
+	_ = j.Journal.SetActivity(ctx, j.step.Run, cmp.Or(waiting, j.activity)) // It is not worth the job's place in the queue.
+}
+
 func (j *job) load(ctx context.Context, activity string) (err error) {
-	if err := j.Journal.SetActivity(ctx, j.step.Run, activity); err != nil {
+	if err := j.setActivity(ctx, activity); err != nil {
 		return err
 	}
 	if j.record, err = j.Journal.Steps(ctx, j.step.Run, 0, false); err != nil {

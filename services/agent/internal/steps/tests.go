@@ -85,7 +85,7 @@ func (j *job) validate(ctx context.Context, bench *judge.Bench, diff []byte, e *
 		return err
 	}
 	report, err := aboutPatch(ctx, j, "lint", changes, func() (lint.Report, error) {
-		if err := j.Journal.SetActivity(ctx, j.step.Run, "running the formatter and the linter"); err != nil {
+		if err := j.setActivity(ctx, "running the formatter and the linter"); err != nil {
 			return lint.Report{}, err
 		}
 		return plan.Run(ctx, lint.Sandbox{Runner: j.Runner, Job: func(changes []patch.Change) *runnerv1.Job { return bench.Job(suite.Selection{}, changes) }})
@@ -104,7 +104,7 @@ type testRuns struct {
 
 func (t *testRuns) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
 	step, err := t.once(ctx, t.step.Run, "tests-"+name, []byte(name), func() (*agentv1.Step, error) {
-		if err := t.Journal.SetActivity(ctx, t.step.Run, "testing: "+label); err != nil {
+		if err := t.setActivity(ctx, "testing: "+label); err != nil {
 			return nil, err
 		}
 		result, err := run(ctx)

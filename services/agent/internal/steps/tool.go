@@ -11,7 +11,7 @@ import (
 func (j *job) tool(ctx context.Context) (*agentv1.Step, error) {
 	call := j.record.Named(j.step.Of).GetReply().GetToolCalls()[j.step.Call]
 	box := tools.Box{
-		Catalog: j.Catalog, Retrieval: j.Retrieval, Graph: j.Graph, Runner: j.Runner, Tree: j.tree,
+		Catalog: j.Catalog, Retrieval: j.Retrieval, Graph: j.Graph, Runner: j.Runner.For(j.run.GetSnapshot().GetRepo()).Client, Tree: j.tree,
 		Scope: snapshot.Scope(j.run.GetSnapshot()), Budget: j.Budget.ToolOutput(),
 	}
 	output, err := box.Use(ctx, call)

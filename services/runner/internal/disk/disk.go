@@ -98,6 +98,16 @@ func unlock(parent *os.Root, name string) {
 	}
 }
 
+// Reclaim gives the owner back its rights to a folder and to those above it, as far as this user may.
+func Reclaim(dir string) {
+	if parent := filepath.Dir(dir); parent != dir {
+		Reclaim(parent)
+	}
+	if info, err := os.Stat(dir); err == nil && info.Mode()&0o700 != 0o700 {
+		_ = os.Chmod(dir, info.Mode()|0o700) // Another user's folder stays as it is.
+	}
+}
+
 // Size returns about how many bytes of disk path takes. What cannot be read counts as nothing.
 func Size(path string) (size int64) {
 	const block = 4096

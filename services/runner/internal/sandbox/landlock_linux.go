@@ -17,6 +17,7 @@ import (
 const (
 	abiRefer      = 2 // Linux 5.19
 	abiTruncate   = 3 // Linux 6.2
+	abiPorts      = 4 // Linux 6.7
 	abiScopes     = 6 // Linux 6.12
 	abiUnixSocket = 9
 )
@@ -69,9 +70,16 @@ type confinement struct {
 	Rights  map[string]uint64
 	Network bool
 	Launch  launch
+	// The rest is for an isolated runner.
+	Isolated, SystemV bool
+	ClosedPorts       []int
 }
 
 func (l landlock) wrap(spec *Spec, argv []string) (launch, error) {
+	return l.confinement(spec, argv).start()
+}
+
+func (l landlock) confinement(spec *Spec, argv []string) confinement {
 	c := confinement{ABI: l.abi, Network: spec.Access.Network, Launch: launch{Argv: argv, Env: spec.Env}}
 	// All of /proc is needed for /proc/self. Landlock refuses the environ, mem and fd of processes outside.
 	c.Rights = map[string]uint64{
@@ -90,6 +98,11 @@ func (l landlock) wrap(spec *Spec, argv []string) (launch, error) {
 			c.Rights[m.From] = writeRights
 		}
 	}
+	return c
+}
+
+// start returns the launch of a confiner.
+func (c confinement) start() (launch, error) {
 	var encoded bytes.Buffer
 	err := gob.NewEncoder(&encoded).Encode(c)
 	return launch{Argv: []string{confinerName}, inputs: [][]byte{encoded.Bytes()}}, err
@@ -117,6 +130,11 @@ func confine() error {
 	if err := install(append(kernelRules(), c.rules()...)); err != nil {
 		return fmt.Errorf("restricting system calls: %w", err)
 	}
+	if c.Isolated {
+		if err := install(c.isolationRules()); err != nil {
+			return fmt.Errorf("isolating system calls: %w", err)
+		}
+	}
 	return unix.Exec(c.Launch.Argv[0], c.Launch.Argv, c.Launch.Env)
 }
 
@@ -135,9 +153,17 @@ func (c confinement) restrictFiles() error {
 	if c.ABI >= abiScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
+	if len(c.ClosedPorts) > 0 {
+		attr.Handled_access_net = portRights
+	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
+	}
+	if len(c.ClosedPorts) > 0 {
+		if err := allowPorts(ruleset, c.ClosedPorts); err != nil {
+			return fmt.Errorf("closing the runner's ports: %w", err)
+		}
 	}
 	for path, rights := range c.Rights {
 		if err := allow(ruleset, path, rights&attr.Handled_access_fs); err != nil && !errors.Is(err, os.ErrNotExist) {

@@ -15,6 +15,11 @@ var errNotLinux = errors.New("bubblewrap and Landlock need Linux")
 
 func findConfined(context.Context, Kind) (Sandbox, error) { return nil, errNotLinux }
 
+// Isolate fails, since it needs Landlock.
+func Isolate() (Isolating, error) { return nil, errNotLinux }
+
+func supervised(_ []uint32, start func() (int, error)) (int, error) { return start() }
+
 func confine() error { return errNotLinux }
 
 func executable() (string, error) { return os.Executable() }

@@ -22,25 +22,35 @@ func keeperGaps() []string { return nil }
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 type process struct {
-	pid      int
-	resident int64
+	pid, parent, group int
+	resident           int64
+}
+
+// inspect describes a process, or a thread's.
+func inspect(pid int) (p process, alive bool) {
+	const parentField, groupField, residentField = 1, 2, 21        // Counted from the end of the name in /proc/PID/stat.
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat") // A process that has ended has no fields.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= residentField {
+		return p, false
+	}
+	parent, _ := strconv.Atoi(fields[parentField])
+	group, _ := strconv.Atoi(fields[groupField])
+	pages, _ := strconv.ParseInt(fields[residentField], 10, 64)
+	return process{pid, parent, group, pages * int64(os.Getpagesize())}, true
 }
 
 // descendants lists the processes below this one, parents first.
 func descendants() []process {
-	const parentField, residentField = 1, 21 // Counted from the end of the name in /proc/PID/stat.
-	entries, _ := os.ReadDir("/proc")        // This program was started from there.
+	entries, _ := os.ReadDir("/proc") // This program was started from there.
 	children := map[int][]process{}
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // A process that has ended has no fields.
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > residentField {
-			parent, _ := strconv.Atoi(fields[parentField])
-			pages, _ := strconv.ParseInt(fields[residentField], 10, 64)
-			children[parent] = append(children[parent], process{pid, pages * int64(os.Getpagesize())})
+		if p, alive := inspect(pid); alive {
+			children[p.parent] = append(children[p.parent], p)
 		}
 	}
 	tree := children[os.Getpid()]

@@ -45,10 +45,21 @@ type Sandbox interface {
 	wrap(spec *Spec, argv []string) (launch, error)
 }
 
+// Isolating is a sandbox for a process that has no other children, and whose user does nothing else.
+type Isolating interface {
+	Sandbox
+	// ClosesPorts reports whether a command with the network is kept from the ports that this process listens on.
+	ClosesPorts() bool
+	// Clear kills every process below this one, and removes the user's shared memory if commands have access to that.
+	Clear(Access) error
+}
+
 // launch is a program to start.
 type launch struct {
 	Argv []string
 	Env  []string
+	// Supervised are the system calls that the keeper allows it only on its own processes.
+	Supervised []uint32
 	// inputs are offered to it as files, from descriptor firstInputFD on.
 	inputs [][]byte
 }

@@ -19,6 +19,8 @@ type rule struct {
 	values []uint32
 	only   bool
 	errno  unix.Errno
+	// ask leaves it to the filter's listener, in place of refusing.
+	ask bool
 }
 
 func refuse(call uint32, errno unix.Errno) rule { return rule{call: call, only: true, errno: errno} }
@@ -64,6 +66,9 @@ func filter(rules []rule) ([]bpf.RawInstruction, error) {
 	}
 	for _, r := range rules {
 		listed, other := bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(r.errno)}, pass
+		if r.ask {
+			listed.Val = unix.SECCOMP_RET_USER_NOTIF
+		}
 		if r.only {
 			listed, other = other, listed
 		}
@@ -81,14 +86,21 @@ func filter(rules []rule) ([]bpf.RawInstruction, error) {
 	return bpf.Assemble(append(program, pass))
 }
 
+func compile(rules []rule) (*unix.SockFprog, error) {
+	program, err := filter(rules)
+	if err != nil {
+		return nil, err
+	}
+	// A RawInstruction is laid out as the kernel's sock_filter.
+	return &unix.SockFprog{Len: uint16(len(program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))}, nil
+}
+
 // install binds the calling thread by rules.
 func install(rules []rule) error {
-	program, err := filter(rules)
+	prog, err := compile(rules)
 	if err != nil {
 		return err
 	}
-	// A RawInstruction is laid out as the kernel's sock_filter.
-	prog := &unix.SockFprog{Len: uint16(len(program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))}
 	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(prog))); errno != 0 {
 		return errno
 	}

@@ -19,6 +19,12 @@ const passed = `LANG LC_ALL LC_CTYPE TZ GOROOT GOTOOLCHAIN JAVA_HOME VIRTUAL_ENV
 
 const certificates = "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO"
 
+// Passes reports whether every command gets the variable of this name.
+func Passes(name string) bool {
+	return name == "PATH" || slices.Contains(strings.Fields(passed), name) ||
+		slices.ContainsFunc(managers(), func(m manager) bool { return m.variable == name })
+}
+
 // manager is a program that installs toolchains into a folder of its own.
 type manager struct {
 	variable, underHome string

@@ -35,7 +35,7 @@ func TestTools(t *testing.T) {
 	if err != nil || len(archives) == 0 {
 		t.Fatalf("no archives: %v", err)
 	}
-	runner := apptest.Start(t).Runner
+	runner := apptest.Start(t).Pools(t)
 	for _, file := range archives {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			archive, err := txtar.ParseFile(file)

@@ -45,7 +45,7 @@ func (r Report) String() string {
 
 // Sandbox runs the checks.
 type Sandbox struct {
-	Runner runnerv1.RunnerServiceClient
+	Runner *runjob.Pools
 	// Job returns a job of the project's tests, whose setup, variables and grants the checks share.
 	Job func([]patch.Change) *runnerv1.Job
 }
@@ -121,7 +121,7 @@ func (p *Plan) look(ctx context.Context, box Sandbox, s side, changes []patch.Ch
 	job.Command, job.Services, job.ReportGlobs = `sh "$FATHOM_SUPPORT/lint.sh"`, nil, nil
 	job.SupportFiles = map[string][]byte{"lint.sh": []byte(p.script(s))}
 	job.Timeout = durationpb.New(min(cmp.Or(job.GetTimeout().AsDuration(), maxTime), maxTime))
-	done, err := runjob.Run(ctx, box.Runner, runjob.Tree{Entries: p.tree.Entries, Source: p.tree}, job)
+	done, err := box.Runner.For(p.tree.Snapshot.GetRepo()).Run(ctx, runjob.Tree{Entries: p.tree.Entries, Source: p.tree}, job)
 	if err != nil {
 		return nil, err
 	}
