@@ -58,7 +58,7 @@ func loadCheckout(b *testing.B) *user {
 		b.Fatal("usage: make bench-load REPO=checkout")
 	}
 	dir := filepath.Join(b.TempDir(), "repo")
-	testenv.Git(b, b.TempDir(), "clone", "-q", os.Getenv("REPO"), dir)
+	testenv.Git(b, b.TempDir(), "clone", "-q", "--dissociate", os.Getenv("REPO"), dir)
 	return (&user{b, dir, cleanEnv(b.TempDir())}).with("FATHOM_EMBEDDINGS=" + cmp.Or(os.Getenv("FATHOM_EMBEDDINGS"), "off"))
 }
 
