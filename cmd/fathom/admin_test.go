@@ -149,9 +149,10 @@ func TestAnOutageLeavesAServerReadyAndShowsInItsMetrics(t *testing.T) {
 	at := down.Listener.Addr().String()
 	u := &user{t, t.TempDir(), cleanEnv(t.TempDir())}
 	w := u.with("FATHOM_POSTGRES_URL=postgres://fathom:hunter2@"+at+"/fathom", "FATHOM_TEMPORAL_ADDRESS="+at,
-		"FATHOM_NEO4J_URL=bolt://"+at, "FATHOM_MILVUS_ADDRESS="+at).serveWatched()
+		"FATHOM_NEO4J_URL=bolt://"+at, "FATHOM_MILVUS_ADDRESS="+at, "FATHOM_S3_URL=http://"+at, "FATHOM_S3_BUCKET=fathom",
+		"FATHOM_S3_REGION=here", "FATHOM_S3_ACCESS_KEY=fathom", "FATHOM_S3_SECRET_KEY=hunter2").serveWatched()
 	u.with("FATHOM_SERVER=" + w.grpc).run("doctor")
-	for _, store := range []string{"postgresql", "temporal", "neo4j", "milvus"} {
+	for _, store := range []string{"postgresql", "temporal", "neo4j", "milvus", "s3"} {
 		w.await("/metrics", 200, `outcome="unavailable",store="`+store+`"`)
 	}
 	if reply := w.get("/readyz"); reply.Status != 200 {

@@ -50,6 +50,7 @@ func NewPools(cfg config.Runner, usual runnerv1.RunnerServiceClient, dial Dialer
 		for _, pattern := range patterns {
 			pool.repos = append(pool.repos, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$"))
 		}
+		pool.startMetrics()
 		pools.all = append(pools.all, pool)
 	}
 	for i, p := range cfg.Pools {

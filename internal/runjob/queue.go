@@ -59,10 +59,12 @@ func (p *Pool) run(ctx context.Context, tree Tree, job *runnerv1.Job) (*runnerv1
 		return Run(ctx, p.Client, tree, job) // A busy runner answers that too.
 	}
 	for losses := 1; ; losses++ {
+		arrived := time.Now()
 		taken, err := p.place(ctx, tree, job)
 		if err != nil {
 			return nil, err
 		}
+		p.countStart(ctx, arrived)
 		result, err := taken.finish(ctx, tree.Source)
 		if !taken.lost || ctx.Err() != nil {
 			return result, err
@@ -91,6 +93,7 @@ func (p *Pool) await(ctx context.Context, tree Tree, job *runnerv1.Job) (*call, 
 	if ahead >= p.maxWaiting {
 		return nil, fault.Unavailable("all runners are busy, and the queue for them is full (runner.queue is %d)", p.maxWaiting)
 	}
+	defer jobsWaiting.Raise(ctx, "pool", p.Name)()
 	tell(ctx, fmt.Sprintf("waiting for a free runner in the pool %s (queued as number %d)", p.Name, ahead+1))
 	select {
 	case p.turn <- struct{}{}:

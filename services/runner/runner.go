@@ -97,6 +97,7 @@ func New(ctx context.Context, opts Options) (*Service, error) {
 			return nil, fault.Precondition("runner.isolated cannot be had here: %w", err)
 		}
 	}
+	startMetrics(ctx, c.Jobs)
 	if !opts.Personal {
 		context.AfterFunc(ctx, s.Drain)
 	}

@@ -62,6 +62,8 @@ func (s *Service) serve(stream runnerv1.RunnerService_RunServer) (*runnerv1.Resu
 
 // execute is where a job runs, once it has entered the door. receive fills the repository's cache.
 func (s *Service) execute(ctx context.Context, j *job, receive func() error) (result *runnerv1.Result, err error) {
+	measured := measure(ctx)
+	defer func() { measured(result, err) }()
 	cacheName := j.GetRepoId()
 	if s.isolation != nil {
 		if err := s.scrub(ctx); err != nil {
