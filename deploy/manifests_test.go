@@ -173,16 +173,21 @@ func TestIntegrationTheGRPCIngressRoutesEveryPublicService(t *testing.T) {
 	}
 }
 
-func TestIntegrationThePodMonitorSelectsEveryRole(t *testing.T) {
+func TestIntegrationMonitoringCoversEveryRoleAndDashboard(t *testing.T) {
 	dir := t.TempDir()
 	root, err := filepath.Abs("../k8s")
 	must(t, err)
 	up, err := filepath.Rel(dir, root)
 	must(t, err)
-	testenv.WriteFile(t, dir, "kustomization.yaml", "resources: ["+up+"/base]\ncomponents: ["+up+"/components/prometheus-operator]\n")
+	testenv.WriteFile(t, dir, "kustomization.yaml", "resources: ["+up+"/base]\ncomponents: ["+up+"/components/prometheus-operator, "+up+"/components/alerts]\n")
 	m := render(t, dir)
 	monitor, _ := m.find("PodMonitor", "fathom")
 	for _, d := range m.of("Deployment") {
 		manifests{d}.behind(t, monitor)
+	}
+	files, err := os.ReadDir("observability/dashboards")
+	must(t, err)
+	if dashboards, _ := m.find("ConfigMap", "fathom-dashboards"); len(dashboards.Data) != len(files) {
+		t.Errorf("observability/kustomization.yaml lists %d of %d dashboards", len(dashboards.Data), len(files))
 	}
 }

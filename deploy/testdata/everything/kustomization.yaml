@@ -4,6 +4,7 @@ kind: Kustomization
 namespace: fathom
 resources: [../../../k8s/overlays/production]
 components:
+  - ../../../k8s/components/alerts
   - ../../../k8s/components/grpc-ingress
   - ../../../k8s/components/model-volume
   - ../../../k8s/components/package-mirror

@@ -34,13 +34,22 @@ func New(t testing.TB, target string) *Gate { return start(t, target, nil) }
 // NewTLS returns an open gate that takes only TLS, with a client certificate from the same authority,
 // and speaks plain text to the server. It offers the given ALPN protocols, such as "h2".
 func NewTLS(t testing.TB, target string, ca *Authority, protocols ...string) *Gate {
+	return startTLS(t, target, ca, tls.RequireAndVerifyClientCert, protocols)
+}
+
+// NewServerTLS is NewTLS for clients that have no certificate.
+func NewServerTLS(t testing.TB, target string, ca *Authority, protocols ...string) *Gate {
+	return startTLS(t, target, ca, tls.NoClientCert, protocols)
+}
+
+func startTLS(t testing.TB, target string, ca *Authority, clients tls.ClientAuthType, protocols []string) *Gate {
 	files := ca.Issue(t)
 	cert, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return start(t, target, &tls.Config{
-		Certificates: []tls.Certificate{cert}, NextProtos: protocols, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.pool,
+		Certificates: []tls.Certificate{cert}, NextProtos: protocols, ClientAuth: clients, ClientCAs: ca.pool,
 	})
 }
 
