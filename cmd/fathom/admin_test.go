@@ -121,7 +121,7 @@ func TestARequestInFlightOutlivesTheListeners(t *testing.T) {
 	u := &user{t, testenv.Repo(t, "greeter", greeter), cleanEnv(t.TempDir())}
 	u.expect(0, "index")
 	w := u.with("FATHOM_ADMIN_DRAIN_TIMEOUT=1h").serveWatched()
-	finish := beginSearch(t, w.http)
+	finish := beginSearch(t, w.http) //nolint:bodyclose // finish closes it.
 	w.terminate()
 	eventually(t, "gRPC's port to close", func() bool {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", w.grpc)
