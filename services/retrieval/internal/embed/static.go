@@ -16,6 +16,7 @@ import (
 
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 const (
@@ -207,25 +208,14 @@ type tally struct {
 	seen []uint64
 }
 
-func normalize(vector []float32) []float32 {
-	length := math.Sqrt(Dot(vector, vector))
+func normalize(v []float32) []float32 {
+	length := math.Sqrt(vector.Dot(v, v))
 	if usable := length > 0 && !math.IsInf(length, 0); !usable {
-		clear(vector)
-		return vector
+		clear(v)
+		return v
 	}
-	for i := range vector {
-		vector[i] /= float32(length)
+	for i := range v {
+		v[i] /= float32(length)
 	}
-	return vector
-}
-
-// Dot is the cosine of two vectors of unit length, and zero where their sizes differ.
-func Dot(a, b []float32) (sum float64) {
-	if len(a) != len(b) {
-		return 0
-	}
-	for i, v := range a {
-		sum += float64(v) * float64(b[i])
-	}
-	return sum
+	return v
 }

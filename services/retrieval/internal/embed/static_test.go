@@ -13,6 +13,7 @@ import (
 
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/services/retrieval/internal/embed/embedtest"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 func source(t *testing.T, cfg config.Embeddings, dir string, env map[string]string) *Source {
@@ -170,7 +171,7 @@ func FuzzSafetensors(f *testing.F) {
 		if w.read(data) != nil {
 			return
 		}
-		if v := w.vector("a b"); !(Dot(v, v) < 1.01) {
+		if v := w.vector("a b"); !(vector.Dot(v, v) < 1.01) {
 			t.Errorf("%v is neither of unit length nor zero", v)
 		}
 	})

@@ -3,6 +3,8 @@ package index
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
@@ -106,4 +108,12 @@ func (r *Reader) Vectors(ctx context.Context, repo *Repo, keys []store.Key) ([][
 		return r.index.Store.Vectors(ctx, p, keys)
 	}
 	return make([][]float32, len(keys)), nil
+}
+
+// Cosines returns the cosine of each chunk and a vector from Embed, or NaN where the chunk has no vector.
+func (r *Reader) Cosines(ctx context.Context, repo *Repo, keys []store.Key, vector []float32) ([]float64, error) {
+	if p, ok := r.partition(repo); ok {
+		return r.index.Store.Cosines(ctx, p, keys, vector)
+	}
+	return slices.Repeat([]float64{math.NaN()}, len(keys)), nil
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
-	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
 )
@@ -117,14 +117,15 @@ func (l *locator) readMeaning(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		vectors, err := l.reader.Vectors(ctx, repo, keys)
+		ofChunk, err := l.reader.Cosines(ctx, repo, keys, vector)
 		if err != nil {
 			return err
 		}
 		for i, key := range keys {
 			for f := range repo.Chunks(key) {
-				s, cosine := l.byRepo[repo][f.ID], embed.Dot(vector, vectors[i])
-				cosines[s], floor = max(cosines[s], cosine), min(floor, cosine)
+				if s, cosine := l.byRepo[repo][f.ID], ofChunk[i]; !math.IsNaN(cosine) {
+					cosines[s], floor = max(cosines[s], cosine), min(floor, cosine)
+				}
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 const (
@@ -236,4 +238,16 @@ func (s *Store) Vectors(ctx context.Context, p store.Partition, keys []store.Key
 		vectors[i] = byKey[key]
 	}
 	return vectors, nil
+}
+
+// Cosines implements store.Store.
+func (s *Store) Cosines(ctx context.Context, p store.Partition, keys []store.Key, to []float32) ([]float64, error) {
+	vectors, err := s.Vectors(ctx, p, keys)
+	cosines := make([]float64, len(vectors))
+	for i, v := range vectors {
+		if cosines[i] = vector.Dot(to, v); v == nil {
+			cosines[i] = math.NaN()
+		}
+	}
+	return cosines, err
 }

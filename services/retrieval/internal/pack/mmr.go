@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
-	"github.com/fathom/fathom/services/retrieval/internal/embed"
+	"github.com/fathom/fathom/services/retrieval/internal/index"
 	"github.com/fathom/fathom/services/retrieval/internal/search"
+	"github.com/fathom/fathom/services/retrieval/internal/store"
 	"github.com/fathom/fathom/services/retrieval/internal/terms"
+	"github.com/fathom/fathom/services/retrieval/internal/vector"
 )
 
 const (
@@ -23,6 +25,8 @@ type candidate struct {
 	search.Result
 	piece *piece
 	terms []terms.Freq
+	// vector is nil where there is none.
+	vector []float32
 	// redundancy is the greatest similarity to a candidate that is already picked.
 	redundancy float64
 }
@@ -61,7 +65,28 @@ func (p *packer) candidates(ctx context.Context, k int) (list []*candidate, err 
 			break
 		}
 	}
-	return list, nil
+	return list, p.addVectors(ctx, list)
+}
+
+func (p *packer) addVectors(ctx context.Context, list []*candidate) error {
+	byRepo := map[*index.Repo][]*candidate{}
+	for _, c := range list {
+		byRepo[c.Repo] = append(byRepo[c.Repo], c)
+	}
+	for repo, list := range byRepo {
+		keys := make([]store.Key, len(list))
+		for i, c := range list {
+			keys[i] = c.Key
+		}
+		vectors, err := p.reader.Vectors(ctx, repo, keys)
+		if err != nil {
+			return err
+		}
+		for i, c := range list {
+			c.vector = vectors[i]
+		}
+	}
+	return nil
 }
 
 // diversify picks k candidates by maximal marginal relevance. They must be sorted by relevance, which breaks ties.
@@ -85,8 +110,8 @@ func diversify(candidates []*candidate, k int, lambda float64) (picked []*piece)
 
 // similarity is the cosine of the vectors, or without them that of the sets of terms.
 func similarity(a, b *candidate) float64 {
-	if a.Vector != nil && b.Vector != nil {
-		return embed.Dot(a.Vector, b.Vector)
+	if a.vector != nil && b.vector != nil {
+		return vector.Dot(a.vector, b.vector)
 	}
 	shared := 0
 	for x, y := a.terms, b.terms; len(x) > 0 && len(y) > 0; {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -65,7 +66,7 @@ func rank(results []Result, q *query) error {
 		scale(results, s)
 	}
 	scaleMeaning(results)
-	mass := map[*corpus.File]float64{}
+	mass := make(map[*corpus.File]float64, len(results))
 	for i := range results {
 		v := results[i].values
 		mass[results[i].File] += v[words] * v[words] * v[words]
@@ -97,11 +98,12 @@ func rank(results []Result, q *query) error {
 		}
 		weigh(best)
 	}
-	seen := map[*corpus.File]float64{}
+	next := make(map[*corpus.File]float64, len(mass))
 	for i := range results {
 		// The floor keeps the order within a file that has thousands of hits.
-		results[i].Score *= max(math.Pow(decay, seen[results[i].File]), 0.01)
-		seen[results[i].File]++
+		factor := cmp.Or(next[results[i].File], 1)
+		results[i].Score *= factor
+		next[results[i].File] = max(factor*decay, 0.01)
 	}
 	slices.SortFunc(results, Compare)
 	return nil
@@ -117,17 +119,17 @@ func scale(results []Result, s signal) {
 	}
 }
 
-// scaleMeaning maps cosines to values from 0 to 1. The words of a chunk without a vector count in its place.
+// scaleMeaning maps cosines to values from 0 to 1. A chunk without a vector has NaN, and its words count in its place.
 func scaleMeaning(results []Result) {
 	var cosines []float64
 	for i := range results {
-		if results[i].Vector != nil {
-			cosines = append(cosines, results[i].values[meaning])
+		if cosine := results[i].values[meaning]; !math.IsNaN(cosine) {
+			cosines = append(cosines, cosine)
 		}
 	}
 	slices.Sort(cosines)
 	for i := range results {
-		if v := results[i].values; results[i].Vector != nil {
+		if v := results[i].values; !math.IsNaN(v[meaning]) {
 			best, floor := cosines[len(cosines)-1], cosines[max(len(cosines)-similarityRank, 0)]
 			const slack = 1e-3 // So that the last of a few candidates, or the only one, is still worth something.
 			v[meaning] = max(v[meaning]-floor+slack, 0) / (best - floor + slack)

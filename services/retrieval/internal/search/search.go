@@ -11,7 +11,6 @@ import (
 
 	retrievalv1 "github.com/fathom/fathom/gen/fathom/retrieval/v1"
 	"github.com/fathom/fathom/services/retrieval/internal/corpus"
-	"github.com/fathom/fathom/services/retrieval/internal/embed"
 	"github.com/fathom/fathom/services/retrieval/internal/index"
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/store"
@@ -27,8 +26,8 @@ type Result struct {
 	File  *corpus.File
 	Chunk int
 	Score float64
-	// Vector is nil where there is none.
-	Vector []float32
+	// Key names the chunk in the store.
+	Key store.Key
 
 	values  *[signalCount]float64
 	weights *weights
@@ -123,12 +122,12 @@ func (s *searcher) candidates(ctx context.Context, repo *index.Repo, sel store.S
 	if err != nil {
 		return nil, err
 	}
-	keys, matched := make([]store.Key, len(matches)), map[store.Key]store.Match{}
+	keys, matched := make([]store.Key, len(matches)), make(map[store.Key]store.Match, len(matches))
 	for i, m := range matches {
 		keys[i], matched[m.Key] = m.Key, m
 	}
 	keys = append(keys, slices.DeleteFunc(near, func(key store.Key) bool { return matched[key].Counts != nil })...)
-	vectors, err := s.reader.Vectors(ctx, repo, keys)
+	cosines, err := s.reader.Cosines(ctx, repo, keys, s.vector)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +136,7 @@ func (s *searcher) candidates(ctx context.Context, repo *index.Repo, sel store.S
 		for f, chunk := range repo.Chunks(key) {
 			result, m := ofFile(f), matched[key]
 			v := *result.values
-			v[meaning] = embed.Dot(s.vector, vectors[i])
+			v[meaning] = cosines[i]
 			for t, count := range m.Counts {
 				switch name := t - len(s.chunks.Terms); {
 				case count == 0:
@@ -149,7 +148,7 @@ func (s *searcher) candidates(ctx context.Context, repo *index.Repo, sel store.S
 					v[mention] = 1
 				}
 			}
-			result.Chunk, result.Vector, result.values = chunk, vectors[i], &v
+			result.Chunk, result.Key, result.values = chunk, key, &v
 			results = append(results, result)
 		}
 	}

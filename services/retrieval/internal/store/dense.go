@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/fathom/fathom/services/retrieval/internal/mapped"
 	"github.com/fathom/fathom/services/retrieval/internal/segment"
@@ -175,6 +176,23 @@ func (l *Local) Vectors(_ context.Context, p Partition, keys []Key) ([][]float32
 				for d, v := range m.row(row) {
 					vectors[i][d] = float32(v) * m.scales[row]
 				}
+			}
+		}
+		return nil
+	})
+}
+
+// Cosines implements Store.
+func (l *Local) Cosines(_ context.Context, p Partition, keys []Key, to []float32) ([]float64, error) {
+	cosines := slices.Repeat([]float64{math.NaN()}, len(keys))
+	return cosines, l.vectors(p).Read(func(list segment.List) error {
+		for i, key := range keys {
+			s, row := list.Find(key)
+			if s == nil {
+				continue
+			}
+			if m := readMatrix(s); m.scales[row] != 0 {
+				cosines[i] = vector.Dot(to, m.row(row)) * float64(m.scales[row])
 			}
 		}
 		return nil

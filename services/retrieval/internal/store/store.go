@@ -77,6 +77,8 @@ type Store interface {
 	DenseRepos(ctx context.Context, repos []string, model string, vector []float32) ([]string, error)
 	// Vectors returns each key's vector at unit length, or nil where it has none.
 	Vectors(ctx context.Context, p Partition, keys []Key) ([][]float32, error)
+	// Cosines returns the cosine of each key's vector and one of unit length, or NaN where the key has none.
+	Cosines(ctx context.Context, p Partition, keys []Key, vector []float32) ([]float64, error)
 	// Retain lets the store delete the rows that keep refuses, in all of a repository's partitions.
 	Retain(ctx context.Context, repo string, keep func(Key) bool) error
 	// Repair drops what is damaged, which is then missing.

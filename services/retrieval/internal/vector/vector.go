@@ -32,6 +32,25 @@ func dot(a, b []int8) int32 {
 	return s0 + s1 + s2 + s3
 }
 
+// Dot is the dot product of two vectors, or 0 if their sizes differ.
+func Dot[T float32 | int8](a []float32, b []T) float64 {
+	if len(a) != len(b) {
+		return 0
+	}
+	// Four sums do not wait for each other.
+	var s0, s1, s2, s3 float64
+	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
+		s0 += float64(a[0]) * float64(b[0])
+		s1 += float64(a[1]) * float64(b[1])
+		s2 += float64(a[2]) * float64(b[2])
+		s3 += float64(a[3]) * float64(b[3])
+	}
+	for i := range a {
+		s0 += float64(a[i]) * float64(b[i])
+	}
+	return s0 + s1 + s2 + s3
+}
+
 // AddScaled adds weight times row to sum.
 func AddScaled(sum, row []float32, weight float32) {
 	done := fastAddScaled(sum, row[:len(sum)], weight)

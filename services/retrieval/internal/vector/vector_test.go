@@ -24,6 +24,13 @@ func TestEverySizeEqualsThePlainLoop(t *testing.T) {
 		if vector.Dots(got, values[:dims], values[dims:]); !slices.Equal(got, want) {
 			t.Errorf("with %d dimensions the products are %v, want %v", dims, got, want)
 		}
+		floats := make([]float32, dims)
+		for i := range floats {
+			floats[i] = float32(values[i])
+		}
+		if got := vector.Dot(floats, values[dims:2*dims]); got != float64(want[0]) || vector.Dot(floats, append(floats, 1)) != 0 {
+			t.Errorf("with %d dimensions the product of floats is %v, want %v", dims, got, want[0])
+		}
 
 		sum, row, total := make([]float32, dims), make([]float32, dims), make([]float32, dims)
 		for i := range sum {

@@ -141,6 +141,11 @@ func denseRanks(s suite) {
 	if math.Abs(float64(got[0][0])-0.6) > 0.01 || math.Abs(float64(got[0][1])-0.8) > 0.01 || got[1] != nil || got[2] != nil {
 		s.Errorf("the vectors are %v", got)
 	}
+	cosines, err := s.store.Cosines(s.Context(), vectors(), []store.Key{key(2), key(1), key(5), key(6)}, []float32{0.8, 0.6})
+	s.must(err)
+	if !(math.Abs(cosines[0]-0.96) < 0.01 && math.Abs(cosines[1]+0.8) < 0.01 && math.IsNaN(cosines[2]) && math.IsNaN(cosines[3])) {
+		s.Errorf("the cosines are %v", cosines)
+	}
 }
 
 func noStarving(s suite) {
