@@ -36,6 +36,8 @@ func openSQLite(opts Options) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
+	// A new connection reads the schema again, which takes longer than most queries.
+	pool.SetMaxIdleConns(16)
 	return &DB{pool: pool, engine: sqlite(path), opts: opts}, nil
 }
 
