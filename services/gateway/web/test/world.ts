@@ -19,19 +19,27 @@ export interface Hand {
   shortcut(keys: string, target: Locator): Promise<void>;
 }
 
+/** Waits for the page that was asked for: the last one stays, dimmed, while the next loads. A reply in the chat may go on. */
+async function settled(target: Locator): Promise<Locator> {
+  await expect(target.page().locator("[aria-busy]:not([role='log'] *)")).toHaveCount(0);
+  await expect(target).toHaveCount(1);
+  await expect(target).toBeVisible();
+  return target;
+}
+
 export function mouse(): Hand {
   return {
     keyboard: false,
-    press: (target) => target.click(),
-    type: (target, text) => target.fill(text),
-    shortcut: (_, target) => target.click(),
+    press: async (target) => (await settled(target)).click(),
+    type: async (target, text) => (await settled(target)).fill(text),
+    shortcut: async (_, target) => (await settled(target)).click(),
   };
 }
 
 /** Gets everywhere by Tab and Shift+Tab. It never sets the focus itself. */
 export function keyboard(page: Page): Hand {
   const reach = async (target: Locator) => {
-    await expect(target).toBeVisible();
+    await settled(target);
     for (let presses = 0; presses < 100; presses++) {
       const key = await target.evaluate((element) => {
         const here = document.activeElement ?? document.body;
@@ -54,7 +62,7 @@ export function keyboard(page: Page): Hand {
       await page.keyboard.insertText(text);
     },
     async shortcut(keys, target) {
-      await expect(target).toBeVisible();
+      await settled(target);
       if (await page.evaluate(() => document.activeElement?.matches("input, textarea, select"))) await page.keyboard.press("Escape");
       for (const key of keys.split(" ")) await page.keyboard.press(key);
     },
