@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -50,6 +49,8 @@ type load struct {
 	queries   []string
 	next      atomic.Int64
 	indexed   atomic.Int64
+	// stop ends the indexing. It must come before the servers' end, which precedes any cleanup.
+	stop func()
 }
 
 // loadCheckout is a clone of REPO, which the benchmark may change.
@@ -62,7 +63,7 @@ func loadCheckout(b *testing.B) *user {
 	return (&user{b, dir, cleanEnv(b.TempDir())}).with("FATHOM_EMBEDDINGS=" + cmp.Or(os.Getenv("FATHOM_EMBEDDINGS"), "off"))
 }
 
-// startLoad makes its queries of the repository's own names, as they are and as words. It indexes until the benchmark ends.
+// startLoad makes its queries of the repository's own names, as they are and as words.
 func startLoad(b *testing.B, dir string, retrieval retrievalv1.RetrievalServiceClient, indexer indexerv1.IndexerServiceClient) *load {
 	l := &load{b: b, retrieval: retrieval}
 	names := regexp.MustCompile(`(?m)(?:def|func|function) ([a-z]+(?:_[a-z]+){1,4})\(`).FindAllStringSubmatch(testenv.Git(b, dir, "grep", "-hIE", "(def|func|function) "), -1)
@@ -72,17 +73,17 @@ func startLoad(b *testing.B, dir string, retrieval retrievalv1.RetrievalServiceC
 	if len(l.queries) == 0 {
 		b.Fatal("REPO has no functions with names such as get_user, of which the queries are made")
 	}
-	b.Cleanup(hammer(1, func() {
+	l.stop = hammer(1, func() {
 		defer func(next <-chan time.Time) { <-next }(time.After(editInterval))
 		testenv.WriteFile(b, dir, "load.py", fmt.Sprintf("def edition():\n    return %d\n", l.indexed.Load()))
-		stream, err := indexer.Index(context.WithoutCancel(testenv.Context(b)), &indexerv1.IndexRequest{Name: "repo", Refresh: true})
+		stream, err := indexer.Index(testenv.Context(b), &indexerv1.IndexRequest{Name: "repo", Refresh: true})
 		if err == nil {
 			err = rpc.Each(stream, func(*indexerv1.IndexResponse) error { return nil })
 		}
 		if l.indexed.Add(1); err != nil {
 			b.Errorf("indexing: %v", err)
 		}
-	}))
+	})
 	return l
 }
 
@@ -189,6 +190,7 @@ func BenchmarkLoadOnOneMachine(b *testing.B) {
 	b.Cleanup(func() { _ = api.Close() })
 
 	l, rate, peak := startLoad(b, u.dir, api.Retrieval, api.Indexer), float64(setting("RATE", 300)), 0
+	defer l.stop()
 	stop := hammer(1, func() {
 		peak = max(peak, ownMemoryMB(server.Process.Pid))
 		time.Sleep(100 * time.Millisecond)
@@ -213,6 +215,7 @@ func BenchmarkLoadInACluster(b *testing.B) {
 	// Milvus Lite answers one search at a time, so a deeper queue would only time out.
 	c := startCluster(u, map[app.Role][]string{app.Retrieval: {"FATHOM_MILVUS_TIMEOUT=10m", "FATHOM_LOAD_CONCURRENCY=8"}})
 	c.expect(0, "index", "--name", "repo")
-	startLoad(b, u.dir, retrievalv1.NewRetrievalServiceClient(c.dial(app.Retrieval)), indexerv1.NewIndexerServiceClient(c.dial(app.Indexer))).
-		stages(float64(setting("CLUSTER_RATE", 0)))
+	l := startLoad(b, u.dir, retrievalv1.NewRetrievalServiceClient(c.dial(app.Retrieval)), indexerv1.NewIndexerServiceClient(c.dial(app.Indexer)))
+	defer l.stop()
+	l.stages(float64(setting("CLUSTER_RATE", 0)))
 }
