@@ -71,7 +71,7 @@ func (c *cli) createKey() *cobra.Command {
 		req           = &catalogv1.CreateKeyRequest{Quota: &rpcv1.Quota{}}
 	)
 	cmd := &cobra.Command{
-		Use: "create NAME --role ROLE --repo PATTERN", Short: "Make an API key, and print it once", Args: arguments(1, 1),
+		Use: "create NAME --repo PATTERN", Short: "Make an API key, and print it once", Args: arguments(1, 1),
 		Example: "  fathom keys create ops --role admin --repo '*'\n  fathom keys create payments-ci --role solver --repo 'payments/*' --expires 30d",
 		RunE: c.using(func(ctx context.Context, args []string) (err error) {
 			if len(req.GetPatterns()) == 0 {
@@ -94,7 +94,7 @@ func (c *cli) createKey() *cobra.Command {
 		}, app.Catalog),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&role, "role", "reader", "reader, solver or admin")
+	flags.StringVar(&role, "role", "reader", "the key's `role`: reader, solver or admin")
 	flags.StringSliceVar(&req.Patterns, "repo", nil, "a repository's name, or a `pattern` in which * is any text (repeatable)")
 	flags.StringVar(&expires, "expires", "90d", "how long it lasts, as a `duration` such as 12h or 30d")
 	flags.Float64Var(&req.Quota.RequestsPerSecond, "rate", 0, "`requests` a second, in place of the server's limit")
@@ -199,7 +199,7 @@ func (c *cli) audit() *cobra.Command {
 	flags.StringVar(&req.Action, "action", "", "only this `action`, such as read, solve, approve or grant")
 	flags.StringVar(&req.Repo, "repo", "", "only those on the repository of this `name`")
 	flags.StringVar(&since, "since", "", "only those of the last `duration`, such as 12h or 7d")
-	flags.Int32Var(&req.PageSize, "limit", 100, "the most events to show")
+	flags.Int32Var(&req.PageSize, "limit", 100, "the largest `number` of events to show")
 	flags.StringVar(&req.PageToken, "page-token", "", "go on from the page that printed this `token`")
 	return cmd
 }

@@ -35,7 +35,7 @@ type delivery struct {
 }
 
 func (d *delivery) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&d.apply, "apply", false, "apply the patch to your files, unless its tests failed or the Critic objects")
+	cmd.Flags().BoolVar(&d.apply, "apply", false, "apply the patch to your files, unless its tests failed or a review of it objects")
 	cmd.Flags().StringVarP(&d.output, "output", "o", "", "write the patch to this `file`")
 }
 

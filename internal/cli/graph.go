@@ -62,8 +62,8 @@ func (f format) Set(s string) error {
 func (c *cli) relation(cmd *cobra.Command, read func(*graphv1.QueryRequest, []string) error) *cobra.Command {
 	req := &graphv1.QueryRequest{Relation: graphv1.Relation(graphv1.Relation_value["RELATION_"+strings.ToUpper(cmd.Name())])}
 	mermaid := false
-	cmd.Flags().Int32Var(&req.Depth, "depth", 0, "how many edges to follow, up to 10 (default 1, 3 for impact, 10 for path)")
-	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "how many edges")
+	cmd.Flags().Int32Var(&req.Depth, "depth", 0, "the `number` of edges to follow, up to 10 (default 1, 3 for impact, 10 for path)")
+	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "the `number` of edges")
 	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
 	cmd.Flags().BoolVar(&req.WithinScope, "within", false, "follow no edge to a repository that was not asked for")
 	cmd.Flags().Var(format{&c.json, &mermaid}, "format", "tree (the default), json or mermaid")
@@ -125,7 +125,7 @@ func (c *cli) path() *cobra.Command {
 func (c *cli) outline() *cobra.Command {
 	cmd := &cobra.Command{Use: "outline TARGET", Short: "The definitions of a file, a folder or a type", Args: arguments(1, 1)}
 	req := &graphv1.OutlineRequest{}
-	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "how many definitions")
+	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "the `number` of definitions")
 	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*graphv1.OutlineResponse, error) {
 		req.Scope, req.Target = scope, text.Valid(args[0])
@@ -136,7 +136,7 @@ func (c *cli) outline() *cobra.Command {
 func (c *cli) repoMap() *cobra.Command {
 	cmd := &cobra.Command{Use: "map [QUERY]", Short: "The definitions that matter most to a query, within a token budget", Args: arguments(0, many)}
 	req := &graphv1.MapRequest{}
-	cmd.Flags().Int32Var(&req.TokenBudget, "tokens", 2000, "the budget")
+	cmd.Flags().Int32Var(&req.TokenBudget, "tokens", 2000, "the budget in `tokens`")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*graphv1.MapResponse, error) {
 		req.Scope, req.Query = scope, text.Valid(strings.Join(args, " "))
 		return c.app.Graph.Map(ctx, req)
@@ -153,7 +153,7 @@ func (c *cli) coverage() *cobra.Command {
 func (c *cli) dependencies() *cobra.Command {
 	cmd := &cobra.Command{Use: "repos", Short: "The repositories that this one depends on, and those that depend on it", Args: arguments(0, 0)}
 	req := &graphv1.DependenciesRequest{}
-	cmd.Flags().Int32Var(&req.Limit, "limit", 1000, "how many dependencies")
+	cmd.Flags().Int32Var(&req.Limit, "limit", 1000, "the `number` of dependencies")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, _ []string) (*graphv1.DependenciesResponse, error) {
 		req.Scope = scope
 		return c.app.Graph.Dependencies(ctx, req)

@@ -14,14 +14,14 @@ import (
 
 // addModelFlags adds the flags of a run in which a model writes the patch.
 func (f *runFlags) addModelFlags(cmd *cobra.Command) {
-	cmd.Flags().Int32Var(&f.limits.Attempts, "attempts", 0, "how many patches in a row may fail their tests (default 3)")
+	cmd.Flags().Int32Var(&f.limits.Attempts, "attempts", 0, "the `number` of patches in a row that may fail their tests (default 3)")
 	addBudgetFlags(cmd, f.limits)
 	cmd.Flags().DurationVar(&f.analyzerTime, "analyzer-time", 0, "the Analyzer's time for each question (default 3m0s)")
 	f.addFlags(cmd)
 }
 
 func addBudgetFlags(cmd *cobra.Command, limits *agentv1.Limits) {
-	cmd.Flags().Int32Var(&limits.Tokens, "max-tokens", 0, "stop once the model has used this many tokens (default 1000000)")
+	cmd.Flags().Int32Var(&limits.Tokens, "max-tokens", 0, "stop once the model has used this many `tokens` (default 1000000)")
 	cmd.Flags().Float64Var(&limits.Cost, "max-cost", 0, "stop once the model has cost this many US `dollars`")
 	cmd.Flags().Var(durationFlag{&limits.Time}, "max-time", "stop once the run has worked this long")
 }

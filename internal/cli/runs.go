@@ -47,7 +47,7 @@ func (c *cli) listRuns() *cobra.Command {
 		}, app.Agent),
 	}
 	cmd.Flags().StringVar(&req.Repo, "repo", "", "only runs on the repository of this `name`")
-	cmd.Flags().Int32Var(&req.PageSize, "limit", 50, "how many runs")
+	cmd.Flags().Int32Var(&req.PageSize, "limit", 50, "the `number` of runs")
 	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
 	return cmd
 }

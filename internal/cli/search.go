@@ -82,7 +82,7 @@ func (c *cli) search() *cobra.Command {
 		Example: "  fathom search parseAuthToken\n  fathom search \"where sessions expire\" --lang python --limit 5\n  fathom search --like src/cart.py::Cart.total",
 	}
 	req := &retrievalv1.SearchRequest{Filter: filterFlags(cmd)}
-	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "how many hits")
+	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "the `number` of hits")
 	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
 	cmd.Flags().BoolVar(&req.Explain, "explain", false, "show the parts of each score")
 	like := cmd.Flags().String("like", "", "in place of a query, find more like this `place`: [repo:]path, with :line or ::Name")
@@ -129,7 +129,7 @@ func (c *cli) grep() *cobra.Command {
 	req := &retrievalv1.GrepRequest{Filter: filterFlags(cmd)}
 	cmd.Flags().BoolVarP(&req.Literal, "fixed-strings", "F", false, "the pattern is plain text, not RE2")
 	cmd.Flags().BoolVarP(&req.IgnoreCase, "ignore-case", "i", false, "ignore case")
-	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "how many lines")
+	cmd.Flags().Int32Var(&req.PageSize, "limit", 1000, "the `number` of lines")
 	cmd.Flags().StringVar(&req.PageToken, "page-token", "", "go on from an earlier page's `token`")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*retrievalv1.GrepResponse, error) {
 		req.Scope, req.Pattern = scope, text.Valid(args[0])
@@ -143,7 +143,7 @@ func (c *cli) locate() *cobra.Command {
 		Long: "Rank the files and functions that a ticket is likely to change, with reasons. It needs no model.\n" + ticketHelp,
 	}
 	req := &retrievalv1.LocateRequest{}
-	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "how many files, and how many functions")
+	cmd.Flags().Int32Var(&req.Limit, "limit", 10, "the `number` of files, and of functions")
 	cmd.Flags().BoolVar(&req.Explain, "explain", false, "show the parts of each score")
 	cmd.Flags().Bool(rerank, false, "let the chat model reorder the best suspects")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*retrievalv1.LocateResponse, error) {
@@ -190,8 +190,8 @@ func (c *cli) context() *cobra.Command {
 		Long: "Pack diverse code and documentation for the queries into a token budget, each snippet with its relations.",
 	}
 	req := &retrievalv1.PackContextRequest{Filter: filterFlags(cmd)}
-	cmd.Flags().Int32Var(&req.TokenBudget, "tokens", 6000, "the budget")
-	cmd.Flags().Int32Var(&req.K, "limit", 8, "how many snippets")
+	cmd.Flags().Int32Var(&req.TokenBudget, "tokens", 6000, "the budget in `tokens`")
+	cmd.Flags().Int32Var(&req.K, "limit", 8, "the `number` of snippets")
 	req.Lambda = cmd.Flags().Float64("lambda", 0.5, "from 0, diversity alone, to 1, relevance alone")
 	return query(c, cmd, func(ctx context.Context, scope *catalogv1.Scope, args []string) (*retrievalv1.PackContextResponse, error) {
 		req.Scope, req.Queries = scope, args

@@ -31,7 +31,7 @@ func (c *cli) solve() *cobra.Command {
 	f := newRunFlags(cmd)
 	f.addModelFlags(cmd)
 	about, mode := newTicketFlags(cmd), newModeFlag(cmd)
-	cmd.Flags().Int32Var(&f.limits.Rounds, "rounds", 0, "how often the Critic may answer (default 5)")
+	cmd.Flags().Int32Var(&f.limits.Rounds, "rounds", 0, "the `number` of times that the Critic may answer (default 5)")
 	cmd.RunE = c.using(func(ctx context.Context, args []string) error {
 		ticket, err := c.ticket(ctx, args[0], about)
 		if err != nil {
