@@ -32,9 +32,6 @@ func NewNamespaces(project *Project) *Namespaces {
 // Declaring returns the files that export a name, sorted.
 func (n *Namespaces) Declaring(name string) []string { return n.declared[name] }
 
-// Has reports whether some name lies within a namespace.
-func (n *Namespaces) Has(namespace string) bool { return n.spaces[namespace] }
-
 // Find returns the definition or the namespace with a full name. Of several files that declare it, those nearest to
 // from count.
 func (n *Namespaces) Find(from, name string) Module {
