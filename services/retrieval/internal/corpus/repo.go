@@ -116,7 +116,7 @@ func (r Repo) OpenView(id string) (v *View, err error) {
 	}
 	var linked *View
 	if v.segments, err = r.Documents().Open(); err == nil {
-		linked, err = r.Recent.linked(v)
+		linked, err = r.Recent.linked(r.Dir, v)
 	}
 	if err != nil {
 		v.Close()
