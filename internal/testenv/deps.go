@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -13,9 +14,14 @@ func Deps(t testing.TB, needs string) (dir string) {
 	for need := range strings.FieldsSeq(needs) {
 		if need != "deps" {
 			Need(t, need)
-		} else if dir = os.Getenv("FATHOM_TEST_DEPS"); dir == "" {
+		} else if dir = os.Getenv("FATHOM_TEST_DEPS"); dir == "" || !exists(dir, "venv") || !exists(dir, "node_modules") {
 			Missing(t, "the test runners that `make test-deps` installs, in the folder that FATHOM_TEST_DEPS names")
 		}
 	}
 	return dir
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
 }

@@ -87,7 +87,7 @@ func Start(t testing.TB, script ...Turn) *Model {
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
-		if got := len(m.Requests()); got < len(script) && !t.Failed() {
+		if got := len(m.Requests()); got < len(script) && !t.Failed() && !t.Skipped() {
 			t.Errorf("the model was called %d times, and its script has %d turns", got, len(script))
 		}
 	})
