@@ -165,34 +165,32 @@ func (l *Local) nearest(ctx context.Context, p Partition, to []float32, sel Sele
 // Vectors implements Store.
 func (l *Local) Vectors(_ context.Context, p Partition, keys []Key) ([][]float32, error) {
 	vectors := make([][]float32, len(keys))
-	return vectors, l.vectors(p).Read(func(list segment.List) error {
-		for i, key := range keys {
-			s, row := list.Find(key)
-			if s == nil {
-				continue
-			}
-			if m := readMatrix(s); m.scales[row] != 0 {
-				vectors[i] = make([]float32, m.dims)
-				for d, v := range m.row(row) {
-					vectors[i][d] = float32(v) * m.scales[row]
-				}
-			}
+	return vectors, l.eachVector(p, keys, func(i int, values []int8, scale float32) {
+		vectors[i] = make([]float32, len(values))
+		for d, v := range values {
+			vectors[i][d] = float32(v) * scale
 		}
-		return nil
 	})
 }
 
 // Cosines implements Store.
 func (l *Local) Cosines(_ context.Context, p Partition, keys []Key, to []float32) ([]float64, error) {
 	cosines := slices.Repeat([]float64{math.NaN()}, len(keys))
-	return cosines, l.vectors(p).Read(func(list segment.List) error {
+	return cosines, l.eachVector(p, keys, func(i int, values []int8, scale float32) {
+		cosines[i] = vector.Dot(to, values) * float64(scale)
+	})
+}
+
+// eachVector calls fn for each key that has a vector. The values are mapped only during the call.
+func (l *Local) eachVector(p Partition, keys []Key, fn func(i int, values []int8, scale float32)) error {
+	return l.vectors(p).Read(func(list segment.List) error {
 		for i, key := range keys {
 			s, row := list.Find(key)
 			if s == nil {
 				continue
 			}
 			if m := readMatrix(s); m.scales[row] != 0 {
-				cosines[i] = vector.Dot(to, m.row(row)) * float64(m.scales[row])
+				fn(i, m.row(row), m.scales[row])
 			}
 		}
 		return nil
