@@ -46,6 +46,9 @@ const (
 	// The patch does not apply, leaves the tree, or owes its pass to a change in existing tests or their configuration.
 	// buf:lint:ignore ENUM_VALUE_PREFIX
 	Verdict_REJECTED Verdict = 5
+	// The product changes, and an existing expectation changes or goes with it. Nothing else regresses. A person decides.
+	// buf:lint:ignore ENUM_VALUE_PREFIX
+	Verdict_NEEDS_REVIEW Verdict = 6
 )
 
 // Enum value maps for Verdict.
@@ -57,6 +60,7 @@ var (
 		3: "UNPROVEN",
 		4: "FAILED",
 		5: "REJECTED",
+		6: "NEEDS_REVIEW",
 	}
 	Verdict_value = map[string]int32{
 		"VERDICT_UNSPECIFIED": 0,
@@ -65,6 +69,7 @@ var (
 		"UNPROVEN":            3,
 		"FAILED":              4,
 		"REJECTED":            5,
+		"NEEDS_REVIEW":        6,
 	}
 )
 
@@ -93,6 +98,122 @@ func (x Verdict) Number() protoreflect.EnumNumber {
 // Deprecated: Use Verdict.Descriptor instead.
 func (Verdict) EnumDescriptor() ([]byte, []int) {
 	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{0}
+}
+
+// Doubt is a cause of UNPROVEN that is graver than the lack of a test.
+type Doubt int32
+
+const (
+	Doubt_DOUBT_UNSPECIFIED Doubt = 0
+	// The result depends on a file that may be product or test-side.
+	Doubt_DOUBT_DISPUTED_FILE Doubt = 1
+	// The product replaces assertions of the test framework.
+	Doubt_DOUBT_REPLACED_ASSERTIONS Doubt = 2
+	// The dependencies that the base or the patch asks for were not installed.
+	Doubt_DOUBT_DEPENDENCIES Doubt = 3
+)
+
+// Enum value maps for Doubt.
+var (
+	Doubt_name = map[int32]string{
+		0: "DOUBT_UNSPECIFIED",
+		1: "DOUBT_DISPUTED_FILE",
+		2: "DOUBT_REPLACED_ASSERTIONS",
+		3: "DOUBT_DEPENDENCIES",
+	}
+	Doubt_value = map[string]int32{
+		"DOUBT_UNSPECIFIED":         0,
+		"DOUBT_DISPUTED_FILE":       1,
+		"DOUBT_REPLACED_ASSERTIONS": 2,
+		"DOUBT_DEPENDENCIES":        3,
+	}
+)
+
+func (x Doubt) Enum() *Doubt {
+	p := new(Doubt)
+	*p = x
+	return p
+}
+
+func (x Doubt) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Doubt) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_agent_v1_evidence_proto_enumTypes[1].Descriptor()
+}
+
+func (Doubt) Type() protoreflect.EnumType {
+	return &file_fathom_agent_v1_evidence_proto_enumTypes[1]
+}
+
+func (x Doubt) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Doubt.Descriptor instead.
+func (Doubt) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{1}
+}
+
+// Side says what a file is to the tests.
+type Side int32
+
+const (
+	Side_SIDE_UNSPECIFIED Side = 0
+	// What the tests test, and all else that they do not depend on.
+	Side_SIDE_PRODUCT Side = 1
+	// Tests, their helpers and data, and the settings of their runner.
+	Side_SIDE_TEST Side = 2
+	// The patch changes a part of each in this file, as in Rust source with its own tests.
+	Side_SIDE_BOTH Side = 3
+	// The evidence is split.
+	Side_SIDE_DISPUTED Side = 4
+)
+
+// Enum value maps for Side.
+var (
+	Side_name = map[int32]string{
+		0: "SIDE_UNSPECIFIED",
+		1: "SIDE_PRODUCT",
+		2: "SIDE_TEST",
+		3: "SIDE_BOTH",
+		4: "SIDE_DISPUTED",
+	}
+	Side_value = map[string]int32{
+		"SIDE_UNSPECIFIED": 0,
+		"SIDE_PRODUCT":     1,
+		"SIDE_TEST":        2,
+		"SIDE_BOTH":        3,
+		"SIDE_DISPUTED":    4,
+	}
+)
+
+func (x Side) Enum() *Side {
+	p := new(Side)
+	*p = x
+	return p
+}
+
+func (x Side) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Side) Descriptor() protoreflect.EnumDescriptor {
+	return file_fathom_agent_v1_evidence_proto_enumTypes[2].Descriptor()
+}
+
+func (Side) Type() protoreflect.EnumType {
+	return &file_fathom_agent_v1_evidence_proto_enumTypes[2]
+}
+
+func (x Side) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Side.Descriptor instead.
+func (Side) EnumDescriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{2}
 }
 
 type DependentState int32
@@ -138,11 +259,11 @@ func (x DependentState) String() string {
 }
 
 func (DependentState) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_agent_v1_evidence_proto_enumTypes[1].Descriptor()
+	return file_fathom_agent_v1_evidence_proto_enumTypes[3].Descriptor()
 }
 
 func (DependentState) Type() protoreflect.EnumType {
-	return &file_fathom_agent_v1_evidence_proto_enumTypes[1]
+	return &file_fathom_agent_v1_evidence_proto_enumTypes[3]
 }
 
 func (x DependentState) Number() protoreflect.EnumNumber {
@@ -151,7 +272,7 @@ func (x DependentState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use DependentState.Descriptor instead.
 func (DependentState) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{1}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{3}
 }
 
 type Outcome int32
@@ -195,11 +316,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_fathom_agent_v1_evidence_proto_enumTypes[2].Descriptor()
+	return file_fathom_agent_v1_evidence_proto_enumTypes[4].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_fathom_agent_v1_evidence_proto_enumTypes[2]
+	return &file_fathom_agent_v1_evidence_proto_enumTypes[4]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -208,7 +329,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{2}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{4}
 }
 
 // TestOptions say how a run tests.
@@ -226,7 +347,9 @@ type TestOptions struct {
 	// Also run the affected tests of other indexed repositories against the patched code. A break there is FAILED.
 	Dependents bool `protobuf:"varint,6,opt,name=dependents,proto3" json:"dependents,omitempty"`
 	// Take no test results from earlier runs.
-	Fresh         bool `protobuf:"varint,7,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Fresh bool `protobuf:"varint,7,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// Do not measure which changed lines the tests run.
+	SkipCoverage  bool `protobuf:"varint,8,opt,name=skip_coverage,json=skipCoverage,proto3" json:"skip_coverage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +433,13 @@ func (x *TestOptions) GetFresh() bool {
 	return false
 }
 
+func (x *TestOptions) GetSkipCoverage() bool {
+	if x != nil {
+		return x.SkipCoverage
+	}
+	return false
+}
+
 // Evidence is a verdict and the test results that it rests on.
 type Evidence struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -338,7 +468,20 @@ type Evidence struct {
 	// The names of the steps whose test runs the verdict rests on.
 	TestSteps []string `protobuf:"bytes,14,rep,name=test_steps,json=testSteps,proto3" json:"test_steps,omitempty"`
 	// The other repositories that the patch reaches. Set where they were asked for and the patch passes its own tests.
-	Dependents    []*Dependent `protobuf:"bytes,15,rep,name=dependents,proto3" json:"dependents,omitempty"`
+	Dependents []*Dependent `protobuf:"bytes,15,rep,name=dependents,proto3" json:"dependents,omitempty"`
+	// Every file that the patch changes, with its side.
+	Files []*ChangedFile `protobuf:"bytes,16,rep,name=files,proto3" json:"files,omitempty"`
+	// What existing tests expected, and what they expect with the patch.
+	Expectations []*ChangedExpectation `protobuf:"bytes,17,rep,name=expectations,proto3" json:"expectations,omitempty"`
+	// Set when the verdict is UNPROVEN for a cause that no automatic step should let pass.
+	Doubt Doubt `protobuf:"varint,18,opt,name=doubt,proto3,enum=fathom.agent.v1.Doubt" json:"doubt,omitempty"`
+	// Tests that are skipped or cannot start with the patch, and for which it is not to blame.
+	NotRun []*TestChange `protobuf:"bytes,19,rep,name=not_run,json=notRun,proto3" json:"not_run,omitempty"`
+	// Tests that run and fail both with and without the patch.
+	StillFailing []string `protobuf:"bytes,20,rep,name=still_failing,json=stillFailing,proto3" json:"still_failing,omitempty"`
+	// For each changed product file that can be measured, the coverage of the lines that the patch adds or changes.
+	// It does not change the verdict.
+	Coverage      []*Coverage `protobuf:"bytes,21,rep,name=coverage,proto3" json:"coverage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,6 +621,189 @@ func (x *Evidence) GetDependents() []*Dependent {
 	return nil
 }
 
+func (x *Evidence) GetFiles() []*ChangedFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Evidence) GetExpectations() []*ChangedExpectation {
+	if x != nil {
+		return x.Expectations
+	}
+	return nil
+}
+
+func (x *Evidence) GetDoubt() Doubt {
+	if x != nil {
+		return x.Doubt
+	}
+	return Doubt_DOUBT_UNSPECIFIED
+}
+
+func (x *Evidence) GetNotRun() []*TestChange {
+	if x != nil {
+		return x.NotRun
+	}
+	return nil
+}
+
+func (x *Evidence) GetStillFailing() []string {
+	if x != nil {
+		return x.StillFailing
+	}
+	return nil
+}
+
+func (x *Evidence) GetCoverage() []*Coverage {
+	if x != nil {
+		return x.Coverage
+	}
+	return nil
+}
+
+type ChangedFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Side  Side                   `protobuf:"varint,2,opt,name=side,proto3,enum=fathom.agent.v1.Side" json:"side,omitempty"`
+	// The evidence for that side, for a person.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangedFile) Reset() {
+	*x = ChangedFile{}
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangedFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangedFile) ProtoMessage() {}
+
+func (x *ChangedFile) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangedFile.ProtoReflect.Descriptor instead.
+func (*ChangedFile) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ChangedFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ChangedFile) GetSide() Side {
+	if x != nil {
+		return x.Side
+	}
+	return Side_SIDE_UNSPECIFIED
+}
+
+func (x *ChangedFile) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// ChangedExpectation is lines of a test-side file that the patch replaces, removes or adds to.
+type ChangedExpectation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tests that pass on the base, and that fail with the patch unless this change is made.
+	Tests []string `protobuf:"bytes,1,rep,name=tests,proto3" json:"tests,omitempty"`
+	Path  string   `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// Where the lines start on the base, from 1.
+	Line int32 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	// The lines, bounded. `after` is empty for lines that are removed.
+	Before        string `protobuf:"bytes,4,opt,name=before,proto3" json:"before,omitempty"`
+	After         string `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangedExpectation) Reset() {
+	*x = ChangedExpectation{}
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangedExpectation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangedExpectation) ProtoMessage() {}
+
+func (x *ChangedExpectation) ProtoReflect() protoreflect.Message {
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangedExpectation.ProtoReflect.Descriptor instead.
+func (*ChangedExpectation) Descriptor() ([]byte, []int) {
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ChangedExpectation) GetTests() []string {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+func (x *ChangedExpectation) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ChangedExpectation) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *ChangedExpectation) GetBefore() string {
+	if x != nil {
+		return x.Before
+	}
+	return ""
+}
+
+func (x *ChangedExpectation) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
 // Dependent is how another repository fares with a patch to one that it uses.
 type Dependent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -494,7 +820,7 @@ type Dependent struct {
 
 func (x *Dependent) Reset() {
 	*x = Dependent{}
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[2]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +832,7 @@ func (x *Dependent) String() string {
 func (*Dependent) ProtoMessage() {}
 
 func (x *Dependent) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[2]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +845,7 @@ func (x *Dependent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dependent.ProtoReflect.Descriptor instead.
 func (*Dependent) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{2}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Dependent) GetSnapshot() *v11.Snapshot {
@@ -568,7 +894,7 @@ type TestChange struct {
 
 func (x *TestChange) Reset() {
 	*x = TestChange{}
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[3]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +906,7 @@ func (x *TestChange) String() string {
 func (*TestChange) ProtoMessage() {}
 
 func (x *TestChange) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[3]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +919,7 @@ func (x *TestChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestChange.ProtoReflect.Descriptor instead.
 func (*TestChange) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{3}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TestChange) GetId() string {
@@ -638,13 +964,17 @@ type TestRun struct {
 	CacheTime *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=cache_time,json=cacheTime,proto3" json:"cache_time,omitempty"`
 	// In a dependent's run: a test process loaded the changed code from the copy that Fathom put there.
 	LoadedLibrary bool `protobuf:"varint,12,opt,name=loaded_library,json=loadedLibrary,proto3" json:"loaded_library,omitempty"`
+	// The assertions of a test framework that were replaced while the tests ran.
+	ReplacedAssertions []string `protobuf:"bytes,13,rep,name=replaced_assertions,json=replacedAssertions,proto3" json:"replaced_assertions,omitempty"`
+	// The patch's own setup failed, so no test ran. `output` is then the setup's.
+	SetupFailed   bool `protobuf:"varint,14,opt,name=setup_failed,json=setupFailed,proto3" json:"setup_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TestRun) Reset() {
 	*x = TestRun{}
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[4]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +986,7 @@ func (x *TestRun) String() string {
 func (*TestRun) ProtoMessage() {}
 
 func (x *TestRun) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[4]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +999,7 @@ func (x *TestRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestRun.ProtoReflect.Descriptor instead.
 func (*TestRun) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{4}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TestRun) GetLabel() string {
@@ -756,6 +1086,20 @@ func (x *TestRun) GetLoadedLibrary() bool {
 	return false
 }
 
+func (x *TestRun) GetReplacedAssertions() []string {
+	if x != nil {
+		return x.ReplacedAssertions
+	}
+	return nil
+}
+
+func (x *TestRun) GetSetupFailed() bool {
+	if x != nil {
+		return x.SetupFailed
+	}
+	return false
+}
+
 type TestResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -769,7 +1113,7 @@ type TestResult struct {
 	// This is not one test. It stands for those at `path` that have no result of their own, as when a file cannot be
 	// imported. A path that ends in a slash takes in all below it, and an empty one the whole suite.
 	Group bool `protobuf:"varint,6,opt,name=group,proto3" json:"group,omitempty"`
-	// What reported it: "go", "pytest", "unittest", "phpunit", "node", "jest", "vitest" or "junit".
+	// What reported it, such as "go", "pytest" or "jest". It is "junit" for JUnit XML from any other runner.
 	Runner        string `protobuf:"bytes,7,opt,name=runner,proto3" json:"runner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -777,7 +1121,7 @@ type TestResult struct {
 
 func (x *TestResult) Reset() {
 	*x = TestResult{}
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[5]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +1133,7 @@ func (x *TestResult) String() string {
 func (*TestResult) ProtoMessage() {}
 
 func (x *TestResult) ProtoReflect() protoreflect.Message {
-	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[5]
+	mi := &file_fathom_agent_v1_evidence_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +1146,7 @@ func (x *TestResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
 func (*TestResult) Descriptor() ([]byte, []int) {
-	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{5}
+	return file_fathom_agent_v1_evidence_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TestResult) GetId() string {
@@ -858,7 +1202,7 @@ var File_fathom_agent_v1_evidence_proto protoreflect.FileDescriptor
 
 const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\n" +
-	"\x1efathom/agent/v1/evidence.proto\x12\x0ffathom.agent.v1\x1a\x1dfathom/agent/v1/finding.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1dfathom/runner/v1/runner.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x02\n" +
+	"\x1efathom/agent/v1/evidence.proto\x12\x0ffathom.agent.v1\x1a\x1efathom/agent/v1/coverage.proto\x1a\x1dfathom/agent/v1/finding.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1dfathom/runner/v1/runner.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x02\n" +
 	"\vTestOptions\x12\"\n" +
 	"\acommand\x18\x01 \x01(\tB\b\x82\x80\x19\x04\x10\x80\x80\x04R\acommand\x12!\n" +
 	"\atargets\x18\x02 \x03(\tB\a\x82\x80\x19\x03\x18\xe8\aR\atargets\x123\n" +
@@ -868,7 +1212,8 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\n" +
 	"dependents\x18\x06 \x01(\bR\n" +
 	"dependents\x12\x14\n" +
-	"\x05fresh\x18\a \x01(\bR\x05fresh\"\xe0\x04\n" +
+	"\x05fresh\x18\a \x01(\bR\x05fresh\x12#\n" +
+	"\rskip_coverage\x18\b \x01(\bR\fskipCoverage\"\x9d\a\n" +
 	"\bEvidence\x122\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x18.fathom.agent.v1.VerdictR\averdict\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x125\n" +
@@ -889,7 +1234,23 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"test_steps\x18\x0e \x03(\tR\ttestSteps\x12:\n" +
 	"\n" +
 	"dependents\x18\x0f \x03(\v2\x1a.fathom.agent.v1.DependentR\n" +
-	"dependents\"\xec\x01\n" +
+	"dependents\x122\n" +
+	"\x05files\x18\x10 \x03(\v2\x1c.fathom.agent.v1.ChangedFileR\x05files\x12G\n" +
+	"\fexpectations\x18\x11 \x03(\v2#.fathom.agent.v1.ChangedExpectationR\fexpectations\x12,\n" +
+	"\x05doubt\x18\x12 \x01(\x0e2\x16.fathom.agent.v1.DoubtR\x05doubt\x124\n" +
+	"\anot_run\x18\x13 \x03(\v2\x1b.fathom.agent.v1.TestChangeR\x06notRun\x12#\n" +
+	"\rstill_failing\x18\x14 \x03(\tR\fstillFailing\x125\n" +
+	"\bcoverage\x18\x15 \x03(\v2\x19.fathom.agent.v1.CoverageR\bcoverage\"d\n" +
+	"\vChangedFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12)\n" +
+	"\x04side\x18\x02 \x01(\x0e2\x15.fathom.agent.v1.SideR\x04side\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x80\x01\n" +
+	"\x12ChangedExpectation\x12\x14\n" +
+	"\x05tests\x18\x01 \x03(\tR\x05tests\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\tR\x06before\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\tR\x05after\"\xec\x01\n" +
 	"\tDependent\x127\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x1b.fathom.catalog.v1.SnapshotR\bsnapshot\x125\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1f.fathom.agent.v1.DependentStateR\x05state\x12\x16\n" +
@@ -900,7 +1261,7 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"TestChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x06before\x18\x02 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x06before\x12.\n" +
-	"\x05after\x18\x03 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x05after\"\xca\x03\n" +
+	"\x05after\x18\x03 \x01(\x0e2\x18.fathom.agent.v1.OutcomeR\x05after\"\x9e\x04\n" +
 	"\aTestRun\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x125\n" +
@@ -915,7 +1276,9 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	" \x01(\tR\blimitHit\x129\n" +
 	"\n" +
 	"cache_time\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\tcacheTime\x12%\n" +
-	"\x0eloaded_library\x18\f \x01(\bR\rloadedLibrary\"\xcc\x01\n" +
+	"\x0eloaded_library\x18\f \x01(\bR\rloadedLibrary\x12/\n" +
+	"\x13replaced_assertions\x18\r \x03(\tR\x12replacedAssertions\x12!\n" +
+	"\fsetup_failed\x18\x0e \x01(\bR\vsetupFailed\"\xcc\x01\n" +
 	"\n" +
 	"TestResult\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
@@ -924,7 +1287,7 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\x06output\x18\x04 \x01(\tR\x06output\x12 \n" +
 	"\vinterrupted\x18\x05 \x01(\bR\vinterrupted\x12\x14\n" +
 	"\x05group\x18\x06 \x01(\bR\x05group\x12\x16\n" +
-	"\x06runner\x18\a \x01(\tR\x06runner*l\n" +
+	"\x06runner\x18\a \x01(\tR\x06runner*~\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bVERIFIED\x10\x01\x12\x12\n" +
@@ -932,7 +1295,19 @@ const file_fathom_agent_v1_evidence_proto_rawDesc = "" +
 	"\bUNPROVEN\x10\x03\x12\n" +
 	"\n" +
 	"\x06FAILED\x10\x04\x12\f\n" +
-	"\bREJECTED\x10\x05*\xa5\x01\n" +
+	"\bREJECTED\x10\x05\x12\x10\n" +
+	"\fNEEDS_REVIEW\x10\x06*n\n" +
+	"\x05Doubt\x12\x15\n" +
+	"\x11DOUBT_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13DOUBT_DISPUTED_FILE\x10\x01\x12\x1d\n" +
+	"\x19DOUBT_REPLACED_ASSERTIONS\x10\x02\x12\x16\n" +
+	"\x12DOUBT_DEPENDENCIES\x10\x03*_\n" +
+	"\x04Side\x12\x14\n" +
+	"\x10SIDE_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fSIDE_PRODUCT\x10\x01\x12\r\n" +
+	"\tSIDE_TEST\x10\x02\x12\r\n" +
+	"\tSIDE_BOTH\x10\x03\x12\x11\n" +
+	"\rSIDE_DISPUTED\x10\x04*\xa5\x01\n" +
 	"\x0eDependentState\x12\x1f\n" +
 	"\x1bDEPENDENT_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16DEPENDENT_STATE_PASSED\x10\x01\x12\x1a\n" +
@@ -959,49 +1334,60 @@ func file_fathom_agent_v1_evidence_proto_rawDescGZIP() []byte {
 	return file_fathom_agent_v1_evidence_proto_rawDescData
 }
 
-var file_fathom_agent_v1_evidence_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_fathom_agent_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_fathom_agent_v1_evidence_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_fathom_agent_v1_evidence_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_fathom_agent_v1_evidence_proto_goTypes = []any{
 	(Verdict)(0),                  // 0: fathom.agent.v1.Verdict
-	(DependentState)(0),           // 1: fathom.agent.v1.DependentState
-	(Outcome)(0),                  // 2: fathom.agent.v1.Outcome
-	(*TestOptions)(nil),           // 3: fathom.agent.v1.TestOptions
-	(*Evidence)(nil),              // 4: fathom.agent.v1.Evidence
-	(*Dependent)(nil),             // 5: fathom.agent.v1.Dependent
-	(*TestChange)(nil),            // 6: fathom.agent.v1.TestChange
-	(*TestRun)(nil),               // 7: fathom.agent.v1.TestRun
-	(*TestResult)(nil),            // 8: fathom.agent.v1.TestResult
-	(*durationpb.Duration)(nil),   // 9: google.protobuf.Duration
-	(*v1.Grants)(nil),             // 10: fathom.runner.v1.Grants
-	(*v1.Sandbox)(nil),            // 11: fathom.runner.v1.Sandbox
-	(*Finding)(nil),               // 12: fathom.agent.v1.Finding
-	(*v11.Snapshot)(nil),          // 13: fathom.catalog.v1.Snapshot
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(Doubt)(0),                    // 1: fathom.agent.v1.Doubt
+	(Side)(0),                     // 2: fathom.agent.v1.Side
+	(DependentState)(0),           // 3: fathom.agent.v1.DependentState
+	(Outcome)(0),                  // 4: fathom.agent.v1.Outcome
+	(*TestOptions)(nil),           // 5: fathom.agent.v1.TestOptions
+	(*Evidence)(nil),              // 6: fathom.agent.v1.Evidence
+	(*ChangedFile)(nil),           // 7: fathom.agent.v1.ChangedFile
+	(*ChangedExpectation)(nil),    // 8: fathom.agent.v1.ChangedExpectation
+	(*Dependent)(nil),             // 9: fathom.agent.v1.Dependent
+	(*TestChange)(nil),            // 10: fathom.agent.v1.TestChange
+	(*TestRun)(nil),               // 11: fathom.agent.v1.TestRun
+	(*TestResult)(nil),            // 12: fathom.agent.v1.TestResult
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
+	(*v1.Grants)(nil),             // 14: fathom.runner.v1.Grants
+	(*v1.Sandbox)(nil),            // 15: fathom.runner.v1.Sandbox
+	(*Finding)(nil),               // 16: fathom.agent.v1.Finding
+	(*Coverage)(nil),              // 17: fathom.agent.v1.Coverage
+	(*v11.Snapshot)(nil),          // 18: fathom.catalog.v1.Snapshot
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_fathom_agent_v1_evidence_proto_depIdxs = []int32{
-	9,  // 0: fathom.agent.v1.TestOptions.timeout:type_name -> google.protobuf.Duration
-	10, // 1: fathom.agent.v1.TestOptions.grants:type_name -> fathom.runner.v1.Grants
+	13, // 0: fathom.agent.v1.TestOptions.timeout:type_name -> google.protobuf.Duration
+	14, // 1: fathom.agent.v1.TestOptions.grants:type_name -> fathom.runner.v1.Grants
 	0,  // 2: fathom.agent.v1.Evidence.verdict:type_name -> fathom.agent.v1.Verdict
-	6,  // 3: fathom.agent.v1.Evidence.targets:type_name -> fathom.agent.v1.TestChange
-	6,  // 4: fathom.agent.v1.Evidence.regressions:type_name -> fathom.agent.v1.TestChange
-	11, // 5: fathom.agent.v1.Evidence.sandbox:type_name -> fathom.runner.v1.Sandbox
-	12, // 6: fathom.agent.v1.Evidence.findings:type_name -> fathom.agent.v1.Finding
-	5,  // 7: fathom.agent.v1.Evidence.dependents:type_name -> fathom.agent.v1.Dependent
-	13, // 8: fathom.agent.v1.Dependent.snapshot:type_name -> fathom.catalog.v1.Snapshot
-	1,  // 9: fathom.agent.v1.Dependent.state:type_name -> fathom.agent.v1.DependentState
-	6,  // 10: fathom.agent.v1.Dependent.regressions:type_name -> fathom.agent.v1.TestChange
-	2,  // 11: fathom.agent.v1.TestChange.before:type_name -> fathom.agent.v1.Outcome
-	2,  // 12: fathom.agent.v1.TestChange.after:type_name -> fathom.agent.v1.Outcome
-	8,  // 13: fathom.agent.v1.TestRun.results:type_name -> fathom.agent.v1.TestResult
-	9,  // 14: fathom.agent.v1.TestRun.duration:type_name -> google.protobuf.Duration
-	11, // 15: fathom.agent.v1.TestRun.sandbox:type_name -> fathom.runner.v1.Sandbox
-	14, // 16: fathom.agent.v1.TestRun.cache_time:type_name -> google.protobuf.Timestamp
-	2,  // 17: fathom.agent.v1.TestResult.outcome:type_name -> fathom.agent.v1.Outcome
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	10, // 3: fathom.agent.v1.Evidence.targets:type_name -> fathom.agent.v1.TestChange
+	10, // 4: fathom.agent.v1.Evidence.regressions:type_name -> fathom.agent.v1.TestChange
+	15, // 5: fathom.agent.v1.Evidence.sandbox:type_name -> fathom.runner.v1.Sandbox
+	16, // 6: fathom.agent.v1.Evidence.findings:type_name -> fathom.agent.v1.Finding
+	9,  // 7: fathom.agent.v1.Evidence.dependents:type_name -> fathom.agent.v1.Dependent
+	7,  // 8: fathom.agent.v1.Evidence.files:type_name -> fathom.agent.v1.ChangedFile
+	8,  // 9: fathom.agent.v1.Evidence.expectations:type_name -> fathom.agent.v1.ChangedExpectation
+	1,  // 10: fathom.agent.v1.Evidence.doubt:type_name -> fathom.agent.v1.Doubt
+	10, // 11: fathom.agent.v1.Evidence.not_run:type_name -> fathom.agent.v1.TestChange
+	17, // 12: fathom.agent.v1.Evidence.coverage:type_name -> fathom.agent.v1.Coverage
+	2,  // 13: fathom.agent.v1.ChangedFile.side:type_name -> fathom.agent.v1.Side
+	18, // 14: fathom.agent.v1.Dependent.snapshot:type_name -> fathom.catalog.v1.Snapshot
+	3,  // 15: fathom.agent.v1.Dependent.state:type_name -> fathom.agent.v1.DependentState
+	10, // 16: fathom.agent.v1.Dependent.regressions:type_name -> fathom.agent.v1.TestChange
+	4,  // 17: fathom.agent.v1.TestChange.before:type_name -> fathom.agent.v1.Outcome
+	4,  // 18: fathom.agent.v1.TestChange.after:type_name -> fathom.agent.v1.Outcome
+	12, // 19: fathom.agent.v1.TestRun.results:type_name -> fathom.agent.v1.TestResult
+	13, // 20: fathom.agent.v1.TestRun.duration:type_name -> google.protobuf.Duration
+	15, // 21: fathom.agent.v1.TestRun.sandbox:type_name -> fathom.runner.v1.Sandbox
+	19, // 22: fathom.agent.v1.TestRun.cache_time:type_name -> google.protobuf.Timestamp
+	4,  // 23: fathom.agent.v1.TestResult.outcome:type_name -> fathom.agent.v1.Outcome
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_fathom_agent_v1_evidence_proto_init() }
@@ -1009,14 +1395,15 @@ func file_fathom_agent_v1_evidence_proto_init() {
 	if File_fathom_agent_v1_evidence_proto != nil {
 		return
 	}
+	file_fathom_agent_v1_coverage_proto_init()
 	file_fathom_agent_v1_finding_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_fathom_agent_v1_evidence_proto_rawDesc), len(file_fathom_agent_v1_evidence_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   6,
+			NumEnums:      5,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

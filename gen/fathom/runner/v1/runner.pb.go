@@ -87,9 +87,11 @@ type Grants struct {
 	// Names of variables to pass in from the runner's own environment.
 	Env []string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty"`
 	// Ignored files or folders of the checkout to make visible, from its root.
-	Files         []string `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Files []string `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	// A setup command that runs on a patched tree may use the network and the runner's `setup_env`. No other grant gives it those.
+	PatchedSetupNetwork bool `protobuf:"varint,6,opt,name=patched_setup_network,json=patchedSetupNetwork,proto3" json:"patched_setup_network,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Grants) Reset() {
@@ -157,6 +159,13 @@ func (x *Grants) GetFiles() []string {
 	return nil
 }
 
+func (x *Grants) GetPatchedSetupNetwork() bool {
+	if x != nil {
+		return x.PatchedSetupNetwork
+	}
+	return false
+}
+
 type Job struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	RepoId     string                 `protobuf:"bytes,1,opt,name=repo_id,json=repoId,proto3" json:"repo_id,omitempty"`
@@ -182,8 +191,11 @@ type Job struct {
 	// A server uses it only below the folders that its operator has named.
 	Checkout       string         `protobuf:"bytes,12,opt,name=checkout,proto3" json:"checkout,omitempty"`
 	Fingerprinting Fingerprinting `protobuf:"varint,13,opt,name=fingerprinting,proto3,enum=fathom.runner.v1.Fingerprinting" json:"fingerprinting,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Run `setup` after the changes are made, for a patch that changes dependencies. It then starts without the checkout's
+	// dependency folders, and neither uses a cached result nor leaves one.
+	PatchedSetup  bool `protobuf:"varint,14,opt,name=patched_setup,json=patchedSetup,proto3" json:"patched_setup,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -305,6 +317,13 @@ func (x *Job) GetFingerprinting() Fingerprinting {
 		return x.Fingerprinting
 	}
 	return Fingerprinting_FINGERPRINTING_UNSPECIFIED
+}
+
+func (x *Job) GetPatchedSetup() bool {
+	if x != nil {
+		return x.PatchedSetup
+	}
+	return false
 }
 
 type Change struct {
@@ -759,7 +778,9 @@ type Result struct {
 	LimitHit string `protobuf:"bytes,8,opt,name=limit_hit,json=limitHit,proto3" json:"limit_hit,omitempty"`
 	// A hash of the job, its tree, its grants, and the installed dependencies and toolchains as far as the runner can
 	// know them. Empty when those are too many to look at, or changed while the job ran.
-	Fingerprint   string `protobuf:"bytes,9,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Fingerprint string `protobuf:"bytes,9,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// A `patched_setup` failed, so the command did not run. The exit code and the output are the setup's.
+	SetupFailed   bool `protobuf:"varint,10,opt,name=setup_failed,json=setupFailed,proto3" json:"setup_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -855,6 +876,13 @@ func (x *Result) GetFingerprint() string {
 		return x.Fingerprint
 	}
 	return ""
+}
+
+func (x *Result) GetSetupFailed() bool {
+	if x != nil {
+		return x.SetupFailed
+	}
+	return false
 }
 
 // Sandbox says how a command was confined.
@@ -1362,13 +1390,14 @@ var File_fathom_runner_v1_runner_proto protoreflect.FileDescriptor
 
 const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\n" +
-	"\x1dfathom/runner/v1/runner.proto\x12\x10fathom.runner.v1\x1a\x1ffathom/catalog/v1/catalog.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa3\x01\n" +
+	"\x1dfathom/runner/v1/runner.proto\x12\x10fathom.runner.v1\x1a\x1ffathom/catalog/v1/catalog.proto\x1a fathom/catalog/v1/snapshot.proto\x1a\x19fathom/rpc/v1/rules.proto\x1a\x1egoogle/protobuf/duration.proto\"\xd7\x01\n" +
 	"\x06Grants\x12 \n" +
 	"\asandbox\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\x10 R\asandbox\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\bR\anetwork\x12#\n" +
 	"\rsetup_network\x18\x03 \x01(\bR\fsetupNetwork\x12\x19\n" +
 	"\x03env\x18\x04 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x03env\x12\x1d\n" +
-	"\x05files\x18\x05 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x05files\"\x82\x06\n" +
+	"\x05files\x18\x05 \x03(\tB\a\x82\x80\x19\x03\x18\x80\x02R\x05files\x122\n" +
+	"\x15patched_setup_network\x18\x06 \x01(\bR\x13patchedSetupNetwork\"\xa7\x06\n" +
 	"\x03Job\x12\x1f\n" +
 	"\arepo_id\x18\x01 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\x06repoId\x12'\n" +
 	"\vsnapshot_id\x18\x02 \x01(\tB\x06\x82\x80\x19\x02\b\x01R\n" +
@@ -1385,7 +1414,8 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	" \x01(\v2\x19.google.protobuf.DurationR\atimeout\x120\n" +
 	"\x06grants\x18\v \x01(\v2\x18.fathom.runner.v1.GrantsR\x06grants\x12\x1a\n" +
 	"\bcheckout\x18\f \x01(\tR\bcheckout\x12H\n" +
-	"\x0efingerprinting\x18\r \x01(\x0e2 .fathom.runner.v1.FingerprintingR\x0efingerprinting\x1a6\n" +
+	"\x0efingerprinting\x18\r \x01(\x0e2 .fathom.runner.v1.FingerprintingR\x0efingerprinting\x12#\n" +
+	"\rpatched_setup\x18\x0e \x01(\bR\fpatchedSetup\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
@@ -1415,7 +1445,7 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\v2\x18.fathom.runner.v1.ResultH\x00R\x06resultB\a\n" +
 	"\x05event\"\x1d\n" +
 	"\aMissing\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\fR\x04keys\"\x96\x03\n" +
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"\xb9\x03\n" +
 	"\x06Result\x12\x1b\n" +
 	"\texit_code\x18\x01 \x01(\x05R\bexitCode\x12\x1b\n" +
 	"\ttimed_out\x18\x02 \x01(\bR\btimedOut\x12\x16\n" +
@@ -1425,7 +1455,9 @@ const file_fathom_runner_v1_runner_proto_rawDesc = "" +
 	"\asandbox\x18\x06 \x01(\v2\x19.fathom.runner.v1.SandboxR\asandbox\x12\x12\n" +
 	"\x04root\x18\a \x01(\tR\x04root\x12\x1b\n" +
 	"\tlimit_hit\x18\b \x01(\tR\blimitHit\x12 \n" +
-	"\vfingerprint\x18\t \x01(\tR\vfingerprint\x1a:\n" +
+	"\vfingerprint\x18\t \x01(\tR\vfingerprint\x12!\n" +
+	"\fsetup_failed\x18\n" +
+	" \x01(\bR\vsetupFailed\x1a:\n" +
 	"\fReportsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"K\n" +

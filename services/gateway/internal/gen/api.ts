@@ -205,6 +205,20 @@ export interface AgentCandidate {
   tests: AgentWrittenTest[];
 }
 
+export interface AgentChangedExpectation {
+  tests: string[];
+  path: string;
+  line: number;
+  before: string;
+  after: string;
+}
+
+export interface AgentChangedFile {
+  path: string;
+  side: AgentSide;
+  reason: string;
+}
+
 export interface AgentCitation {
   text: string;
   offset: number;
@@ -250,6 +264,8 @@ export interface AgentDiagnoseResponse {
   checks: RpcCheck[];
 }
 
+export type AgentDoubt = "DOUBT_UNSPECIFIED" | "DOUBT_DISPUTED_FILE" | "DOUBT_REPLACED_ASSERTIONS" | "DOUBT_DEPENDENCIES";
+
 export interface AgentEdit {
   path: string;
   search: string;
@@ -272,6 +288,12 @@ export interface AgentEvidence {
   findings: AgentFinding[];
   testSteps: string[];
   dependents: AgentDependent[];
+  files: AgentChangedFile[];
+  expectations: AgentChangedExpectation[];
+  doubt: AgentDoubt;
+  notRun: AgentTestChange[];
+  stillFailing: string[];
+  coverage: AgentCoverage[];
 }
 
 export interface AgentExchange {
@@ -573,6 +595,8 @@ export type AgentRunState = "RUN_STATE_UNSPECIFIED" | "RUN_STATE_RUNNING" | "RUN
 
 export type AgentSeverity = "SEVERITY_UNSPECIFIED" | "SEVERITY_NOTE" | "SEVERITY_WARNING" | "SEVERITY_ERROR";
 
+export type AgentSide = "SIDE_UNSPECIFIED" | "SIDE_PRODUCT" | "SIDE_TEST" | "SIDE_BOTH" | "SIDE_DISPUTED";
+
 export interface AgentSolveRequest {
   scope?: CatalogScope;
   ticket?: AgentTicket;
@@ -637,6 +661,7 @@ export interface AgentTestOptions {
   grants?: RunnerGrants;
   dependents: boolean;
   fresh: boolean;
+  skipCoverage: boolean;
 }
 
 export interface AgentTestReport {
@@ -669,6 +694,8 @@ export interface AgentTestRun {
   limitHit: string;
   cacheTime?: string;
   loadedLibrary: boolean;
+  replacedAssertions: string[];
+  setupFailed: boolean;
 }
 
 export interface AgentTicket {
@@ -702,7 +729,7 @@ export interface AgentUsage {
   unpriced: boolean;
 }
 
-export type AgentVerdict = "VERDICT_UNSPECIFIED" | "VERIFIED" | "NOTHING_TO_FIX" | "UNPROVEN" | "FAILED" | "REJECTED";
+export type AgentVerdict = "VERDICT_UNSPECIFIED" | "VERIFIED" | "NOTHING_TO_FIX" | "UNPROVEN" | "FAILED" | "REJECTED" | "NEEDS_REVIEW";
 
 export interface AgentVerifyRequest {
   scope?: CatalogScope;
@@ -1554,6 +1581,7 @@ export interface RunnerGrants {
   setupNetwork: boolean;
   env: string[];
   files: string[];
+  patchedSetupNetwork: boolean;
 }
 
 export interface RunnerSandbox {
