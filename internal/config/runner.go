@@ -22,6 +22,8 @@ type Runner struct {
 	Network bool `yaml:"network"`
 	// SetupNetwork lets a project's setup command use the network.
 	SetupNetwork bool `yaml:"setup_network"`
+	// PatchedSetupNetwork gives the network and SetupEnv to a setup command that runs on a patched tree.
+	PatchedSetupNetwork bool `yaml:"patched_setup_network"`
 	// SetupEnv names variables that only the setup command sees.
 	SetupEnv []string `yaml:"setup_env"`
 	// PassEnv names variables that tests may see.

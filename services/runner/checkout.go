@@ -45,11 +45,14 @@ func (s *Service) findDependencies(j *job) {
 			j.lacks("%s, which overlaps Fathom's data folder or holds the home folder", f.Path)
 			continue
 		}
-		j.checkout.Folders = append(j.checkout.Folders, f)
-		j.sandbox.Granted = append(j.sandbox.Granted, text.Valid("dependencies "+f.Path))
 		if f.Kind == deps.Virtualenv {
 			j.tools.AddBasePython(f.From)
 		}
+		if hasPatchedSetup(j.Job) {
+			continue
+		}
+		j.checkout.Folders = append(j.checkout.Folders, f)
+		j.sandbox.Granted = append(j.sandbox.Granted, text.Valid("dependencies "+f.Path))
 	}
 }
 

@@ -33,6 +33,7 @@ func (j *job) fingerprint(ctx context.Context) string {
 	s := &survey{sum: sha256.New()}
 	fmt.Fprintf(s.sum, "%x %x %s %q %v %t %v\n", encoded, j.manifest.Digest(), runtime.GOARCH, j.box.Kind(), j.access, j.setupNetwork, j.limits)
 	fmt.Fprintf(s.sum, "%t %q %q %q %q\n", j.isolation != nil, j.setupEnv.identity(), j.env, j.tools.Env, j.tools.Bins)
+	fmt.Fprintf(s.sum, "%t\n", j.patchedSetupNetwork)
 	// The first three change with the system's packages. A module or a crate in a package cache never changes.
 	for _, path := range slices.Concat([]string{"/var/lib/dpkg/status", "/lib/apk/db/installed", "/etc/ld.so.cache"}, slices.Sorted(slices.Values(j.tools.Paths))) {
 		if !disk.Within(path, j.tools.GoModules) {

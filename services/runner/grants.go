@@ -20,6 +20,8 @@ type grants struct {
 	access sandbox.Access
 	// setupNetwork is also set by access.Network.
 	setupNetwork bool
+	// patchedSetupNetwork follows from no other grant.
+	patchedSetupNetwork bool
 	// env holds the named variables that are set.
 	env       map[string]string
 	setupEnv  *setupEnv
@@ -50,6 +52,7 @@ func (s *Service) grant(ctx context.Context, asked *runnerv1.Grants) (*grants, e
 		readPaths: c.ReadPaths,
 	}
 	g.setupNetwork = g.access.Network || c.SetupNetwork || asked.GetSetupNetwork()
+	g.patchedSetupNetwork = c.PatchedSetupNetwork || asked.GetPatchedSetupNetwork()
 	for _, name := range slices.Concat(c.PassEnv, asked.GetEnv()) {
 		if err := checkVariable(name, ""); err != nil {
 			return nil, err
@@ -67,6 +70,14 @@ func (s *Service) grant(ctx context.Context, asked *runnerv1.Grants) (*grants, e
 	var err error
 	g.box, err = s.findSandbox(ctx, asked.GetSandbox())
 	return g, err
+}
+
+// narrowToPatchedSetup takes away what only the repository's own setup command may have.
+func (g *grants) narrowToPatchedSetup() {
+	g.setupNetwork = g.patchedSetupNetwork
+	if !g.patchedSetupNetwork {
+		g.setupEnv = &setupEnv{secrets: g.setupEnv.secrets}
+	}
 }
 
 func cleaned(paths []string) []string {
@@ -88,6 +99,9 @@ func (s *Service) checkCeiling(asked *runnerv1.Grants) error {
 	}
 	if asked.GetSetupNetwork() && !c.SetupNetwork && !c.Network {
 		return deny("the network during setup", "setup_network")
+	}
+	if asked.GetPatchedSetupNetwork() && !c.PatchedSetupNetwork {
+		return deny("the network during a patch's setup", "patched_setup_network")
 	}
 	for _, name := range asked.GetEnv() {
 		if !slices.Contains(c.PassEnv, name) {
@@ -140,6 +154,9 @@ func (g *grants) describe() *runnerv1.Sandbox {
 		d.Granted = append(d.Granted, "network")
 	case g.setupNetwork:
 		d.Granted = append(d.Granted, "network during setup")
+	}
+	if g.patchedSetupNetwork {
+		d.Granted = append(d.Granted, "network during a patch's setup")
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.env)) {
 		d.Granted = append(d.Granted, "variable "+name)

@@ -37,6 +37,7 @@ func TestServerSettingsAreTheCeiling(t *testing.T) {
 		{Sandbox: "auto", Env: []string{"ALLOWED"}, Files: []string{".env"}}: codes.OK,
 		{Sandbox: "none"}:           codes.PermissionDenied,
 		{Network: true}:             codes.PermissionDenied,
+		{PatchedSetupNetwork: true}: codes.PermissionDenied,
 		{SetupNetwork: true}:        codes.PermissionDenied,
 		{Env: []string{"OTHER"}}:    codes.PermissionDenied,
 		{Files: []string{"id_rsa"}}: codes.PermissionDenied,

@@ -45,9 +45,10 @@ func isolate(opts Options) (*isolation, error) {
 	if err != nil {
 		return nil, fault.Precondition("runner.isolated cannot be had here: %w", err)
 	}
-	if (c.Network || c.SetupNetwork) && !box.ClosesPorts() && !opts.Authenticated {
+	if (c.Network || c.SetupNetwork || c.PatchedSetupNetwork) && !box.ClosesPorts() && !opts.Authenticated {
 		return nil, fault.Precondition("before Linux 6.7 a command with the network can call this runner: " +
-			"set FATHOM_AUTH_TRUSTED_KEYS or FATHOM_VERIFY_CALLERS, or turn off runner.network and runner.setup_network")
+			"set FATHOM_AUTH_TRUSTED_KEYS or FATHOM_VERIFY_CALLERS, " +
+			"or turn off runner.network, runner.setup_network and runner.patched_setup_network")
 	}
 	i := &isolation{box: box, access: sandbox.Access{SharedMemory: c.SharedMemory}, salt: rand.Text()}
 	disk.Reclaim(opts.Dir)

@@ -54,11 +54,16 @@ func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request 
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Job: request, grants: g, manifest: manifest, spares: s.spares, isolation: s.isolation, tools: toolchain.Discover(), sandbox: g.describe(), limits: sandbox.Limits{
+	if hasPatchedSetup(request) {
+		g.narrowToPatchedSetup()
+	}
+	j := &job{Job: request, grants: g, manifest: manifest, spares: s.spares, isolation: s.isolation}
+	j.tools, j.sandbox = toolchain.Discover(), g.describe()
+	j.limits = sandbox.Limits{
 		Time:        cmp.Or(request.GetTimeout().AsDuration(), defaultTimeout),
 		MemoryBytes: int64(s.opts.Config.MemoryMB) << 20,
 		Processes:   s.opts.Config.Processes,
-	}}
+	}
 	if absent := manifest.Absent(); len(absent) > 0 {
 		j.lacks("%d submodules or files whose content is not in the snapshot, such as %s", len(absent), absent[0])
 	}
@@ -111,18 +116,29 @@ func (j *job) run(ctx context.Context, in slot) (*runnerv1.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if hasPatchedSetup(j.Job) {
+		outcome, err := w.runPatchedSetup(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if outcome.ExitCode != 0 {
+			return w.failedSetup(outcome), nil
+		}
+		source = w.installedIn(w.tree.Dir)
+	}
 	spec, err := w.commandSpec(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	globs := cleaned(j.GetReportGlobs())
 	before := matching(w.tree.Dir, globs)
-	outcome, err := w.run(ctx, spec, len(j.GetChanges()) == 0)
+	unpatched := len(j.GetChanges()) == 0 && !hasPatchedSetup(j.Job)
+	outcome, err := w.run(ctx, spec, unpatched)
 	if err != nil {
 		return nil, err
 	}
 	// With changes it may be the patch that broke the service, and that is a result.
-	if outcome.ServicesFailed && len(j.GetChanges()) == 0 {
+	if outcome.ServicesFailed && unpatched {
 		return nil, w.failure("starting the services", outcome, j.servicesHint())
 	}
 	found := reports{files: map[string][]byte{}}
@@ -150,9 +166,12 @@ func (j *job) servicesHint() string {
 
 // fill makes the patched copy, and returns where its dependencies come from.
 func (w *workspace) fill(ctx context.Context) (source deps.Source, err error) {
-	if w.GetSetup() == "" {
+	switch {
+	case w.GetSetup() == "":
 		source, err = w.checkout, w.layOutAgain(ctx)
-	} else {
+	case w.GetPatchedSetup():
+		source, err = w.checkout, w.layOut(ctx)
+	default:
 		source, err = w.restoreSetup(ctx)
 	}
 	if err != nil {

@@ -25,7 +25,7 @@ func (w *workspace) restoreSetup(ctx context.Context) (deps.Source, error) {
 		return deps.Source{}, err
 	}
 	tree := filepath.Join(dir, treeDir)
-	source := deps.Source{Dir: tree, Origins: append([]string{w.tree.Seen}, w.checkout.Origins...), Folders: deps.Find(tree, w.manifest, false)}
+	source := w.installedIn(tree)
 	copier := disk.Copier{Skip: func(path string) bool {
 		return slices.ContainsFunc(source.Folders, func(f deps.Folder) bool { return f.From == path })
 	}}
@@ -41,6 +41,21 @@ func (w *workspace) restoreSetup(ctx context.Context) (deps.Source, error) {
 	return source, nil
 }
 
+// installedIn returns the dependencies that a setup command left in a tree.
+func (w *workspace) installedIn(tree string) deps.Source {
+	origins := append([]string{w.tree.Seen}, w.checkout.Origins...)
+	return deps.Source{Dir: tree, Origins: origins, Folders: deps.Find(tree, w.manifest, false)}
+}
+
+func (w *workspace) setupSpec() (*sandbox.Spec, error) {
+	spec, err := w.spec(w.GetSetup(), w.checkout, w.setupNetwork, w.setupEnv.values)
+	if err != nil {
+		return nil, err
+	}
+	spec.Limits.Time = max(spec.Limits.Time, defaultTimeout)
+	return spec, nil
+}
+
 // runSetup runs the setup command on the unpatched tree, and moves that and its home into dir.
 func (w *workspace) runSetup(ctx context.Context, dir string) error {
 	if err := w.layOut(ctx); err != nil {
@@ -49,11 +64,10 @@ func (w *workspace) runSetup(ctx context.Context, dir string) error {
 	if err := w.checkout.Install(ctx, w.tree); err != nil {
 		return err
 	}
-	spec, err := w.spec(w.GetSetup(), w.checkout, w.setupNetwork, w.setupEnv.values)
+	spec, err := w.setupSpec()
 	if err != nil {
 		return err
 	}
-	spec.Limits.Time = max(spec.Limits.Time, defaultTimeout)
 	outcome, err := w.run(ctx, spec, true)
 	if err != nil {
 		return err

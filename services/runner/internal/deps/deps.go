@@ -124,6 +124,9 @@ func (s Source) Install(ctx context.Context, c Copy) error {
 // Attach makes the folders appear in the copy, and returns the mounts that the sandbox needs for it.
 // layers is a folder for what tools write into them.
 func (s Source) Attach(ctx context.Context, c Copy, box sandbox.Sandbox, layers string) (mounts []sandbox.Mount, err error) {
+	if s.Dir == c.Dir {
+		return nil, nil // They were installed in the copy itself.
+	}
 	canMount := box.Kind() == sandbox.Bubblewrap
 	dependents := sync.OnceValue(s.dependsOnWorkspace)
 	err = s.each(c, func(f Folder) error {
