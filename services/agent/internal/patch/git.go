@@ -61,41 +61,50 @@ func (s scratch) git(ctx context.Context, blame Kind, stdin []byte, args ...stri
 	return "", fmt.Errorf("git %s: %w: %s", args[0], err, message)
 }
 
-// paths returns every path that the patch reads or writes, sorted.
-func (s scratch) paths(ctx context.Context, diff []byte, flags []string) ([]string, error) {
-	var paths []string
-	// The listing has only the new name of a renamed or copied file, so the reversed patch is listed too.
-	for _, direction := range []string{"--no-reverse", "--reverse"} {
-		out, err := s.git(ctx, Malformed, diff, append([]string{"apply", "--numstat", "-z", "--whitespace=nowarn", direction}, flags...)...)
-		if err != nil {
-			return nil, err
-		}
-		for record := range strings.SplitSeq(out, "\x00") {
-			if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 {
-				paths = append(paths, fields[2])
-			}
-		}
+// paths returns, for each file's section of the patch in order, the path that it reads and the path that it writes.
+func (s scratch) paths(ctx context.Context, diff []byte, flags []string) (from, to []string, err error) {
+	to, err = s.targets(ctx, diff, append([]string{"--no-reverse"}, flags...))
+	if err != nil {
+		return nil, nil, err
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	// The listing has only the new name of a renamed or copied file, so the reversed patch is listed too.
+	from, err = s.targets(ctx, diff, append([]string{"--reverse"}, flags...))
+	slices.Reverse(from)
+	return from, to, err
 }
 
-// apply returns the files that there are after the patch, given those that there were.
-func (s scratch) apply(ctx context.Context, old []File, diff []byte, flags []string) (map[string]File, error) {
+func (s scratch) targets(ctx context.Context, diff []byte, flags []string) (paths []string, _ error) {
+	out, err := s.git(ctx, Malformed, diff, append([]string{"apply", "--numstat", "-z", "--whitespace=nowarn"}, flags...)...)
+	for record := range strings.SplitSeq(out, "\x00") {
+		if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 {
+			paths = append(paths, fields[2])
+		}
+	}
+	return paths, err
+}
+
+// stage makes the index hold these files and no others.
+func (s scratch) stage(ctx context.Context, files []File) error {
 	var blobs, index bytes.Buffer
-	for _, f := range old {
+	for _, f := range files {
 		if f.Exists() {
 			fmt.Fprintf(&blobs, "blob\ndata %d\n%s\n", len(f.Content), f.Content)
 			fmt.Fprintf(&index, "%o %s\t%s\x00", gitMode(f.Mode), blobID(f), f.Path)
 		}
 	}
 	if err := os.RemoveAll(filepath.Join(string(s), "index")); err != nil {
-		return nil, err
+		return err
 	}
 	if _, err := s.git(ctx, 0, blobs.Bytes(), "fast-import", "--quiet"); err != nil {
-		return nil, err
+		return err
 	}
-	if _, err := s.git(ctx, 0, index.Bytes(), "update-index", "-z", "--index-info"); err != nil {
+	_, err := s.git(ctx, 0, index.Bytes(), "update-index", "-z", "--index-info")
+	return err
+}
+
+// apply returns the files that there are after the patch, given those that there were.
+func (s scratch) apply(ctx context.Context, old []File, diff []byte, flags []string) (map[string]File, error) {
+	if err := s.stage(ctx, old); err != nil {
 		return nil, err
 	}
 	if _, err := s.git(ctx, Conflict, diff, append([]string{"apply", "--cached", "--whitespace=nowarn"}, flags...)...); err != nil {

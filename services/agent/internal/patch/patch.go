@@ -25,6 +25,8 @@ type File struct {
 	// Content is the file's bytes, or a link's target.
 	Content []byte
 	Mode    catalogv1.Mode
+	// Converted says that Content has CRLF line ends only in a checkout. A commit has it with LF.
+	Converted bool
 }
 
 // Exists reports whether the file is there.
@@ -124,10 +126,15 @@ func apply(ctx context.Context, repo scratch, tree *snapshot.Tree, diff []byte, 
 			return nil, refuse(Escape, "%q is an absolute path", name)
 		}
 	}
-	paths, err := repo.paths(ctx, diff, flags)
+	sections, tail, err := split(diff)
 	if err != nil {
 		return nil, err
 	}
+	from, to, err := repo.paths(ctx, diff, flags)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.Compact(slices.Sorted(slices.Values(slices.Concat(from, to))))
 	var old []File
 	for _, p := range paths {
 		f, err := read(ctx, tree, p)
@@ -136,7 +143,16 @@ func apply(ctx context.Context, repo scratch, tree *snapshot.Tree, diff []byte, 
 		}
 		old = append(old, f)
 	}
-	patched, err := repo.apply(ctx, old, diff, flags)
+	var patched map[string]File
+	if len(sections) == len(to) && len(sections) == len(from) {
+		for i, s := range sections {
+			s.from, s.to = from[i], to[i]
+		}
+		patched, err = (&fitting{repo: repo, tree: tree, flags: flags, old: old, sections: sections, tail: tail}).apply(ctx)
+	} else {
+		// Git divides this text in another way, so only git can read it.
+		patched, err = repo.apply(ctx, old, diff, flags)
+	}
 	if err != nil {
 		return nil, err
 	}

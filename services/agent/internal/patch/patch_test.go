@@ -70,7 +70,7 @@ func TestApplyReadsPatchesAsPeopleSaveThem(t *testing.T) {
 	} {
 		changes, err := patch.Apply(t.Context(), tree, []byte(c[0]))
 		if err != nil || len(changes) != 1 || string(changes[0].New.Content) != c[1] {
-			t.Errorf("%s: got %q, %v", name, changes, err)
+			t.Errorf("%s: got %+v, %v", name, changes, err)
 		}
 	}
 }
