@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/deps"
 	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/layout"
@@ -39,6 +38,27 @@ func (s *Service) openCheckout(j *job) error {
 	return s.findPassed(j)
 }
 
+// openRepository finds what the job gets of its checkout's git repository: a tag's name, submodules and LFS files.
+func (s *Service) openRepository(ctx context.Context, j *job) {
+	j.pointers = j.possiblePointers()
+	j.hasGit = hasGit()
+	if !j.hasGit {
+		j.lacks("a git repository, since git is not on the runner's PATH")
+		return
+	}
+	if j.checkout.Dir == "" || !disk.Exists(filepath.Join(j.checkout.Dir, ".git")) {
+		return
+	}
+	commit := j.GetCommit()
+	if commit == "" {
+		commit, _, _ = gitRepo(j.checkout.Dir).Commit(ctx, "HEAD") // A checkout without a commit has no tag.
+	}
+	if commit != "" {
+		j.tag = s.tags.nearest(ctx, j.checkout.Dir, commit)
+	}
+	s.findSubmodules(ctx, j)
+}
+
 func (s *Service) findDependencies(j *job) {
 	for _, f := range deps.Find(j.checkout.Dir, j.manifest, s.opts.Personal) {
 		if s.touchesHidden(f.From) || disk.Within(j.tools.Home, f.From) {
@@ -52,7 +72,7 @@ func (s *Service) findDependencies(j *job) {
 			continue
 		}
 		j.checkout.Folders = append(j.checkout.Folders, f)
-		j.sandbox.Granted = append(j.sandbox.Granted, text.Valid("dependencies "+f.Path))
+		j.grant("dependencies " + f.Path)
 	}
 }
 
@@ -78,7 +98,7 @@ func (s *Service) findPassed(j *job) error {
 			return fault.Precondition("cannot pass in %s: it leads out of the checkout's own files", name)
 		default:
 			j.passed[name] = from
-			j.sandbox.Granted = append(j.sandbox.Granted, "file "+name)
+			j.grant("file " + name)
 		}
 	}
 	return nil

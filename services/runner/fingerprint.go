@@ -26,14 +26,20 @@ const maxSurveyed = 1_000_000
 func (j *job) fingerprint(ctx context.Context) string {
 	asked := proto.CloneOf(j.Job)
 	asked.Fingerprinting = runnerv1.Fingerprinting_FINGERPRINTING_UNSPECIFIED
+	asked.Commit = "" // What it picks is added below, so that two commits of one tree can share results.
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(asked)
 	if err != nil {
 		return ""
 	}
 	s := &survey{sum: sha256.New()}
-	fmt.Fprintf(s.sum, "%x %x %s %q %v %t %v\n", encoded, j.manifest.Digest(), runtime.GOARCH, j.box.Kind(), j.access, j.setupNetwork, j.limits)
+	fmt.Fprintf(s.sum, "%x %x %s %q %v %t %v\n", encoded, j.snapshot.Digest(), runtime.GOARCH, j.box.Kind(), j.access, j.setupNetwork, j.limits)
 	fmt.Fprintf(s.sum, "%t %q %q %q %q\n", j.isolation != nil, j.setupEnv.identity(), j.env, j.tools.Env, j.tools.Bins)
-	fmt.Fprintf(s.sum, "%t\n", j.patchedSetupNetwork)
+	fmt.Fprintf(s.sum, "%t %t %q %q\n", j.patchedSetupNetwork, j.hasGit, j.tag, j.submodules.commits)
+	if j.checkout.Dir != "" {
+		for _, name := range slices.Concat(j.submodules.files, j.pointers) {
+			s.file(filepath.Join(j.checkout.Dir, name))
+		}
+	}
 	// The first three change with the system's packages. A module or a crate in a package cache never changes.
 	for _, path := range slices.Concat([]string{"/var/lib/dpkg/status", "/lib/apk/db/installed", "/etc/ld.so.cache"}, slices.Sorted(slices.Values(j.tools.Paths))) {
 		if !disk.Within(path, j.tools.GoModules) {

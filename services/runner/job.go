@@ -31,7 +31,10 @@ const defaultTimeout = time.Hour
 type job struct {
 	*runnerv1.Job
 	*grants
-	manifest *layout.Manifest
+	// manifest is the copy's files. It starts as snapshot, and then gets the content of LFS pointers.
+	manifest, snapshot *layout.Manifest
+	// pointers are the files that may be such pointers.
+	pointers []string
 	repo     *cache.Repo
 	spares   *spares
 	// isolation may be nil.
@@ -44,6 +47,11 @@ type job struct {
 	// passed maps the granted files' places in the copy to where they lie.
 	passed  map[string]string
 	sandbox *runnerv1.Sandbox
+
+	// hasGit says that the copy becomes a git repository, and tag is then the tag on its commit, if any.
+	hasGit     bool
+	tag        string
+	submodules submodules
 }
 
 func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request *runnerv1.Job) (*job, error) {
@@ -57,18 +65,20 @@ func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request 
 	if hasPatchedSetup(request) {
 		g.narrowToPatchedSetup()
 	}
-	j := &job{Job: request, grants: g, manifest: manifest, spares: s.spares, isolation: s.isolation}
+	j := &job{Job: request, grants: g, manifest: manifest, snapshot: manifest, spares: s.spares, isolation: s.isolation}
 	j.tools, j.sandbox = toolchain.Discover(), g.describe()
 	j.limits = sandbox.Limits{
 		Time:        cmp.Or(request.GetTimeout().AsDuration(), defaultTimeout),
 		MemoryBytes: int64(s.opts.Config.MemoryMB) << 20,
 		Processes:   s.opts.Config.Processes,
 	}
-	if absent := manifest.Absent(); len(absent) > 0 {
-		j.lacks("%d submodules or files whose content is not in the snapshot, such as %s", len(absent), absent[0])
-	}
 	if err := s.openCheckout(j); err != nil {
 		return nil, err
+	}
+	s.openRepository(ctx, j)
+	absent := slices.DeleteFunc(manifest.Absent(), func(name string) bool { return j.submodules.commits[name] != "" })
+	if len(absent) > 0 {
+		j.lacks("%d submodules or files whose content is neither in the snapshot nor checked out, such as %s", len(absent), absent[0])
 	}
 	hidden, private := s.opts.Hidden, []string{j.tools.Home, j.checkout.Dir}
 	if j.canStandIn() {
@@ -83,7 +93,12 @@ func (j *job) lacks(format string, args ...any) {
 	j.sandbox.Gaps = append(j.sandbox.Gaps, text.Valid("the copy lacks "+fmt.Sprintf(format, args...)))
 }
 
+func (j *job) grant(what string) { j.sandbox.Granted = append(j.sandbox.Granted, text.Valid(what)) }
+
 func checkJob(request *runnerv1.Job) error {
+	if strings.Trim(request.GetCommit(), "0123456789abcdef") != "" {
+		return fault.Invalid("the commit %q is not in lower-case hex", request.GetCommit())
+	}
 	commands := []string{request.GetCommand(), request.GetSetup()}
 	for _, service := range request.GetServices() {
 		commands = append(commands, service.GetName(), service.GetCommand(), service.GetReady())
@@ -185,6 +200,9 @@ func (w *workspace) fill(ctx context.Context) (source deps.Source, err error) {
 		}
 	}
 	if err := w.manifest.Apply(w.tree.Dir, w.GetChanges()); err != nil {
+		return source, err
+	}
+	if err := w.makeRepository(ctx, w.GetChanges(), source); err != nil {
 		return source, err
 	}
 	var support []*runnerv1.Change

@@ -10,7 +10,6 @@ import (
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/testenv"
-	"github.com/fathom/fathom/services/runner"
 )
 
 // turns checks that a project's real test fails on the snapshot with "wrong total", and passes with the fix.
@@ -81,13 +80,6 @@ func TestGoTestResultsAreNeverCached(t *testing.T) {
 	for range 2 {
 		s.prints(f, &runnerv1.Job{Command: "go test . | grep -v cached | cut -c1-2"}, "ok")
 	}
-}
-
-func TestGitWorksAndFindsNoHistory(t *testing.T) {
-	above := testenv.Repo(t, "above", "")
-	inEach(t, func(_ *testing.T, s *service) {
-		s.prints(tree(""), &runnerv1.Job{Command: "git log 2>/dev/null || { git init -q && git status -s; }"}, "")
-	}, func(o *runner.Options) { o.Dir = above + "/runner" })
 }
 
 const pythonProject = `

@@ -42,6 +42,7 @@ type Service struct {
 	spares   *spares
 	door     *door
 	setupEnv *setupEnv
+	tags     tags
 	// isolation is nil unless the runner has a pod to itself.
 	isolation *isolation
 }

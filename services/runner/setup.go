@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -64,6 +63,9 @@ func (w *workspace) runSetup(ctx context.Context, dir string) error {
 	if err := w.checkout.Install(ctx, w.tree); err != nil {
 		return err
 	}
+	if err := w.makeRepository(ctx, nil, w.checkout); err != nil {
+		return err
+	}
 	spec, err := w.setupSpec()
 	if err != nil {
 		return err
@@ -79,12 +81,23 @@ func (w *workspace) runSetup(ctx context.Context, dir string) error {
 		}
 		return w.failure("the setup command", outcome, hint)
 	}
-	for _, name := range []string{treeDir, homeDir} {
-		if err := cmp.Or(os.Chmod(w.path(name), 0o700), os.Rename(w.path(name), filepath.Join(dir, name))); err != nil {
-			return fmt.Errorf("keeping what the setup command left: %w", err)
-		}
+	if err := w.keepSetup(dir); err != nil {
+		return fmt.Errorf("keeping what the setup command left: %w", err)
 	}
 	return nil
+}
+
+// keepSetup moves the copy and the home into dir. Each job makes a git repository of its own.
+func (w *workspace) keepSetup(dir string) error {
+	for _, name := range []string{treeDir, homeDir} {
+		if err := os.Chmod(w.path(name), 0o700); err != nil {
+			return err
+		}
+		if err := os.Rename(w.path(name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return disk.Remove(filepath.Join(dir, treeDir, ".git"))
 }
 
 // setupKey covers all that the setup command is given. The copy's path is part of it, since installers write it down.
@@ -92,10 +105,14 @@ func (w *workspace) setupKey() []byte {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%x %q %q %q %t\n", w.manifest.Digest(), w.GetSetup(), w.box.Kind(), w.tree.Seen, w.setupNetwork)
 	fmt.Fprintf(sum, "%q %q %q %q %q %q\n", w.GetEnv(), w.env, w.setupEnv.identity(), w.tools.Env, w.tools.Bins, w.readPaths)
+	fmt.Fprintf(sum, "%t %q %q\n", w.hasGit, w.tag, w.submodules.commits)
 	note := func(path string) {
 		if info, err := os.Lstat(path); err == nil {
 			fmt.Fprintf(sum, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())
 		}
+	}
+	for _, name := range w.submodules.files {
+		note(filepath.Join(w.checkout.Dir, name))
 	}
 	// Installing a package changes one of these folders.
 	for _, f := range w.checkout.Folders {

@@ -13,6 +13,9 @@ import (
 const survey = `python3 -c '
 import os
 for folder, dirs, files in sorted(os.walk(".")):
+    if folder.startswith("./.git"):
+        print(folder, sorted(dirs + files))
+        continue
     for path in [folder] + sorted(os.path.join(folder, name) for name in dirs + files):
         s = os.lstat(path)
         held = os.readlink(path) if os.path.islink(path) else os.path.isfile(path) and (open(path).read(), s.st_nlink)
@@ -39,6 +42,7 @@ func TestAJobSeesNothingOfTheOneBefore(t *testing.T) {
 		`mkdir -p d/e/new/deep; echo x >d/e/new/deep/x; echo x >conftest.py; chmod 0 d/e/new; chmod -x run.sh; chmod 500 d`,
 		`rm -r d a.txt link; ln -s f d; mkdir a.txt; ln -s b.txt link; ln b.txt twin`,
 		`python3 -c 'import os; [os.setxattr(p, "user.left", b"x") for p in (".", "d/e", "a.txt")]'`,
+		`git tag left; git config user.name left; echo x >.git/hooks/pre-commit`,
 		`rm -r ./*; chmod 0 .`,
 	} {
 		s.run(f, &runnerv1.Job{Command: mischief, Changes: []*runnerv1.Change{write("b.txt", "bad\n"), write("g/added.txt", "x")}})

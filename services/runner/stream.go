@@ -83,6 +83,9 @@ func (s *Service) execute(ctx context.Context, j *job, receive func() error) (re
 	if err := receive(); err != nil {
 		return nil, err
 	}
+	if err := j.resolvePointers(ctx); err != nil {
+		return nil, err
+	}
 	var before string
 	if j.GetFingerprinting() == runnerv1.Fingerprinting_FINGERPRINTING_ALSO {
 		before = j.fingerprint(ctx)

@@ -44,6 +44,8 @@ type workspace struct {
 	// stamps are set for a tree that a later job may use, and copyOf says which job.
 	stamps *layout.Stamps
 	copyOf string
+	// gitMounts show the objects that the copy's repository borrows.
+	gitMounts []sandbox.Mount
 }
 
 func (j *job) newWorkspace(in slot) *workspace {
@@ -92,6 +94,9 @@ func (w *workspace) layOut(ctx context.Context) error {
 	if err := w.write(ctx); err != nil {
 		return err
 	}
+	if err := w.copySubmodules(ctx); err != nil {
+		return err
+	}
 	return w.copyPassed(ctx)
 }
 
@@ -121,13 +126,13 @@ func (w *workspace) layOutAgain(ctx context.Context) error {
 		}
 		w.stamps = w.manifest.Stamp(w.tree.Dir)
 	}
-	return nil
+	return w.copySubmodules(ctx)
 }
 
 func (w *workspace) spec(command string, source deps.Source, network bool, more map[string]string) (*sandbox.Spec, error) {
 	env, err := w.environment(command, source, network, more)
 	return &sandbox.Spec{
-		Command: command, Env: env, Dir: w.tree.Seen, Temp: w.seen(tempDir), View: w.view, Mounts: w.folders(),
+		Command: command, Env: env, Dir: w.tree.Seen, Temp: w.seen(tempDir), View: w.view, Mounts: append(w.folders(), w.gitMounts...),
 		Access: sandbox.Access{Network: network, SharedMemory: w.access.SharedMemory}, Limits: w.limits,
 		Private: w.dir, Hold: w.lock,
 	}, err
@@ -135,10 +140,7 @@ func (w *workspace) spec(command string, source deps.Source, network bool, more 
 
 // run runs a command with the repository's build cache, which only an unpatched one adds to.
 func (w *workspace) run(ctx context.Context, spec *sandbox.Spec, unpatched bool) (*sandbox.Outcome, error) {
-	shared := sandbox.Mount{From: w.repo.Dir("go"), To: w.repo.Dir("go")}
-	if w.canMount() {
-		shared.To = filepath.Join(mountRoot, "shared", goCacheDir)
-	}
+	shared := w.shared(w.repo.Dir("go"), goCacheDir)
 	w.seedGoCache(ctx, spec.Command, shared.From)
 	lent, err := gocache.Lend(shared.From, shared.To, w.path(goCacheDir))
 	if err == nil && lent > maxGoCacheEntries {

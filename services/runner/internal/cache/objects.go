@@ -55,9 +55,24 @@ func (r *Repo) Put(key []byte, content io.Reader) error {
 	return os.Rename(f.Name(), r.objectPath(key))
 }
 
+// PutFile is Put for the content of a file.
+func (r *Repo) PutFile(key []byte, path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.Put(key, f), f.Close())
+}
+
+// Has reports whether an object is stored.
+func (r *Repo) Has(key []byte) bool { return disk.Exists(r.objectPath(key)) }
+
+// Open opens an object, without checking it.
+func (r *Repo) Open(key []byte) (*os.File, error) { return os.Open(r.objectPath(key)) }
+
 // Extract writes an object to a new file. A damaged object is dropped, so that the next job asks for it again.
 func (r *Repo) Extract(key []byte, path string, perm fs.FileMode) error {
-	f, err := os.Open(r.objectPath(key))
+	f, err := r.Open(key)
 	if err != nil {
 		return err
 	}

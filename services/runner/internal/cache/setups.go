@@ -11,13 +11,27 @@ import (
 	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
-// keptSetups is how many results of setup commands a repository keeps. Each holds a whole tree.
-const keptSetups = 4
+// How many folders of each kind a repository keeps. Each holds a whole tree.
+const (
+	keptSetups   = 4
+	keptGitBlobs = 2
+)
 
-// Setup returns the folder stored under key, which stays until the repository is closed.
-// If there is none, one caller fills a new one while the others wait.
+// Setup returns the folder with the result of a setup command, as folder does.
 func (r *Repo) Setup(ctx context.Context, key []byte, fill func(dir string) error) (string, error) {
-	dir := filepath.Join(r.dir, "setups", hex.EncodeToString(key))
+	return r.folder(ctx, filepath.Join(r.dir, "setups"), keptSetups, key, fill)
+}
+
+// GitBlobs returns the folder with a snapshot's contents as git's objects, as folder does.
+// It counts as a build cache, since git too marks the objects that it uses by their times.
+func (r *Repo) GitBlobs(ctx context.Context, key []byte, fill func(dir string) error) (string, error) {
+	return r.folder(ctx, r.Dir("git"), keptGitBlobs, key, fill)
+}
+
+// folder returns the folder stored in parent under key, which stays until the repository is closed.
+// If there is none, one caller fills a new one while the others wait. Of the others, only the latest are kept.
+func (r *Repo) folder(ctx context.Context, parent string, kept int, key []byte, fill func(dir string) error) (string, error) {
+	dir := filepath.Join(parent, hex.EncodeToString(key))
 	lock, err := disk.Await(ctx, func() (*os.File, error) {
 		for {
 			lock, err := disk.TryLock(dir+lockSuffix, disk.Shared)
@@ -25,7 +39,7 @@ func (r *Repo) Setup(ctx context.Context, key []byte, fill func(dir string) erro
 				return lock, err
 			}
 			disk.Unlock(lock)
-			if err := r.fillSetup(dir, fill); err != nil {
+			if err := r.fillFolder(dir, fill); err != nil {
 				return nil, err
 			}
 		}
@@ -34,15 +48,15 @@ func (r *Repo) Setup(ctx context.Context, key []byte, fill func(dir string) erro
 		return "", err
 	}
 	r.held = append(r.held, lock)
-	for i, old := range newestFirst(folders(filepath.Dir(dir)), ".") {
-		if i >= keptSetups {
+	for i, old := range newestFirst(folders(parent), ".") {
+		if i >= kept {
 			err = errors.Join(err, ignoreLocked(evict(old, old)))
 		}
 	}
 	return dir, err
 }
 
-func (r *Repo) fillSetup(dir string, fill func(dir string) error) error {
+func (r *Repo) fillFolder(dir string, fill func(dir string) error) error {
 	lock, err := disk.TryLock(dir+lockSuffix, disk.Exclusive)
 	if err != nil {
 		return err
@@ -51,12 +65,12 @@ func (r *Repo) fillSetup(dir string, fill func(dir string) error) error {
 	if disk.Exists(dir) {
 		return nil
 	}
-	partial, err := os.MkdirTemp(filepath.Join(r.dir, partialDir), "setup")
+	partial, err := os.MkdirTemp(filepath.Join(r.dir, partialDir), "folder")
 	if err != nil {
 		return err
 	}
 	if err := fill(partial); err != nil {
-		_, _ = disk.Remove(partial), os.Remove(lock.Name()) // The command's failure is what the caller must hear.
+		_, _ = disk.Remove(partial), os.Remove(lock.Name()) // The failure of fill is what the caller must hear.
 		return err
 	}
 	r.grew = true

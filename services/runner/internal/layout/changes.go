@@ -2,7 +2,6 @@ package layout
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,7 +42,7 @@ func (m *Manifest) Apply(root string, changes []*runnerv1.Change) error {
 			if (c.GetMode() == catalogv1.Mode_MODE_UNSPECIFIED) != deletions {
 				continue
 			}
-			err := apply(root, cmp.Or(m.rawPaths[c.GetPath()], c.GetPath()), c)
+			err := apply(root, m.OnDisk(c.GetPath()), c)
 			if errors.Is(err, disk.ErrNotFolder) || errors.Is(err, fs.ErrExist) {
 				return fault.Invalid("cannot change %q: %w", c.GetPath(), err)
 			}

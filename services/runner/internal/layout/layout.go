@@ -30,6 +30,8 @@ type Manifest struct {
 	entries map[string]*catalogv1.Entry
 	// rawPaths maps the readable form of a name that is not UTF-8 to the name on disk.
 	rawPaths map[string]string
+	// digest is set by the first call of Digest.
+	digest []byte
 }
 
 // NewManifest checks that the entries make a tree. Anything in a .git folder is left out.
@@ -100,6 +102,22 @@ func (m *Manifest) Below(dir string) []string {
 // Has reports whether name is an entry.
 func (m *Manifest) Has(name string) bool { return m.entries[name] != nil }
 
+// Entry returns the entry of this name, or nil.
+func (m *Manifest) Entry(name string) *catalogv1.Entry { return m.entries[name] }
+
+// OnDisk returns the name of a path, which differs from it where the name is not UTF-8.
+func (m *Manifest) OnDisk(path string) string { return cmp.Or(m.rawPaths[path], path) }
+
+// With returns the manifest with other entries for some of its names.
+func (m *Manifest) With(entries map[string]*catalogv1.Entry) *Manifest {
+	if len(entries) == 0 {
+		return m
+	}
+	other := &Manifest{Paths: m.Paths, Dirs: m.Dirs, entries: maps.Clone(m.entries), rawPaths: m.rawPaths}
+	maps.Copy(other.entries, entries)
+	return other
+}
+
 // Absent returns the paths whose content the snapshot lacks: submodules, and files that could not be read.
 func (m *Manifest) Absent() []string {
 	var absent []string
@@ -113,12 +131,16 @@ func (m *Manifest) Absent() []string {
 
 // Digest identifies the tree that Write makes.
 func (m *Manifest) Digest() []byte {
+	if m.digest != nil {
+		return m.digest
+	}
 	sum := sha256.New()
 	for _, name := range m.Paths {
 		e := m.entries[name]
 		fmt.Fprintf(sum, "%q %d %x %q\n", name, e.GetMode(), e.GetContent(), e.GetLinkTarget())
 	}
-	return sum.Sum(nil)
+	m.digest = sum.Sum(nil)
+	return m.digest
 }
 
 // Objects holds the contents of files.
