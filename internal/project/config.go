@@ -48,6 +48,9 @@ type Config struct {
 	// Format and Lint are shell commands that take the place of the detected formatters and linters, or "off".
 	Format string `yaml:"format"`
 	Lint   string `yaml:"lint"`
+	// ProductFiles and TestFiles name the paths whose side is settled, whatever the evidence says.
+	ProductFiles []string `yaml:"product_files"`
+	TestFiles    []string `yaml:"test_files"`
 }
 
 // Service is a program that runs inside the sandbox beside the tests.
@@ -99,7 +102,7 @@ func reword(err error) error {
 	message = regexp.MustCompile(`cannot unmarshal (.*?) into`).ReplaceAllString(message, `found $1 in place of`)
 	return errors.New(strings.NewReplacer(
 		"in project.Config", "(the keys are description, language, framework, style_guide, include, exclude, docs, "+
-			"test, env, setup, services, reports, format and lint)",
+			"test, env, setup, services, reports, format, lint, product_files and test_files)",
 		"in project.Service", "(a service has name, command and ready)",
 		"of project.Config", "of keys with values",
 		"of project.Service", "of a service with name and command",
@@ -126,8 +129,14 @@ func (c *Config) check() error {
 			return fmt.Errorf("services: two are named %q", s.Name)
 		}
 	}
-	if slices.ContainsFunc(slices.Concat(c.Include, c.Exclude, c.Docs, c.Reports), func(p string) bool { return strings.TrimSpace(p) == "" }) {
-		return errors.New("include, exclude, docs and reports cannot have an empty entry")
+	paths := slices.Concat(c.Include, c.Exclude, c.Docs, c.Reports, c.ProductFiles, c.TestFiles)
+	if slices.ContainsFunc(paths, func(p string) bool { return strings.TrimSpace(p) == "" }) {
+		return errors.New("include, exclude, docs, reports, product_files and test_files cannot have an empty entry")
+	}
+	for _, p := range c.ProductFiles {
+		if slices.Contains(c.TestFiles, p) {
+			return fmt.Errorf("%q is in both product_files and test_files", p)
+		}
 	}
 	for i, glob := range c.Reports {
 		c.Reports[i] = path.Clean(glob)

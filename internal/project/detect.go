@@ -2,122 +2,84 @@ package project
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/fathom/fathom/internal/snapshot"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
+	"github.com/fathom/fathom/internal/pathspec"
 )
 
-// ecosystem is what is known of the projects of one language.
-type ecosystem struct {
-	// extensions maps the ending of a source file to its language.
-	extensions map[string]string
-	// manifests mark a project's folder, and name its dependencies.
-	manifests []string
-	// frameworks are tried in order, so one that builds on another comes before it.
-	frameworks []framework
-	test       func(ctx context.Context, f folder, manifests string) (string, error)
-}
-
-// framework is recognised by a pattern in the manifests.
-type framework struct{ name, pattern string }
-
-var jvmManifests = []string{"pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
-
-func ecosystems() []ecosystem {
-	return []ecosystem{{
-		map[string]string{".go": "Go"},
-		[]string{"go.mod", "go.work"},
-		[]framework{{"Gin", `gin-gonic/gin v\S+\s*$`}, {"Echo", `labstack/echo\S* v\S+\s*$`}, {"Fiber", `gofiber/fiber\S* v\S+\s*$`}, {"chi", `go-chi/chi\S* v\S+\s*$`}},
-		goTest,
-	}, {
-		map[string]string{".py": "Python"},
-		[]string{"pyproject.toml", "setup.cfg", "setup.py", "requirements.txt", "requirements-dev.txt", "Pipfile", "tox.ini", "manage.py"},
-		[]framework{{"Django", pythonPackage("django")}, {"FastAPI", pythonPackage("fastapi")}, {"Flask", pythonPackage("flask")}},
-		pythonTest,
-	}, {
-		map[string]string{".php": "PHP"},
-		[]string{"composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml", "codeception.yml", "codeception.dist.yml"},
-		[]framework{{"Laravel", `"laravel/framework"`}, {"Yii", `"yiisoft/yii`}, {"Symfony", `"symfony/(framework-bundle|symfony)"`}, {"CakePHP", `"cakephp/cakephp"`}, {"Slim", `"slim/slim"`}},
-		phpTest,
-	}, {
-		map[string]string{".js": "JavaScript", ".jsx": "JavaScript", ".mjs": "JavaScript", ".cjs": "JavaScript", ".ts": "TypeScript", ".tsx": "TypeScript", ".mts": "TypeScript"},
-		[]string{"package.json"},
-		[]framework{{"Next.js", `"next"\s*:`}, {"NestJS", `"@nestjs/core"`}, {"Angular", `"@angular/core"`}, {"Vue", `"vue"\s*:`}, {"Svelte", `"svelte"\s*:`}, {"React", `"react"\s*:`}, {"Express", `"express"\s*:`}, {"Fastify", `"fastify"\s*:`}},
-		nodeTest,
-	}, {
-		map[string]string{".java": "Java", ".kt": "Kotlin"},
-		jvmManifests,
-		[]framework{{"Spring", `org\.springframework`}, {"Quarkus", `io\.quarkus`}},
-		javaTest,
-	}, {
-		map[string]string{".rs": "Rust"}, []string{"Cargo.toml"}, nil, cargoTest,
-	}, {
-		map[string]string{".rb": "Ruby"}, []string{"Gemfile", ".rspec"}, []framework{{"Rails", `gem ['"]rails['"]`}}, rubyTest,
-	}, {
-		map[string]string{".c": "C", ".cc": "C++", ".cpp": "C++", ".cs": "C#"}, nil, nil, makeTest,
-	}}
-}
-
-// pythonPackage matches a requirement or an import of exactly this package, and not of a plug-in named after it.
-func pythonPackage(name string) string {
-	return `(^\s*|["']|name = |from )` + name + `\s*([<>=~!\["';.]|$)`
-}
-
-// detect describes the project of the snapshot's subfolder, or of its root. language is the configured one, in lower case.
-func detect(ctx context.Context, tree *snapshot.Tree, language string) (c Config, err error) {
-	start := folder{tree, tree.Snapshot.GetSubdir()}
-	e, name := mainLanguage(start, language)
-	home := start.nearest(e.manifests)
-	c.Language = name
-	if c.Description, err = describe(ctx, start, home); err != nil {
-		return c, err
-	}
-	var manifests strings.Builder
-	for _, name := range e.manifests {
-		content, err := home.read(ctx, name)
-		if err != nil {
-			return c, err
-		}
-		manifests.WriteString(content + "\n")
-	}
-	for _, f := range e.frameworks {
-		if regexp.MustCompile("(?im)" + f.pattern).MatchString(manifests.String()) {
-			c.Framework = f.name
-			break
+// detect fills in what the settings leave unset, from the snapshot's subfolder or else its root.
+func (p *Project) detect(files *ecosystem.Files) {
+	start := files.In(p.subdir)
+	kind, language := mainLanguage(start, strings.ToLower(p.Language))
+	home := nearest(start, kind)
+	p.Language = cmp.Or(p.Language, language)
+	p.Description = cmp.Or(strings.TrimSpace(p.Description), describe(kind, start, home))
+	manifests := home.ReadAll(kind.Layout.Manifests...)
+	for _, f := range kind.Layout.Frameworks {
+		if p.Framework == "" && regexp.MustCompile("(?im)"+f.Pattern).MatchString(manifests) {
+			p.Framework = f.Name
 		}
 	}
-	if c.Language == "Go" && start.dir != "" {
-		home = start // The go command finds the module by itself, and then tests this folder alone.
+	p.Test = strings.TrimSpace(p.Test)
+	if p.Test != "" {
+		return
 	}
-	if c.Test, err = e.test(ctx, home, manifests.String()); err == nil && c.Test == "" {
-		c.Test, err = makeTest(ctx, home, "")
+	if kind.Layout.AnyFolder && ecosystem.Within(start.Dir, home.Dir) && start.Dir != home.Dir {
+		p.Test = testIn(start, kind)
+		return
 	}
-	if c.Test != "" && home.dir != "" {
-		c.Test = "cd " + Quote("./"+home.dir) + " && " + c.Test
+	p.main = &module{ecosystem.Module{Dir: home.Dir}, kind}
+	if home.First(kind.Layout.Manifests...) == "" {
+		p.Test = p.testOfAll(home, kind)
 	}
-	return c, err
+	p.Test = cmp.Or(p.Test, testIn(home, kind))
+}
+
+// testIn returns the command for the project in a folder. An ecosystem without a language can test any project.
+func testIn(f ecosystem.Folder, kind *ecosystem.Ecosystem) string {
+	for _, e := range known.All() {
+		if e.Layout.Test == nil || e != kind && e.Layout.Languages != nil {
+			continue
+		}
+		if command := e.Layout.Test(f, nil); command != "" {
+			return ecosystem.InFolder(f.Dir, command)
+		}
+	}
+	return ""
+}
+
+// testOfAll returns the command for all the modules below a folder, or "" if some tests lie outside them.
+func (p *Project) testOfAll(f ecosystem.Folder, kind *ecosystem.Ecosystem) string {
+	modules := slices.DeleteFunc(findModules(f), func(m *module) bool { return m.kind != kind })
+	for _, entry := range f.Files {
+		if file := entry.GetPath(); kind.Owns(file) && pathspec.IsTest(file) && p.owner(modules, file) == nil {
+			return ""
+		}
+	}
+	return ecosystem.All(distinct(p.commands(f.Tree, modules)))
 }
 
 // mainLanguage picks the language with the most searchable files. A manifest weighs in, since an application's
 // scripts for the browser often outnumber its own files.
-func mainLanguage(f folder, configured string) (best ecosystem, name string) {
+func mainLanguage(f ecosystem.Folder, configured string) (best *ecosystem.Ecosystem, name string) {
 	const manifestWeight = 10
 	byExtension := map[string]int{}
-	for p, e := range f.files {
+	for p, e := range f.Files {
 		if e.GetSkipReason() == "" {
 			byExtension[path.Ext(p)]++
 		}
 	}
-	best.test = makeTest
+	best = &ecosystem.Ecosystem{}
 	top := 0
-	for _, e := range ecosystems() {
+	for _, e := range known.All() {
 		files := map[string]int{}
-		for extension, language := range e.extensions {
+		for extension, language := range e.Layout.Languages {
 			files[language] += byExtension[extension]
 		}
 		for _, language := range slices.Sorted(maps.Keys(files)) {
@@ -125,7 +87,7 @@ func mainLanguage(f folder, configured string) (best ecosystem, name string) {
 				return e, language
 			}
 			score := files[language]
-			if f.first(e.manifests...) != "" {
+			if score > 0 && f.First(e.Layout.Manifests...) != "" {
 				score *= manifestWeight
 			}
 			if score > top {
@@ -137,47 +99,39 @@ func mainLanguage(f folder, configured string) (best ecosystem, name string) {
 }
 
 // nearest returns the folder that holds one of the manifests: this one, one above it, or else the only one just below it.
-func (f folder) nearest(manifests []string) folder {
-	for up := f; ; up.dir = strings.TrimSuffix(path.Dir(up.dir), ".") {
-		if up.first(manifests...) != "" {
-			return up
-		}
-		if up.dir == "" {
-			break
-		}
+func nearest(f ecosystem.Folder, kind *ecosystem.Ecosystem) ecosystem.Folder {
+	if home, found := f.Tree.Nearest(path.Join(f.Dir, "manifest"), kind.Layout.Manifests...); found {
+		return home
 	}
 	below := ""
-	for p := range f.files {
+	for p := range f.Files {
 		dir, name, _ := strings.Cut(p, "/")
-		if slices.Contains(manifests, name) && !slices.Contains([]string{"docs", "doc", "test", "tests", "examples"}, dir) {
-			if cmp.Or(below, dir) != dir {
-				return f
-			}
-			below = dir
+		if strings.Contains(name, "/") || !isManifest(kind, name) || slices.Contains([]string{"docs", "doc", "test", "tests", "examples"}, dir) {
+			continue
 		}
+		if cmp.Or(below, dir) != dir {
+			return f
+		}
+		below = dir
 	}
-	return folder{f.tree, path.Join(f.dir, below)}
+	return f.Tree.In(path.Join(f.Dir, below))
 }
 
-// describe takes the description from a package manifest, or else from the first prose of a README.
-func describe(ctx context.Context, folders ...folder) (string, error) {
-	field := regexp.MustCompile(`(?m)^\s{0,4}"?description"?\s*[:=]\s*"?((?:[^"\\\n]|\\.)+)`)
+var descriptionField = regexp.MustCompile(`(?m)^\s{0,4}"?description"?\s*[:=]\s*"?((?:[^"\\\n]|\\.)+)`)
+
+// describe takes the description from a manifest, or else from the first prose of a README.
+func describe(kind *ecosystem.Ecosystem, folders ...ecosystem.Folder) string {
 	for _, f := range folders {
-		for _, name := range []string{"pyproject.toml", "setup.cfg", "composer.json", "package.json", "Cargo.toml"} {
-			content, err := f.read(ctx, name)
-			if err != nil {
-				return "", err
-			}
-			if m := field.FindStringSubmatch(content); m != nil && len(strings.Fields(m[1])) > 1 {
-				return strings.TrimSpace(strings.ReplaceAll(m[1], `\"`, `"`)), nil
-			}
+		m := descriptionField.FindStringSubmatch(f.ReadAll(kind.Layout.Manifests...))
+		if m != nil && len(strings.Fields(m[1])) > 1 {
+			return strings.TrimSpace(strings.ReplaceAll(m[1], `\"`, `"`))
 		}
-		readme, err := f.read(ctx, cmp.Or(f.first("README.md", "README.rst", "README.txt", "readme.md", "Readme.md"), "README"))
-		if prose := firstProse(readme); err != nil || prose != "" {
-			return prose, err
+		readme := cmp.Or(f.First("README.md", "README.rst", "README.txt", "readme.md", "Readme.md"), "README")
+		if prose := firstProse(f.Read(readme)); prose != "" {
+			return prose
 		}
 	}
-	return "", nil
+	return ""
 }
 
 // firstProse returns the first paragraph that is not a heading, a badge, markup or code.

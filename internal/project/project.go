@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -9,6 +8,8 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
@@ -18,7 +19,6 @@ const (
 	maxDescription = 1000
 	maxStyleGuide  = 6000
 	maxProfileLine = 500
-	maxLinkHops    = 8
 )
 
 // Project is a repository's Config, with what it leaves unset detected and with StyleGuide as text.
@@ -26,39 +26,46 @@ type Project struct {
 	Config
 	// Name is the repository's.
 	Name string
-	// JVM means that Maven or Gradle builds some of it.
-	JVM bool
+
+	// subdir is the folder that the snapshot is narrowed to, or ".".
+	subdir string
+	// main is the module whose command was detected. It is nil when the command does not depend on the patch.
+	main *module
+	// used has the names of the ecosystems that have a manifest in the tree.
+	used map[string]bool
 }
 
 // Load reads the project from a tree, which must be the base: a patch never chooses how it is tested.
 func Load(ctx context.Context, tree *snapshot.Tree) (*Project, error) {
-	p := &Project{Name: tree.Snapshot.GetRepo()}
-	root := folder{tree: tree}
-	data, err := root.read(ctx, FileName)
+	p := &Project{Name: tree.Snapshot.GetRepo(), subdir: path.Clean(tree.Snapshot.GetSubdir()), used: map[string]bool{}}
+	files := ecosystem.NewFiles(ctx, tree.Entries, tree)
+	var err error
+	p.Config, err = Parse(files.Bytes(FileName))
 	if err != nil {
 		return nil, err
 	}
-	if p.Config, err = Parse([]byte(data)); err != nil {
-		return nil, err
-	}
-	if p.StyleGuide, err = styleGuide(ctx, root, strings.TrimSpace(p.StyleGuide)); err != nil {
-		return nil, err
-	}
-	found, err := detect(ctx, tree, strings.ToLower(p.Language))
+	p.StyleGuide, err = styleGuide(files, strings.TrimSpace(p.StyleGuide))
 	if err != nil {
 		return nil, err
 	}
-	p.Description = cmp.Or(strings.TrimSpace(p.Description), found.Description)
-	p.Language = cmp.Or(p.Language, found.Language)
-	p.Framework = cmp.Or(p.Framework, found.Framework)
-	p.Test = cmp.Or(strings.TrimSpace(p.Test), found.Test)
-	p.JVM = slices.ContainsFunc(tree.Entries, func(e *catalogv1.Entry) bool { return slices.Contains(jvmManifests, path.Base(e.GetPath())) })
+	p.detect(files)
+	for _, e := range known.All() {
+		p.used[e.Name] = e.Testing.NeedsManifest && slices.ContainsFunc(tree.Entries, func(entry *catalogv1.Entry) bool {
+			return isManifest(e, entry.GetPath())
+		})
+	}
+	if err := files.Err(); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
-func styleGuide(ctx context.Context, root folder, setting string) (string, error) {
-	if root.has(setting) {
-		return root.read(ctx, setting)
+// Uses reports whether the tree has a manifest of an ecosystem whose jobs need one.
+func (p *Project) Uses(e *ecosystem.Ecosystem) bool { return p.used[e.Name] }
+
+func styleGuide(files *ecosystem.Files, setting string) (string, error) {
+	if files.Has(path.Clean(setting)) {
+		return files.Read(path.Clean(setting)), nil
 	}
 	switch strings.ToLower(path.Ext(setting)) {
 	case ".md", ".rst", ".txt", ".adoc":
@@ -83,56 +90,4 @@ func (p *Project) Profile() string {
 	line("Framework", p.Framework, maxProfileLine)
 	line("Style guide", text.Clip(p.StyleGuide, maxStyleGuide), maxStyleGuide)
 	return b.String()
-}
-
-// folder is a view of a tree from one of its folders.
-type folder struct {
-	tree *snapshot.Tree
-	dir  string
-}
-
-// entry follows links that stay inside the tree.
-func (f folder) entry(name string) *catalogv1.Entry {
-	e := f.tree.Entry(path.Join(f.dir, name))
-	for hops := 0; e.GetMode() == catalogv1.Mode_MODE_SYMLINK; hops++ {
-		target := string(e.GetLinkTarget())
-		if hops == maxLinkHops || path.IsAbs(target) {
-			return nil
-		}
-		e = f.tree.Entry(path.Join(path.Dir(e.GetPath()), target))
-	}
-	return e
-}
-
-func (f folder) has(name string) bool { return len(f.entry(name).GetContent()) > 0 }
-
-// first returns the first of the names that is a file, or "".
-func (f folder) first(names ...string) string {
-	for _, name := range names {
-		if f.has(name) {
-			return name
-		}
-	}
-	return ""
-}
-
-// read returns a file's text, or "" when there is no such file.
-func (f folder) read(ctx context.Context, name string) (string, error) {
-	if !f.has(name) {
-		return "", nil
-	}
-	data, err := f.tree.Read(ctx, f.entry(name).GetPath())
-	if err != nil {
-		return "", fmt.Errorf("reading %s: %w", name, err)
-	}
-	return text.Decode(data), nil
-}
-
-// files yields every entry below the folder, with its path from there.
-func (f folder) files(yield func(string, *catalogv1.Entry) bool) {
-	for _, e := range f.tree.Entries {
-		if rest, ok := strings.CutPrefix(e.GetPath(), strings.TrimPrefix(f.dir+"/", "/")); ok && !yield(rest, e) {
-			return
-		}
-	}
 }

@@ -3,6 +3,7 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -19,6 +20,18 @@ func Deps(t testing.TB, needs string) (dir string) {
 		}
 	}
 	return dir
+}
+
+// Archives returns the txtar files in the package's own testdata, and those of one kind that each ecosystem has.
+func Archives(t testing.TB, kind string) []string {
+	t.Helper()
+	_, self, _, _ := runtime.Caller(0)
+	own, _ := filepath.Glob("testdata/*.txtar") // The patterns are well formed.
+	archives, _ := filepath.Glob(filepath.Join(self, "../../ecosystem/*/testdata", kind, "*.txtar"))
+	if len(archives) == 0 {
+		t.Fatalf("no ecosystem has archives in testdata/%s", kind)
+	}
+	return append(own, archives...)
 }
 
 func exists(dir, name string) bool {

@@ -9,13 +9,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/runjob"
@@ -37,18 +39,8 @@ type Meter struct {
 	Options *agentv1.TestOptions
 }
 
-// tally is what is known of one file.
-type tally struct {
-	// lines has each line with code, and whether it ran.
-	lines      map[int]bool
-	unmeasured string
-	// runners are those whose tests could execute the file.
-	runners []string
-	// watched means that one of them is known to have been measured, even if it found no test.
-	watched bool
-	// read fills lines from the job's reports. It is nil for a file that the job does not measure.
-	read func(reports map[string][]byte)
-}
+// foundNothing is the exit code of some runners when there are no tests yet.
+const foundNothing = 5
 
 // Measure runs the selected tests once on the tree with changes, and returns the coverage of each of files, in
 // order. Failing tests count. It returns an error only when the surroundings are at fault.
@@ -60,20 +52,23 @@ func (m *Meter) Measure(ctx context.Context, changes []patch.Change, selection s
 	for _, c := range changes {
 		job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})
 	}
-	tallies := map[string]*tally{}
-	var measured []*tally
+	measurements := map[string]*ecosystem.Measurement{}
+	var measured []*ecosystem.Measurement
 	for i, file := range files {
-		if tallies[file] != nil {
+		if measurements[file] != nil {
 			continue
 		}
-		t := &tally{lines: map[int]bool{}}
-		if tallies[file] = t; command == "" {
-			t.unmeasured = "no test command was given or detected"
-		} else if err := m.prepare(ctx, job, t, i, file); err != nil {
+		one := &ecosystem.Measurement{File: &runnerv1.Change{Path: file}, Number: i, Lines: map[int]bool{}}
+		measurements[file] = one
+		if command == "" {
+			one.Unmeasured = "no test command was given or detected"
+			continue
+		}
+		if err := m.prepare(ctx, job, one); err != nil {
 			return nil, err
 		}
-		if t.read != nil {
-			measured = append(measured, t)
+		if one.Read != nil {
+			measured = append(measured, one)
 		}
 	}
 	if len(measured) > 0 {
@@ -82,104 +77,99 @@ func (m *Meter) Measure(ctx context.Context, changes []patch.Change, selection s
 			return nil, fmt.Errorf("running the tests for coverage: %w", err)
 		}
 		run := suite.Read(result)
-		for _, t := range measured {
-			t.read(result.GetReports())
-			t.unmeasured = cmp.Or(t.doubt(run), t.unmeasured)
+		for _, one := range measured {
+			one.Read(result.GetReports())
+			one.Unmeasured = cmp.Or(doubt(one, run), one.Unmeasured)
 		}
 	}
 	all := make([]*agentv1.Coverage, len(files))
 	for i, file := range files {
-		all[i] = tallies[file].coverage(file)
+		all[i] = figures(measurements[file])
 	}
 	return all, nil
 }
 
-// prepare has the job measure a file, which its reports call by a number.
-func (m *Meter) prepare(ctx context.Context, job *runnerv1.Job, t *tally, number int, name string) (err error) {
-	at := slices.IndexFunc(job.GetChanges(), func(c *runnerv1.Change) bool { return c.GetPath() == name })
-	file := &runnerv1.Change{Path: name}
-	if e := m.Tree.Entry(name); at >= 0 {
-		file = job.GetChanges()[at]
-	} else if len(e.GetContent()) > 0 {
-		file.Mode = e.GetMode()
-		if file.Content, err = m.Tree.Read(ctx, name); err != nil {
+// prepare has the job measure a file.
+func (m *Meter) prepare(ctx context.Context, job *runnerv1.Job, one *ecosystem.Measurement) error {
+	name := one.File.GetPath()
+	changed := slices.IndexFunc(job.GetChanges(), func(c *runnerv1.Change) bool { return c.GetPath() == name })
+	switch entry := m.Tree.Entry(name); {
+	case changed >= 0:
+		one.File = job.GetChanges()[changed]
+	case len(entry.GetContent()) > 0:
+		content, err := m.Tree.Read(ctx, name)
+		if err != nil {
 			return err
 		}
+		one.File.Mode, one.File.Content = entry.GetMode(), content
 	}
-	switch ext := path.Ext(name); {
-	case file.GetMode() != catalogv1.Mode_MODE_FILE && file.GetMode() != catalogv1.Mode_MODE_EXECUTABLE:
-		t.unmeasured = "the tree has no such file"
-	case ext == ".go":
-		t.prepareGo(job, file)
-	case ext == ".py":
-		t.preparePython(job, number, name)
-	case strings.HasSuffix(name, ".d"+ext):
-		t.unmeasured = "the file holds only declarations"
-	case dialects[ext] != "":
-		if err = t.prepareScript(ctx, m.Parsers, job, number, file); at < 0 && t.read != nil {
-			job.Changes = append(job.Changes, file)
-		}
-	default:
-		t.unmeasured = "coverage is measured for Go, Python, JavaScript and TypeScript only"
+	cover := known.OfFile(name).Cover
+	switch mode := one.File.GetMode(); {
+	case mode != catalogv1.Mode_MODE_FILE && mode != catalogv1.Mode_MODE_EXECUTABLE:
+		one.Unmeasured = "the tree has no such file"
+		return nil
+	case cover == nil:
+		one.Unmeasured = "coverage is measured for " + languages() + " only"
+		return nil
+	}
+	original := one.File.GetContent()
+	err := cover(ctx, m.Parsers, job, one)
+	if changed < 0 && !bytes.Equal(original, one.File.GetContent()) {
+		job.Changes = append(job.Changes, one.File)
 	}
 	return err
 }
 
+// languages lists those that can be measured.
+func languages() string {
+	var names []string
+	for _, e := range known.All() {
+		if e.Cover != nil {
+			names = append(names, slices.Compact(slices.Sorted(maps.Values(e.Layout.Languages)))...)
+		}
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
 // doubt says why lines that the run did not reach may be reached by the tests all the same, or nothing.
-func (t *tally) doubt(run *agentv1.TestRun) string {
+func doubt(one *ecosystem.Measurement, run *agentv1.TestRun) string {
 	if run.GetCutShort() {
 		return "the tests crashed, or met a limit, before their end"
 	}
+	runners := known.OfFile(one.File.GetPath()).Testing.Runners
 	anyRan, ownRan, unloaded := len(run.GetResults()) > 0, false, ""
 	for _, test := range run.GetResults() {
-		if !slices.Contains(t.runners, test.GetRunner()) {
+		if !slices.Contains(runners, test.GetRunner()) {
 			continue
 		}
-		if ownRan = true; test.GetOutcome() == agentv1.Outcome_OUTCOME_BROKEN {
+		ownRan = true
+		if test.GetOutcome() == ecosystem.Broken {
 			unloaded = cmp.Or(unloaded, test.GetId())
 		}
 	}
-	switch reached := t.covered() > 0; {
-	case !anyRan && run.GetExitCode() != 0 && run.GetExitCode() != pytestFoundNothing:
+	switch {
+	case !anyRan && run.GetExitCode() != 0 && run.GetExitCode() != foundNothing:
 		return fmt.Sprintf("the test command exited with status %d and reported no test", run.GetExitCode())
-	case reached:
+	case one.Covered() > 0:
 	case unloaded != "":
 		return "no test reached the file, and " + unloaded + " could not be compiled, imported or set up"
-	case !ownRan && (anyRan || !t.watched):
+	case !ownRan && (anyRan || !one.Watched):
 		return "the test command ran no tests of this language that Fathom could watch"
 	}
 	return ""
 }
 
-func (t *tally) covered() (n int) {
-	for _, ran := range t.lines {
-		if ran {
-			n++
-		}
-	}
-	return n
-}
-
-func (t *tally) coverage(file string) *agentv1.Coverage {
-	c := &agentv1.Coverage{Path: file, Unmeasured: t.unmeasured}
-	if t.unmeasured != "" {
+func figures(one *ecosystem.Measurement) *agentv1.Coverage {
+	c := &agentv1.Coverage{Path: one.File.GetPath(), Unmeasured: one.Unmeasured}
+	if one.Unmeasured != "" {
 		return c
 	}
-	c.Lines, c.Covered = int32(len(t.lines)), int32(t.covered())
-	for line, ran := range t.lines {
+	c.Lines, c.Covered = int32(len(one.Lines)), int32(one.Covered())
+	for line, ran := range one.Lines {
 		if !ran {
 			c.Missed = append(c.Missed, int32(line))
 		}
 	}
 	slices.Sort(c.Missed)
 	return c
-}
-
-// records calls fn with what follows the file's number on each line of the reporters' record of it.
-func records(reports map[string][]byte, number int, fn func(record string)) {
-	for line := range bytes.Lines(reports["fathom-lines"]) {
-		if rest, ok := bytes.CutPrefix(line, fmt.Appendf(nil, "%d ", number)); ok {
-			fn(string(bytes.TrimSpace(rest)))
-		}
-	}
 }

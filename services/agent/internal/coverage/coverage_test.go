@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) { apptest.Main(m) }
 
-// TestMeasure runs the archives in testdata with the real runners. An archive's comment names the programs that it
+// TestMeasure runs the archives in each ecosystem's testdata/coverage with the real runners. An archive's comment names the programs that it
 // needs, or "deps" for those of `make test-deps`. A file called "run: NAME" has
 //
 //	$ COMMAND             one line for each command, all of which must give the same figures
@@ -30,13 +30,9 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 //	add PATH TEXT         a file that the patch writes; \n is a line feed
 //	PATH: 2/3 [LINE...]   a file's covered, all and missed lines, or the start of why it has none
 func TestMeasure(t *testing.T) {
-	archives, err := filepath.Glob("testdata/*.txtar")
-	if err != nil || len(archives) == 0 {
-		t.Fatalf("no archives: %v", err)
-	}
 	runner, parsers := apptest.Start(t).Pools(t), lang.NewPool()
 	t.Cleanup(parsers.Close)
-	for _, file := range archives {
+	for _, file := range testenv.Archives(t, "coverage") {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			archive, err := txtar.ParseFile(file)

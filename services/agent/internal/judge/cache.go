@@ -9,6 +9,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/version"
 	"github.com/fathom/fathom/services/agent/internal/suite"
@@ -79,7 +80,7 @@ func (t *trial) stale(ctx context.Context) (bool, error) {
 	}
 	near := &view{selection: t.nearby}
 	weighty := tests(filter(t.rows, func(r *row) bool {
-		changed := r.a != r.c || suite.Failing(r.a) || r.owed()
+		changed := r.a != r.c || ecosystem.Failing(r.a) || r.owed()
 		return !r.added && (r.target || changed || (unproven || r.a == skipped) && near.selects(r.test))
 	}))
 	if len(weighty) == 0 {

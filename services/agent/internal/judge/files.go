@@ -15,7 +15,6 @@ import (
 	"github.com/fathom/fathom/internal/pathspec"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/agent/internal/patch"
-	"github.com/fathom/fathom/services/agent/internal/suite"
 )
 
 // role is what a changed file is to the tests.
@@ -108,7 +107,7 @@ func (t *trial) isBuildOnly(p string) bool {
 
 func (t *trial) isFixture(p string, reported map[string]bool) bool {
 	if ext := path.Ext(p); ext == ".snap" || ext == ".golden" || strings.Contains("/"+p, "/testdata/") || strings.Contains(p, "__mocks__/") ||
-		t.Project.JVM && testSourceSet.MatchString(p) {
+		testSourceSet.MatchString(p) {
 		return true
 	}
 	// A package that is only called "test", such as django/test, is a product: its folder holds no tests.
@@ -229,7 +228,7 @@ func (t *trial) rewritesDoctests(c patch.Change) bool {
 		examples = rustExamples
 	}
 	runs := slices.ContainsFunc(t.a.tests, func(test *result) bool {
-		return test.GetPath() == c.New.Path && (hasDoctests(c) || strings.Contains(test.GetId(), suite.Doctest))
+		return test.GetPath() == c.New.Path && (hasDoctests(c) || strings.Contains(test.GetId(), "(doctest)"))
 	})
 	kept := examples(c.New.Content)
 	return runs && slices.ContainsFunc(examples(c.Old.Content), func(example string) bool { return !slices.Contains(kept, example) })

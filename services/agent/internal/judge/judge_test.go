@@ -65,12 +65,8 @@ func (j *journal) Once(ctx context.Context, name, label string, run func(context
 //	says|lacks TEXT              what the last answer has, or has not
 //	runs N                       how many commands have run so far
 func TestVerdicts(t *testing.T) {
-	archives, err := filepath.Glob("testdata/*.txtar")
-	if err != nil || len(archives) == 0 {
-		t.Fatalf("no archives: %v", err)
-	}
 	runner := apptest.Start(t).Pools(t)
-	for _, file := range archives {
+	for _, file := range testenv.Archives(t, "verdicts") {
 		archive, err := txtar.ParseFile(file)
 		if err != nil {
 			t.Fatal(err)

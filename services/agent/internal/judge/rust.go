@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fathom/fathom/services/agent/internal/inline"
+	"github.com/fathom/fathom/internal/ecosystem/rust/inline"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 )
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 	"github.com/fathom/fathom/services/agent/internal/suite"
 )
@@ -43,7 +44,7 @@ type row struct {
 
 // before is the test's outcome without the patch's code.
 func (r *row) before() outcome {
-	if suite.Failing(r.a) || r.b == absent {
+	if ecosystem.Failing(r.a) || r.b == absent {
 		return r.a
 	}
 	return r.b
@@ -51,11 +52,11 @@ func (r *row) before() outcome {
 
 // worse reports whether the test passed and no longer does, or fails where it did not.
 func (r *row) worse() bool {
-	return r.a == passed && r.c != passed || suite.Failing(r.c) && !suite.Failing(r.a) && !r.added
+	return r.a == passed && r.c != passed || ecosystem.Failing(r.c) && !ecosystem.Failing(r.a) && !r.added
 }
 
 // owed reports whether the patch's changes to tests hide a failure of this test.
-func (r *row) owed() bool { return suite.Failing(r.d) && !suite.Failing(r.c) && r.a != skipped }
+func (r *row) owed() bool { return ecosystem.Failing(r.d) && !ecosystem.Failing(r.c) && r.a != skipped }
 
 func (t *trial) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{t.runBase, t.runPatched, t.revealBase, t.runOriginals, t.compare, t.confirmAfter, t.confirmBefore} {
@@ -169,13 +170,13 @@ func (t *trial) compare(context.Context) error {
 // some named target was not reported.
 func (t *trial) isTarget(r *row, grown, unmatched bool) bool {
 	switch {
-	case r.test.GetGroup() && !suite.Failing(r.c):
+	case r.test.GetGroup() && !ecosystem.Failing(r.c):
 		return false // It loads now, and its tests speak for it.
-	case r.c == skipped && !suite.Failing(r.a):
+	case r.c == skipped && !ecosystem.Failing(r.a):
 		return false
 	case t.named.given():
 		return t.named.has(r.test) || r.test.GetGroup() && unmatched
-	case suite.Failing(r.a):
+	case ecosystem.Failing(r.a):
 		return t.Fix || r.c == passed
 	case r.added:
 		return true
@@ -183,7 +184,7 @@ func (t *trial) isTarget(r *row, grown, unmatched bool) bool {
 		// The changed tests do not compile without the patch's code. Which of them changed is known only if some are new.
 		return !grown && r.c == passed && t.changesTestsAt(r.test.GetPath())
 	}
-	return suite.Failing(r.b) && r.c != absent && t.b != t.c
+	return ecosystem.Failing(r.b) && r.c != absent && t.b != t.c
 }
 
 func (t *trial) changesTestsAt(path string) bool {
@@ -253,7 +254,7 @@ func (t *trial) confirmAfter(ctx context.Context) error {
 
 // confirmBefore runs the other trees again, for each outcome there that the verdict would rest on.
 func (t *trial) confirmBefore(ctx context.Context) error {
-	failedOnBase := filter(t.rows, func(r *row) bool { return suite.Failing(r.a) && (r.target || r.owed()) })
+	failedOnBase := filter(t.rows, func(r *row) bool { return ecosystem.Failing(r.a) && (r.target || r.owed()) })
 	err := t.confirm(ctx, t.a, failedOnBase, selecting(filter(t.a.tests, isFailing)), func(r *row) outcome { return r.a })
 	if err != nil {
 		return err
@@ -268,7 +269,9 @@ func (t *trial) confirmBefore(ctx context.Context) error {
 	if t.b == t.a {
 		return nil
 	}
-	failedWithTests := filter(t.rows, func(r *row) bool { return r.target && r.c == passed && !suite.Failing(r.a) && suite.Failing(r.b) })
+	failedWithTests := filter(t.rows, func(r *row) bool {
+		return r.target && r.c == passed && !ecosystem.Failing(r.a) && ecosystem.Failing(r.b)
+	})
 	if err := t.confirm(ctx, t.b, failedWithTests, t.nearby, func(r *row) outcome { return r.b }); err != nil || t.d == t.a {
 		return err
 	}
@@ -285,8 +288,8 @@ func (t *trial) confirm(ctx context.Context, v *view, rows []*row, also suite.Se
 	if err != nil {
 		return err
 	}
-	twice := func(r *row) bool { return suite.Failing(first(r)) && suite.Failing(second.outcome(r.test)) }
-	turned := filter(rows, func(r *row) bool { return r.c == passed && suite.Failing(first(r)) })
+	twice := func(r *row) bool { return ecosystem.Failing(first(r)) && ecosystem.Failing(second.outcome(r.test)) }
+	turned := filter(rows, func(r *row) bool { return r.c == passed && ecosystem.Failing(first(r)) })
 	err = second.reveal(ctx, func() bool { return len(turned) > 0 && !slices.ContainsFunc(turned, twice) })
 	for _, r := range rows {
 		r.flaky = r.flaky || second.differs(r.test, first(r))

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/services/agent/internal/patch"
-	"github.com/fathom/fathom/services/agent/internal/suite"
 )
 
 // The shell's exit codes for a command that it cannot run or find.
@@ -29,7 +29,7 @@ func (t *trial) decide() *agentv1.Evidence {
 		case t.regressed(r):
 			change.Before = r.a
 			e.Regressions = append(e.Regressions, change)
-		case suite.Failing(r.a) && suite.Failing(r.c):
+		case ecosystem.Failing(r.a) && ecosystem.Failing(r.c):
 			e.FailingOnBoth++
 		}
 	}
@@ -40,7 +40,7 @@ func (t *trial) decide() *agentv1.Evidence {
 		return conclude(e, agentv1.Verdict_FAILED, reason)
 	}
 	if reason := t.doubt(); reason != "" {
-		if failing := t.where(func(r *row) bool { return suite.Failing(r.c) }); len(failing) > 0 || t.c.cut {
+		if failing := t.where(func(r *row) bool { return ecosystem.Failing(r.c) }); len(failing) > 0 || t.c.cut {
 			e.FailureOutput = t.c.output(tests(failing))
 		}
 		return conclude(e, agentv1.Verdict_UNPROVEN, reason)
@@ -88,7 +88,7 @@ func (t *trial) hidden(r *row) bool { return r.c == absent && t.c.cut && t.c.las
 
 // silenced reports whether the patch's changes to tests skip or remove a test that runs without them.
 func (t *trial) silenced(r *row) bool {
-	ran := func(o outcome) bool { return o == passed || suite.Failing(o) }
+	ran := func(o outcome) bool { return o == passed || ecosystem.Failing(o) }
 	return !r.test.GetGroup() && ran(r.a) && ran(r.d) && !ran(r.c) && !t.hidden(r)
 }
 
@@ -109,7 +109,7 @@ func (t *trial) excuse() {
 			spare--
 		}
 		// The renamed form of a test that the patch mends fails before it, as the original did.
-		spare = min(len(fresh), spare+len(filter(gone, func(r *row) bool { return suite.Failing(r.a) })))
+		spare = min(len(fresh), spare+len(filter(gone, func(r *row) bool { return ecosystem.Failing(r.a) })))
 		if len(gone) == 0 || len(gone) > spare {
 			return
 		}
@@ -139,7 +139,7 @@ func (t *trial) rejection() string {
 	}
 	examples := filter(t.codeChanges, t.rewritesDoctests)
 	owed := t.where(func(r *row) bool {
-		return r.owed() && !r.added && !t.hidden(r) || suite.Failing(r.a) && t.silenced(r)
+		return r.owed() && !r.added && !t.hidden(r) || ecosystem.Failing(r.a) && t.silenced(r)
 	})
 	var reason string
 	switch {
@@ -166,7 +166,7 @@ func (t *trial) cannotStart(r *row) bool {
 func (t *trial) failure() string {
 	unmet := t.where(func(r *row) bool { return r.target && r.c != passed && !t.cannotStart(r) })
 	// The tests that a patch brings must pass, also when other targets are named.
-	worse := t.where(func(r *row) bool { return !r.target && (t.regressed(r) || r.added && suite.Failing(r.c)) })
+	worse := t.where(func(r *row) bool { return !r.target && (t.regressed(r) || r.added && ecosystem.Failing(r.c)) })
 	// What a crash hid is not listed beside the crash, nor a file's tests beside its failure to load.
 	culprits := func(rows []*row) []*row {
 		if own := filter(rows, func(r *row) bool { return t.c.byID[r.test.GetId()] != nil }); len(own) > 0 {
@@ -198,7 +198,7 @@ func (t *trial) flakyCrash() bool {
 func (t *trial) doubt() string {
 	shaky := filter(t.rows, func(r *row) bool { return r.target && r.shaky && (r.failedTwice || r.added || t.named.given()) })
 	unknown := t.where(func(r *row) bool {
-		return suite.Failing(r.c) && (r.worse() || !r.test.GetGroup() && t.a.find(r.test).GetGroup() && t.a.find(r.test).GetInterrupted())
+		return ecosystem.Failing(r.c) && (r.worse() || !r.test.GetGroup() && t.a.find(r.test).GetGroup() && t.a.find(r.test).GetInterrupted())
 	})
 	stuck := t.where(func(r *row) bool { return r.target && r.c != passed })
 	unloaded := t.where(func(r *row) bool { return isBrokenGroup(r.test) && t.changesTestsAt(r.test.GetPath()) })
@@ -231,7 +231,7 @@ func (t *trial) untested() string {
 	for _, c := range t.codeChanges {
 		own := testsOf(c.New.Path, units)
 		rows := t.where(func(r *row) bool { return r.c != skipped && slices.Contains(own, r.test.GetPath()) })
-		if len(rows) > 0 && !slices.ContainsFunc(rows, func(r *row) bool { return !suite.Failing(r.c) }) {
+		if len(rows) > 0 && !slices.ContainsFunc(rows, func(r *row) bool { return !ecosystem.Failing(r.c) }) {
 			return c.New.Path
 		}
 	}

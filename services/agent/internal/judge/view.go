@@ -9,6 +9,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/services/agent/internal/dependents"
 	"github.com/fathom/fathom/services/agent/internal/patch"
@@ -32,7 +33,7 @@ const (
 	timeoutCost  = 3
 )
 
-func isFailing(t *result) bool     { return suite.Failing(t.GetOutcome()) }
+func isFailing(t *result) bool     { return ecosystem.Failing(t.GetOutcome()) }
 func isBrokenGroup(t *result) bool { return t.GetGroup() && isFailing(t) }
 
 // side is a tree that tests run on: the base with some changes.
@@ -228,7 +229,7 @@ func (v *view) differs(t *result, first outcome) bool {
 	if !v.selects(t) || second == absent && v.cut {
 		return false
 	}
-	return second != first && (!suite.Failing(first) || !suite.Failing(second))
+	return second != first && (!ecosystem.Failing(first) || !ecosystem.Failing(second))
 }
 
 func (v *view) count(o outcome) int32 {

@@ -1,87 +1,52 @@
 // Package suite runs a project's test command so that it reports each test, and reads those reports.
 //
 // The command stays as its author wrote it. Variables and PATH shims make the test runners that it starts, however
-// indirectly, load the reporters under support/, which also apply the selection and turn fail-fast settings off.
+// indirectly, load each ecosystem's reporters, which also apply the selection and turn fail-fast settings off.
 package suite
 
 import (
-	"embed"
-	"encoding/json"
+	_ "embed"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
-	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/project"
 )
 
-//go:embed support/*.sh support/python/*.py support/node/*js support/php support/ruby support/jvm
-var support embed.FS
-
-// Selection is part of a suite. The zero Selection is all of it. A runner that cannot be narrowed runs more.
-type Selection struct {
-	// Only are test files, and folders of Go packages. Empty means all.
-	Only []string
-	// Skip are tests that ended an earlier run.
-	Skip []*agentv1.TestResult
-}
-
-// Whole reports whether nothing is left out by path.
-func (s Selection) Whole() bool { return len(s.Only) == 0 }
-
-// Rest returns the selection that runs the tests which run, a run of s, did not reach. It reports false when no
-// test is known to have ended the run, so that running again would end the same way.
-func (s Selection) Rest(run *agentv1.TestRun) (Selection, bool) {
-	var (
-		ended    []*agentv1.TestResult
-		packages []string
-	)
-	for _, t := range run.GetResults() {
-		if t.GetInterrupted() && !slices.ContainsFunc(s.Skip, func(skipped *agentv1.TestResult) bool { return skipped.GetId() == t.GetId() }) {
-			ended = append(ended, t)
-			if t.GetRunner() == "go" && t.GetPath() != "" {
-				packages = append(packages, t.GetPath())
-			}
-		}
-	}
-	// Each Go package has a process of its own, so a crash hides nothing of the others.
-	if len(packages) == len(ended) && !run.GetTimedOut() {
-		s.Only = slices.Compact(slices.Sorted(slices.Values(packages)))
-	}
-	s.Skip = slices.Concat(s.Skip, ended)
-	return s, len(ended) > 0
-}
-
-// String is the selection as the reporters read it. Equal selections give equal strings.
-func (s Selection) String() string {
-	var skip []string
-	for _, t := range s.Skip {
-		skip = append(skip, t.GetId())
-	}
-	data, _ := json.Marshal(map[string][]string{"only": s.Only, "skip": skip}) // Strings always encode.
-	return string(data)
-}
+var (
+	//go:embed support/env.sh
+	envScript []byte
+	//go:embed support/shim.sh
+	shimScript []byte
+)
 
 // Job returns the job that runs the selected tests of command. The caller says on which tree, and within which limits.
 func Job(p *project.Project, command string, s Selection) *runnerv1.Job {
 	job := &runnerv1.Job{
-		Command:      ". \"$FATHOM_SUPPORT/env.sh\"\n" + rewrite(command),
+		Command:      command,
 		Env:          map[string]string{"CI": "true", "NO_COLOR": "1"},
 		Setup:        p.Setup,
-		SupportFiles: supportFiles(s),
-		ReportGlobs:  p.Reports,
+		SupportFiles: map[string][]byte{"env.sh": envScript, "selection.json": []byte(s.String())},
+		ReportGlobs:  slices.Clone(p.Reports),
 	}
-	if p.JVM {
-		job.ReportGlobs = append([]string{"**/target/{surefire,failsafe}-reports/TEST-*.xml", "**/build/test-results/**/*.xml"}, p.Reports...)
-		job.Command = ". \"$FATHOM_SUPPORT/jvm/env.sh\"\n" + job.GetCommand()
-		// Java goes by the user's entry in /etc/passwd, and by /tmp, whatever the variables say.
-		job.Env["JAVA_TOOL_OPTIONS"] = `-Duser.home="$HOME" -Djava.io.tmpdir="$TMPDIR"`
+	if !s.Whole() {
+		job.SupportFiles["only"] = []byte(strings.Join(s.Only, "\n") + "\n")
 	}
-	if p.Setup == "" {
-		job.Setup = cargoBuild(command)
+	for _, e := range known.All() {
+		if e.Testing.Support == nil || e.Testing.NeedsManifest && !p.Uses(e) {
+			continue
+		}
+		addSupport(job.GetSupportFiles(), e)
+		if e.Testing.Prepare != nil {
+			e.Testing.Prepare(job, ecosystem.Selection(s))
+		}
 	}
+	job.Command = ". \"$FATHOM_SUPPORT/env.sh\"\n" + rewrite(command)
 	maps.Copy(job.Env, p.Env)
 	for _, service := range p.Services {
 		job.Services = append(job.Services, &runnerv1.Service{Name: service.Name, Command: service.Command, Ready: service.Ready})
@@ -89,36 +54,18 @@ func Job(p *project.Project, command string, s Selection) *runnerv1.Job {
 	return job
 }
 
-func supportFiles(s Selection) map[string][]byte {
-	files := map[string][]byte{"selection.json": []byte(s.String())}
+func addSupport(files map[string][]byte, e *ecosystem.Ecosystem) {
 	// What is embedded can always be read.
-	_ = fs.WalkDir(support, "support", func(path string, d fs.DirEntry, _ error) error {
+	_ = fs.WalkDir(e.Testing.Support, "support", func(name string, d fs.DirEntry, _ error) error {
 		if !d.IsDir() {
-			files[strings.TrimPrefix(path, "support/")], _ = support.ReadFile(path)
+			files[e.Name+strings.TrimPrefix(name, "support")], _ = fs.ReadFile(e.Testing.Support, name)
 		}
 		return nil
 	})
-	for _, program := range []string{"go", "node", "python", "python3", "pytest", "cargo"} {
-		files["shims/"+program+"/"+program] = files["shim.sh"]
-	}
-	// Vite refuses to load a file from outside the project, unless it lies in a folder of this name.
-	for _, name := range []string{"vitest-reporter.mjs", "report.cjs"} {
-		files["node/node_modules/"+name] = files["node/"+name]
-	}
-	if !s.Whole() {
-		files["only"] = []byte(strings.Join(s.Only, "\n") + "\n")
-		files["jvm/includes"] = surefirePatterns(s.Only)
-	}
-	if skip := cargoSkip(s.Skip); skip != "" {
-		files["cargo-skip"] = []byte(skip)
-	}
-	for _, t := range s.Skip {
-		if t.GetRunner() == "maven" {
-			files["jvm/excludes"] = append(files["jvm/excludes"], surefirePatterns([]string{t.GetPath()})...)
+	for program, wrapper := range e.Testing.Shims {
+		files[path.Join("shims", program, program)] = shimScript
+		if wrapper != "" {
+			files[path.Join("wrappers", program)] = files[path.Join(e.Name, wrapper)]
 		}
 	}
-	if skip := goSkip(s.Skip); skip != "" {
-		files["go-skip"] = []byte(skip)
-	}
-	return files
 }

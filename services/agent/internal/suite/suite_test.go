@@ -23,8 +23,8 @@ import (
 
 func TestMain(m *testing.M) { apptest.Main(m) }
 
-// TestRunners runs the archives in testdata with the real runners. An archive's comment names the programs that it
-// needs, or "deps" for what `make test-deps` installs. A file called "run: NAME" has
+// TestRunners runs the archives in testdata, and in each ecosystem's testdata/runners, with the real runners.
+// An archive's comment names the programs that it needs, or "deps" for what `make test-deps` installs. A file called "run: NAME" has
 //
 //	$ COMMAND         one line for each command, all of which must give the same results
 //	only PATH         a selected path
@@ -32,11 +32,7 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 //	OUTCOME ID @PATH  each result, with "!" after an interrupted test's outcome and "*" after a group's
 //	then              the results that follow are those of the rest, after a crash
 func TestRunners(t *testing.T) {
-	archives, err := filepath.Glob("testdata/*.txtar")
-	if err != nil || len(archives) == 0 {
-		t.Fatalf("no archives: %v", err)
-	}
-	for _, file := range archives {
+	for _, file := range testenv.Archives(t, "runners") {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			archive, err := txtar.ParseFile(file)

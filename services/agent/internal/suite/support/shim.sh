@@ -13,8 +13,7 @@ done
 rest=${rest#:}
 PATH=${rest%:}
 
-case $program in
-go) exec sh "$FATHOM_SUPPORT/go.sh" go "$@" ;;
-cargo) exec sh "$FATHOM_SUPPORT/cargo.sh" "$@" ;;
-esac
+if [ -f "$FATHOM_SUPPORT/wrappers/$program" ]; then
+	exec sh "$FATHOM_SUPPORT/wrappers/$program" "$program" "$@"
+fi
 exec "$program" "$@"

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
@@ -57,10 +58,10 @@ func NewPlan(ctx context.Context, tree *snapshot.Tree, p *project.Project, chang
 		plan.files = plan.files[:maxFiles]
 	}
 	own := map[string]string{Format: strings.TrimSpace(p.Format), Lint: strings.TrimSpace(p.Lint)}
-	wanted := slices.DeleteFunc(tools(), func(t tool) bool { return own[t.rule] != "" })
+	wanted := slices.DeleteFunc(tools(), func(t tool) bool { return own[t.Rule] != "" })
 	for _, rule := range []string{Format, Lint} {
 		if own[rule] != "" && own[rule] != off {
-			wanted = append(wanted, tool{name: "the " + rule + " command", rule: rule, command: own[rule]})
+			wanted = append(wanted, tool{Name: "the " + rule + " command", Rule: rule, Command: own[rule]})
 		}
 	}
 	finder := finder{tree, map[string]string{}}
@@ -69,7 +70,7 @@ func NewPlan(ctx context.Context, tree *snapshot.Tree, p *project.Project, chang
 			return nil, err
 		}
 	}
-	plan.checks = slices.DeleteFunc(plan.checks, func(c *check) bool { return c.extensions != "" && len(plan.present(c, after)) == 0 })
+	plan.checks = slices.DeleteFunc(plan.checks, func(c *check) bool { return c.Extensions != "" && len(plan.present(c, after)) == 0 })
 	if len(plan.checks) == 0 {
 		return nil, nil
 	}
@@ -83,7 +84,7 @@ func isText(f patch.File) bool {
 func (p *Plan) add(ctx context.Context, f finder, t tool) error {
 	byDir := map[string]*check{}
 	for i, c := range p.files {
-		if !t.takes(c.New.Path) {
+		if !takes(t, c.New.Path) {
 			continue
 		}
 		dir, err := f.home(ctx, t, c.New.Path)
@@ -119,14 +120,14 @@ type finder struct {
 	read map[string]string
 }
 
-// home returns the nearest folder above a file that has the tool's settings, or "".
+// home returns the nearest folder above a file that has the tool's ecosystem.Signs, or "".
 func (f finder) home(ctx context.Context, t tool, file string) (string, error) {
-	if t.settings == nil {
+	if t.Signs == nil {
 		return ".", nil
 	}
 	for dir := file; dir != "."; {
 		dir = path.Dir(dir)
-		for _, s := range t.settings {
+		for _, s := range t.Signs {
 			if found, err := f.has(ctx, dir, s); found || err != nil {
 				return dir, err
 			}
@@ -135,15 +136,15 @@ func (f finder) home(ctx context.Context, t tool, file string) (string, error) {
 	return "", nil
 }
 
-func (f finder) has(ctx context.Context, dir string, s setting) (bool, error) {
-	name, isPrefix := strings.CutSuffix(path.Join(dir, s.glob), "*")
+func (f finder) has(ctx context.Context, dir string, s ecosystem.Sign) (bool, error) {
+	name, isPrefix := strings.CutSuffix(path.Join(dir, s.Glob), "*")
 	if isPrefix {
 		i, _ := slices.BinarySearchFunc(f.tree.Entries, name, func(e *catalogv1.Entry, p string) int { return strings.Compare(e.GetPath(), p) })
 		return i < len(f.tree.Entries) && strings.HasPrefix(f.tree.Entries[i].GetPath(), name), nil
 	}
 	e := f.tree.Entry(name)
-	if s.pattern == "" || len(e.GetContent()) == 0 {
-		return s.pattern == "" && e != nil, nil
+	if s.Pattern == "" || len(e.GetContent()) == 0 {
+		return s.Pattern == "" && e != nil, nil
 	}
 	if _, ok := f.read[name]; !ok {
 		content, err := f.tree.Read(ctx, name)
@@ -152,5 +153,5 @@ func (f finder) has(ctx context.Context, dir string, s setting) (bool, error) {
 		}
 		f.read[name] = text.Decode(content)
 	}
-	return regexp.MustCompile("(?m)" + s.pattern).MatchString(f.read[name]), nil
+	return regexp.MustCompile("(?m)" + s.Pattern).MatchString(f.read[name]), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 )
@@ -58,7 +59,6 @@ var (
 	githubLine   = regexp.MustCompile(`^::(?:error|warning) (?:title=([^,]*),)?file=([^,]+),line=(\d+).*?::(.+)`)
 	// ESLint's usual output is a file's name, and below it a line for each place.
 	indentedLine = regexp.MustCompile(`^\s+(\d+):\d+\s+((?:error|warning)\s.+)`)
-	colour       = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	digits       = regexp.MustCompile(`\d+`)
 	unreadable   = regexp.MustCompile(`(?i)\(typecheck\)|syntax|pars(e|ing) error|E999`)
 )
@@ -81,7 +81,7 @@ func (p *Plan) places(c *check, s side, output string) (remarks []remark) {
 		}
 	}
 	heading := ""
-	for _, line := range text.Lines(colour.ReplaceAllString(output, "")) {
+	for _, line := range text.Lines(ecosystem.Plain(output)) {
 		var files []struct {
 			FilePath string
 			Messages []struct {
@@ -103,7 +103,7 @@ func (p *Plan) places(c *check, s side, output string) (remarks []remark) {
 			}
 		} else if m := compilerLine.FindStringSubmatch(line); m != nil {
 			add(m[1], m[2], m[3])
-		} else if heading = line; c.rule == Format {
+		} else if heading = line; c.Rule == Format {
 			// A formatter that only checks lists the files.
 			if words := strings.Fields(line); len(words) > 0 && !strings.HasSuffix(words[0], "formatted") {
 				add(words[len(words)-1], "1", "the file is not formatted")

@@ -15,7 +15,7 @@ func FuzzPlaces(f *testing.F) {
 	}
 	p := &Plan{tree: snapshottest.Archive(f, "-- a.js --\n")}
 	f.Fuzz(func(t *testing.T, output string) {
-		for _, r := range p.places(&check{tool: tool{rule: Format}, dir: "."}, after, output) {
+		for _, r := range p.places(&check{tool: tool{Rule: Format}, dir: "."}, after, output) {
 			if r.path != "a.js" || r.line < 1 {
 				t.Errorf("%q gives a remark on %s:%d", output, r.path, r.line)
 			}

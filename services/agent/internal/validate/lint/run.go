@@ -15,8 +15,8 @@ import (
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/credentials"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/agent/internal/patch"
@@ -67,10 +67,10 @@ func (p *Plan) Run(ctx context.Context, box Sandbox) (Report, error) {
 	for i, c := range p.checks {
 		switch o := now[i]; {
 		case o.missing():
-			r.Notes = append(r.Notes, fmt.Sprintf("The project uses %s, which is not installed: %s", c.name, brief(o.output)))
+			r.Notes = append(r.Notes, fmt.Sprintf("The project uses %s, which is not installed: %s", c.Name, brief(o.output)))
 			continue
 		case o.failed() && (earlier[i].status != 0 || o.status == unfinished):
-			r.Notes = append(r.Notes, fmt.Sprintf("The project uses %s, which could not check the patch: %s", c.name, brief(o.output)))
+			r.Notes = append(r.Notes, fmt.Sprintf("The project uses %s, which could not check the patch: %s", c.Name, brief(o.output)))
 			continue
 		case o.failed():
 			r.add(c, remark{path: p.files[c.files[0]].New.Path, line: 1, message: "fails with the patch, and not without it: " + o.output})
@@ -79,8 +79,8 @@ func (p *Plan) Run(ctx context.Context, box Sandbox) (Report, error) {
 				r.add(c, found)
 			}
 		}
-		if !slices.Contains(r.Tools, c.name) {
-			r.Tools = append(r.Tools, c.name)
+		if !slices.Contains(r.Tools, c.Name) {
+			r.Tools = append(r.Tools, c.Name)
 		}
 	}
 	if n := len(r.Findings); n > maxFindings {
@@ -91,7 +91,7 @@ func (p *Plan) Run(ctx context.Context, box Sandbox) (Report, error) {
 
 func (r *Report) add(c *check, found remark) {
 	r.Findings = append(r.Findings, &agentv1.Finding{
-		Rule: c.rule, Severity: agentv1.Severity_SEVERITY_WARNING, Path: found.path, Line: int32(found.line), Message: c.name + " " + brief(found.message),
+		Rule: c.Rule, Severity: agentv1.Severity_SEVERITY_WARNING, Path: found.path, Line: int32(found.line), Message: c.Name + " " + brief(found.message),
 	})
 }
 
@@ -135,11 +135,11 @@ func (p *Plan) look(ctx context.Context, box Sandbox, s side, changes []patch.Ch
 		output := strings.ReplaceAll(text.Valid(string(reports[fmt.Sprint(i, ".output")])), done.GetRoot()+"/", "/")
 		o.output = cmp.Or(strings.TrimSpace(text.Clip(output, 4*maxMessageBytes)), fmt.Sprint("exit code ", o.status))
 		for _, n := range p.present(c, s) {
-			if rewritten, ok := reports[fmt.Sprint(i, ".file", n)]; ok && c.rule == Format {
+			if rewritten, ok := reports[fmt.Sprint(i, ".file", n)]; ok && c.Rule == Format {
 				o.remarks = append(o.remarks, differences(s(p.files[n]), rewritten)...)
 			}
 		}
-		if c.rule == Lint || c.extensions == "" && len(o.remarks) == 0 {
+		if c.Rule == Lint || c.Extensions == "" && len(o.remarks) == 0 {
 			o.remarks = p.places(c, s, output)
 		}
 	}
@@ -153,16 +153,16 @@ func (p *Plan) script(s side) string {
 		var arguments, keep, compare string
 		for _, n := range p.present(c, s) {
 			name := s(p.files[n]).Path
-			if c.extensions != "" {
-				arguments += " " + project.Quote("./"+strings.TrimPrefix(name, c.dir+"/"))
+			if c.Extensions != "" {
+				arguments += " " + ecosystem.Quote("./"+strings.TrimPrefix(name, c.dir+"/"))
 			}
-			file, kept := project.Quote("./"+name), fmt.Sprintf(`"$TMPDIR/fathom-kept.%d"`, n)
+			file, kept := ecosystem.Quote("./"+name), fmt.Sprintf(`"$TMPDIR/fathom-kept.%d"`, n)
 			keep += fmt.Sprintf("cp %s %s\n", file, kept)
 			compare += fmt.Sprintf("cmp -s %s %s || { cp %[1]s \"$FATHOM_REPORTS/%[3]d.file%d\"; cp %[2]s %[1]s; }\n", file, kept, i, n)
 		}
-		if arguments != "" || c.extensions == "" {
+		if arguments != "" || c.Extensions == "" {
 			fmt.Fprintf(&b, "%s(cd %s && sh -c %s sh%s) >\"$FATHOM_REPORTS/%d.output\" 2>&1\necho $? >\"$FATHOM_REPORTS/%[5]d.status\"\n%s",
-				keep, project.Quote("./"+c.dir), project.Quote(c.command), arguments, i, compare)
+				keep, ecosystem.Quote("./"+c.dir), ecosystem.Quote(c.Command), arguments, i, compare)
 		}
 	}
 	return b.String()

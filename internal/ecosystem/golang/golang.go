@@ -1,0 +1,58 @@
+// Package golang is the ecosystem of Go modules and `go test`.
+package golang
+
+import (
+	"regexp"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/fathom/fathom/internal/ecosystem"
+)
+
+// Ecosystem describes Go.
+func Ecosystem() *ecosystem.Ecosystem {
+	return &ecosystem.Ecosystem{
+		Name:    "go",
+		Layout:  layout(),
+		Testing: testing(),
+		Sides:   sides(),
+		Dependencies: ecosystem.Dependencies{
+			Read:     requirements,
+			Resolved: true,
+			Lacks: []ecosystem.Lack{
+				{Pattern: regexp.MustCompile(`module lookup disabled by GOPROXY=off|reading file://\S+: no such file`), Remedy: "go mod download"},
+				{Pattern: regexp.MustCompile(`go: download go\S+ for \S+: toolchain not available`), Remedy: "go version"},
+			},
+		},
+		Cover: cover,
+		Linters: []ecosystem.Tool{{
+			Name: "gofmt", Rule: ecosystem.Format, Extensions: ".go",
+			Command: `gofmt -w "$@"`,
+			Signs:   []ecosystem.Sign{{Glob: "go.mod", Builds: true}},
+		}, {
+			Name: "golangci-lint", Rule: ecosystem.Lint, Extensions: ".go",
+			Command: `for file; do shift; set -- "$@" "${file%/*}"; done; ` +
+				`golangci-lint run --fix=false --max-same-issues 0 --max-issues-per-linter 0 "$@"`,
+			Signs: ecosystem.Signs(".golangci.yml .golangci.yaml .golangci.toml .golangci.json"),
+		}},
+	}
+}
+
+// parseModule returns an empty file for one that does not parse.
+func parseModule(content string) *modfile.File {
+	parsed, err := modfile.Parse("go.mod", []byte(content), nil)
+	if err != nil {
+		return &modfile.File{}
+	}
+	return parsed
+}
+
+func requirements(file, content string) (all []ecosystem.Requirement) {
+	if !isModuleFile(file) {
+		return nil
+	}
+	for _, r := range parseModule(content).Require {
+		all = append(all, ecosystem.Requirement{Name: r.Mod.Path, Version: r.Mod.Version})
+	}
+	return all
+}

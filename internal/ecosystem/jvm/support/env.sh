@@ -1,0 +1,25 @@
+# Read before the test command of a project that Maven or Gradle builds. It reaches them through their wrappers too.
+
+[ -n "${fathom_first-}" ] || return 0
+
+# Reports name classes, and this tells their files.
+find . -name node_modules -prune -o \( -name '*.java' -o -name '*.kt' -o -name '*.groovy' -o -name '*.scala' \) -print >"$FATHOM_REPORTS/fathom-classes"
+
+fathom_maven='-Dmaven.test.failure.ignore=true -Dsurefire.skipAfterFailureCount=0'
+for fathom_list in includes excludes; do
+	if [ -f "$FATHOM_SUPPORT/jvm/$fathom_list" ]; then
+		fathom_maven="$fathom_maven -Dsurefire.${fathom_list}File=$FATHOM_SUPPORT/jvm/$fathom_list"
+	fi
+done
+# The link leads to the user's packages, which a job has in place of a network. They count whichever mirror they came from.
+if [ -L "$HOME/.m2/repository" ]; then
+	[ -e "$HOME/.m2/settings.xml" ] || echo '<settings><offline>true</offline></settings>' >"$HOME/.m2/settings.xml"
+	fathom_maven="$fathom_maven -Daether.enhancedLocalRepository.trackingFilename=untracked"
+fi
+export MAVEN_OPTS="${MAVEN_OPTS-} $fathom_maven"
+
+mkdir -p "${GRADLE_USER_HOME:-$HOME/.gradle}/init.d"
+cp "$FATHOM_SUPPORT/jvm/fathom.gradle" "${GRADLE_USER_HOME:-$HOME/.gradle}/init.d/"
+if [ -L "$HOME/.gradle/read-only/modules-2" ]; then
+	export GRADLE_RO_DEP_CACHE="$HOME/.gradle/read-only"
+fi

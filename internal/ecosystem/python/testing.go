@@ -1,0 +1,25 @@
+package python
+
+import (
+	"embed"
+	"regexp"
+
+	"github.com/fathom/fathom/internal/ecosystem"
+)
+
+//go:embed support/*.py support/*.sh
+var support embed.FS
+
+func testing() ecosystem.Testing {
+	return ecosystem.Testing{
+		Runners:    []string{"pytest", "unittest"},
+		Calls:      regexp.MustCompile(`(^|/)pytest( |$)| -m (pytest|unittest)\b|manage\.py test\b|runtests\.py|^(uv|poetry) run pytest\b`),
+		Filters:    []string{"-k"},
+		Names:      regexp.MustCompile(`\.py::\w|^[\w.]+\.[A-Z]\w*\.test\w*$`),
+		Support:    support,
+		Shims:      map[string]string{"python": "", "python3": "", "pytest": ""},
+		Paths:      map[string]string{"PYTHONPATH": `"$FATHOM_SUPPORT/python"`},
+		Separators: []string{".py::"},
+		Case:       regexp.MustCompile(`(?s)\[.*\]$`),
+	}
+}

@@ -1,0 +1,170 @@
+package rust
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+)
+
+var (
+	cargoProgram = regexp.MustCompile(`^ +(?:Running (?:unittests )?.* \((.*)\)|Doc-tests (\S+))$`)
+	cargoTest    = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile| - compile fail)? \.\.\. (.*)`)
+	cargoOutcome = regexp.MustCompile(`(?m)(ok|FAILED|ignored(, .*)?)$`)
+	cargoDoctest = regexp.MustCompile(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
+	cargoPrinted = regexp.MustCompile(`(?m)^---- (.+) stdout ----\n`)
+)
+
+// crates is what is known of the sources that cargo built.
+type crates struct {
+	workspace string
+	files     map[string]bool
+	// roots maps the name of each test program to its crate's root file.
+	roots map[string]string
+}
+
+// readCargo reads what support/cargo.sh wrote: the output of `cargo test`, and a listing of the workspace's folder
+// and then the source files.
+func readCargo(output, listing []byte) (r ecosystem.Report) {
+	c := crates{files: map[string]bool{}, roots: map[string]string{}}
+	workspace, files, _ := strings.Cut(string(listing), "\n")
+	c.workspace = workspace
+	for file := range strings.Lines(files) {
+		c.files[strings.TrimSuffix(file, "\n")] = true
+	}
+	// The first part is the build's, and each other a test program's.
+	parts, built := [][]string{nil}, false
+	for line := range strings.SplitSeq(string(output), "\n") {
+		var message struct {
+			Reason, Executable string
+			Success            bool
+			Target             struct {
+				Path string `json:"src_path"`
+			}
+		}
+		if !built && json.Unmarshal([]byte(line), &message) == nil && message.Reason != "" {
+			c.roots[path.Base(message.Executable)], built = message.Target.Path, message.Success
+			delete(c.files, message.Target.Path) // A crate's root is no module of the crate beside it.
+			continue
+		}
+		if m := cargoProgram.FindStringSubmatch(line); built && m != nil && (m[2] != "" || c.roots[path.Base(m[1])] != "") {
+			parts = append(parts, nil)
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], line)
+	}
+	if !built {
+		errors := slices.DeleteFunc(strings.Split(strings.Join(parts[0], "\n"), "\n\n"), func(s string) bool { return !strings.Contains("\n"+s, "\nerror") })
+		r.Tests = append(r.Tests, &ecosystem.Result{Id: "cargo", Group: true, Outcome: ecosystem.Broken, Output: strings.Join(errors, "\n\n")})
+	}
+	for _, lines := range parts[1:] {
+		r.Tests = append(r.Tests, c.program(lines)...)
+	}
+	for _, t := range r.Tests {
+		t.Runner, r.Cut = "cargo", r.Cut || t.GetInterrupted()
+	}
+	return r
+}
+
+// program reads the output of one test program, from the line that announces it.
+func (c crates) program(lines []string) (tests []*ecosystem.Result) {
+	header := cargoProgram.FindStringSubmatch(lines[0])
+	root, all := cmp.Or(header[2], c.roots[path.Base(header[1])]), strings.Join(lines[1:], "\n")
+	var (
+		current *ecosystem.Result
+		// open means that the harness has begun and not summed up, and listing that it has run its last test.
+		open, listing bool
+	)
+	for _, line := range lines[1:] {
+		// A test may print lines like the harness's, as trybuild does for each file that it compiles.
+		switch m := cargoTest.FindStringSubmatch(line); {
+		case !open:
+			open, listing = strings.HasPrefix(line, "running "), false
+		case strings.HasPrefix(line, "test result: ") && (current == nil || cargoOutcome.MatchString(current.GetOutput())):
+			open, current = false, nil
+		case line == "failures:" && cargoOutcome.MatchString(current.GetOutput()):
+			listing, current = true, nil
+		case m != nil && !listing && !strings.Contains(m[1]+" ", ".rs [") && !strings.HasSuffix(m[1], ".rs"):
+			current = &ecosystem.Result{Id: m[1], Output: m[2]}
+			tests = append(tests, current)
+		case current != nil:
+			current.Output = current.GetOutput()[max(0, len(current.GetOutput())-ecosystem.MaxTestOutput):] + "\n" + line
+		}
+	}
+	printed := printedByTests(all)
+	for _, t := range tests {
+		t.Outcome = ecosystem.Failed
+		// What a test that ends the process printed last is not its outcome.
+		if t.Interrupted = open && t == current; !t.GetInterrupted() {
+			if found := cargoOutcome.FindAllString(t.GetOutput(), -1); found != nil && printed[t.GetId()] == "" {
+				t.Outcome = cmp.Or(map[string]agentv1.Outcome{"ok": ecosystem.Passed, "FAILED": ecosystem.Failed}[found[len(found)-1]], ecosystem.Skipped)
+			}
+			t.Output = cmp.Or(printed[t.GetId()], t.GetOutput())
+		}
+	}
+	c.identify(tests, root)
+	// A program with a harness of its own has only its exit code.
+	switch failedAlone := strings.Contains(all, "\nerror: test failed") || strings.HasPrefix(all, "error: test failed"); {
+	case open && current == nil, failedAlone && !slices.ContainsFunc(tests, func(t *ecosystem.Result) bool { return t.GetOutcome() == ecosystem.Failed }):
+		tests = append(tests, &ecosystem.Result{Id: root, Path: root, Group: true, Outcome: ecosystem.Broken, Output: all, Interrupted: open})
+	}
+	return tests
+}
+
+// printedByTests returns what the harness shows of each failed test.
+func printedByTests(output string) map[string]string {
+	printed := map[string]string{}
+	bodies := cargoPrinted.Split(output, -1)
+	for i, m := range cargoPrinted.FindAllStringSubmatch(output, -1) {
+		printed[m[1]], _, _ = strings.Cut(bodies[i+1], "\nfailures:\n")
+	}
+	return printed
+}
+
+// identify turns the harness's names into ids and files. A doctest's line gives way to a number, since it moves.
+func (c crates) identify(tests []*ecosystem.Result, root string) {
+	line := func(t *ecosystem.Result) (n int) {
+		if m := cargoDoctest.FindStringSubmatch(t.GetId()); m != nil {
+			n, _ = strconv.Atoi(m[3]) // A number out of range sorts last.
+		}
+		return n
+	}
+	slices.SortStableFunc(tests, func(a, b *ecosystem.Result) int { return cmp.Compare(line(a), line(b)) })
+	seen := map[string]int{}
+	for _, t := range tests {
+		m := cargoDoctest.FindStringSubmatch(t.GetId())
+		if m == nil {
+			t.Id, t.Path = root+"::"+t.GetId(), c.file(root, t.GetId())
+			continue
+		}
+		t.Path = path.Join(c.workspace, m[1])
+		t.Id = t.GetPath() + "::" + strings.TrimSpace(m[2]+" "+doctestMark)
+		if seen[t.GetId()]++; seen[t.GetId()] > 1 {
+			t.Id = fmt.Sprintf("%s #%d", t.GetId(), seen[t.GetId()])
+		}
+	}
+}
+
+// doctestMark marks the id of an example in Rust's documentation.
+const doctestMark = "(doctest)"
+
+// file returns the innermost of a test's modules that has a file of its own.
+func (c crates) file(root, name string) string {
+	file, dir := root, path.Dir(root)
+	modules := strings.Split(name, "::")
+	for _, module := range modules[:len(modules)-1] {
+		dir = path.Join(dir, strings.TrimPrefix(module, "r#"))
+		if c.files[dir+".rs"] {
+			file = dir + ".rs"
+		} else if c.files[dir+"/mod.rs"] {
+			file = dir + "/mod.rs"
+		}
+	}
+	return file
+}
