@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/deps"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
 func checkVariable(name, value string) error {

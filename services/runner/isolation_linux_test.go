@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/testenv"
 	"github.com/fathom/fathom/services/runner"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
 // pod is a user without privileges, and a folder that it owns.

@@ -15,11 +15,11 @@ import (
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/cache"
 	"github.com/fathom/fathom/services/runner/internal/deps"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"
 	"github.com/fathom/fathom/services/runner/internal/toolchain"

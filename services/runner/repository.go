@@ -66,7 +66,7 @@ func (w *workspace) committed(ids map[string]gitdir.ID, changes []*runnerv1.Chan
 			files = append(files, gitdir.File{Path: name, Mode: c.GetMode(), Content: c.GetContent()})
 		}
 	}
-	for _, name := range w.manifest.Paths {
+	for i, name := range w.manifest.Paths {
 		e := w.manifest.Entry(name)
 		f := gitdir.File{Path: name, Mode: e.GetMode(), ID: ids[string(e.GetContent())], Content: e.GetLinkTarget()}
 		switch {
@@ -76,6 +76,8 @@ func (w *workspace) committed(ids map[string]gitdir.ID, changes []*runnerv1.Chan
 			f.ID = w.submodules.commit(name)
 		case len(e.GetContent()) == 0 && len(e.GetLinkTarget()) == 0:
 			continue // The copy lacks it.
+		case w.stamps != nil:
+			f.Modified, f.Size = w.stamps.Status(i)
 		}
 		files = append(files, f)
 	}

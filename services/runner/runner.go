@@ -14,9 +14,9 @@ import (
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/config"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/cache"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 const trashSuffix = ".trash"

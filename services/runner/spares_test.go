@@ -46,6 +46,6 @@ func TestAJobSeesNothingOfTheOneBefore(t *testing.T) {
 		`rm -r ./*; chmod 0 .`,
 	} {
 		s.run(f, &runnerv1.Job{Command: mischief, Changes: []*runnerv1.Change{write("b.txt", "bad\n"), write("g/added.txt", "x")}})
-		s.prints(f, &runnerv1.Job{Command: survey}, fresh)
+		s.prints(f, &runnerv1.Job{Command: "git diff-index --quiet HEAD && " + survey}, fresh)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/git"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/gitdir"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 )

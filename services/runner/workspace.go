@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/deps"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/gocache"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"

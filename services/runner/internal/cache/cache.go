@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
 func (r *Repo) objectPath(key []byte) string {

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 // Watch returns a function that reports whether the permissions and times in the cache are still what they are now.

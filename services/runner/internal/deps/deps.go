@@ -15,8 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 // dependsOnWorkspace reports whether an installed package uses one of the project's own, as a plugin uses its host.

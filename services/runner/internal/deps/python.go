@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 

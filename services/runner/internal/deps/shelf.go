@@ -17,9 +17,9 @@ import (
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/credentials"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 const (
@@ -37,6 +37,8 @@ type File struct {
 	// ID is one that ReadBlobs returned, or a submodule's commit. Without one, Content is the file's bytes or the link's target.
 	ID      ID
 	Content []byte
+	// Modified, in seconds, and Size are the file's on disk. Create looks them up unless they are given.
+	Modified, Size int64
 }
 
 func (f File) gitMode() uint32 {

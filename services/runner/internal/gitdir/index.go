@@ -16,9 +16,11 @@ func index(root string, files []File) []byte {
 	data := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(files)))
 	for _, f := range files {
 		start := len(data)
-		modified, size := tree.status(f.Path)
+		if f.Modified == 0 {
+			f.Modified, f.Size = tree.status(f.Path)
+		}
 		// The change time, the modification time, the device, the inode, the mode, the user, the group and the size.
-		for _, field := range [...]uint32{0, 0, modified, 0, 0, 0, f.gitMode(), 0, 0, size} {
+		for _, field := range [...]uint32{0, 0, uint32(f.Modified), 0, 0, 0, f.gitMode(), 0, 0, uint32(f.Size)} {
 			data = binary.BigEndian.AppendUint32(data, field)
 		}
 		data = append(data, f.ID[:]...)
@@ -36,7 +38,7 @@ type folders struct {
 }
 
 // status returns zeros for a file that is not in the tree.
-func (f folders) status(name string) (modified, size uint32) {
+func (f folders) status(name string) (modified, size int64) {
 	if !f.isReal(path.Dir(name)) {
 		return 0, 0
 	}
@@ -44,7 +46,7 @@ func (f folders) status(name string) (modified, size uint32) {
 	if err != nil {
 		return 0, 0
 	}
-	return uint32(info.ModTime().Unix()), uint32(info.Size())
+	return info.ModTime().Unix(), info.Size()
 }
 
 func (f folders) isReal(dir string) bool {

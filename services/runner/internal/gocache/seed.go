@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 const (

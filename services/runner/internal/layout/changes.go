@@ -12,8 +12,8 @@ import (
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 )
 
 // CheckChanges refuses changes that no tree could take.

@@ -13,17 +13,22 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 // stamp changes whenever a file or a folder does. A command can set a file's other times, but not this one.
 type stamp struct {
 	inode   uint64
 	changed int64
+	// modified is in seconds.
+	modified, size int64
 }
 
 // Stamps say how a tree stood on disk when it equalled its manifest.
 type Stamps struct{ dirs, paths []stamp }
+
+// Status returns the time in seconds and the size of the manifest's path at this position.
+func (s *Stamps) Status(i int) (modified, size int64) { return s.paths[i].modified, s.paths[i].size }
 
 // Stamp notes a tree that Write has just made. It returns nil on a file system whose stamps cannot be trusted.
 func (m *Manifest) Stamp(root string) *Stamps {

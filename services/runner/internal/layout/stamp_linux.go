@@ -8,7 +8,7 @@ func stampOf(path string) stamp {
 	if unix.Lstat(path, &s) != nil {
 		return stamp{}
 	}
-	return stamp{s.Ino, s.Ctim.Nano()}
+	return stamp{s.Ino, s.Ctim.Nano(), s.Mtim.Sec, s.Size}
 }
 
 // stampsHold names the file systems that stamp every write. On tmpfs, for one, a write through a mapping leaves none.

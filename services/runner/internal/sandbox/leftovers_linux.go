@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 func (isolated) Clear(access Access) error {

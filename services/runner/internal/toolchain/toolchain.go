@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fathom/fathom/services/runner/internal/disk"
+	"github.com/fathom/fathom/internal/disk"
 )
 
 // passed names the variables that choose a toolchain, a locale or trusted certificates. None holds a secret.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/testenv"
-	"github.com/fathom/fathom/services/runner/internal/disk"
 	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 
