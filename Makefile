@@ -189,3 +189,8 @@ fit-ranker: ## Fit locate's weights to the file SIGNALS from `fathom eval --sign
 
 eval-fix: build ## Run `fathom fix` with the configured model in REPO, once for each test command in the file CASES
 	tools/eval-fix bin/fathom "$(REPO)" "$(CASES)"
+
+.PHONY: eval-verdicts
+eval-verdicts: $(if $(FATHOM),,build) ## Judge the latest commits of the projects in the file PROJECTS, and wrong patches made from them, into the folder RESULTS; FATHOM and OPTIONS are optional
+	$(if $(and $(PROJECTS),$(RESULTS)),,$(error give PROJECTS and RESULTS; `python3 tools/verdicts/verdicts.py --help` describes them))
+	python3 -B tools/verdicts/verdicts.py "$(PROJECTS)" "$(RESULTS)" --fathom "$(or $(FATHOM),bin/fathom)" $(OPTIONS)
