@@ -28,6 +28,12 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// IsProgram reports whether path leads to an executable file.
+func IsProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
 // Real returns path without links, or as it is when it leads nowhere.
 func Real(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {

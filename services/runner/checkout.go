@@ -32,7 +32,7 @@ func (s *Service) openCheckout(j *job) error {
 	case !disk.Exists(dir):
 		j.lacks("the dependencies of %s, which is not there", named)
 	default:
-		j.checkout = deps.Source{Dir: dir, Origins: slices.Compact([]string{dir, filepath.Clean(named)})}
+		j.checkout.Dir, j.checkout.Origins = dir, slices.Compact([]string{dir, filepath.Clean(named)})
 		s.findDependencies(j)
 	}
 	return s.findPassed(j)
@@ -60,13 +60,13 @@ func (s *Service) openRepository(ctx context.Context, j *job) {
 }
 
 func (s *Service) findDependencies(j *job) {
-	for _, f := range deps.Find(j.checkout.Dir, j.manifest, s.opts.Personal) {
+	for _, f := range deps.Find(j.checkout.Dir, j.manifest, j.commands(), s.opts.Personal) {
 		if s.touchesHidden(f.From) || disk.Within(j.tools.Home, f.From) {
 			j.lacks("%s, which overlaps Fathom's data folder or holds the home folder", f.Path)
 			continue
 		}
-		if f.Kind == deps.Virtualenv {
-			j.tools.AddBasePython(f.From)
+		if f.Kind.Needs != nil {
+			j.tools.Add(f.Kind.Needs(f.From))
 		}
 		if hasPatchedSetup(j.Job) {
 			continue
@@ -74,6 +74,38 @@ func (s *Service) findDependencies(j *job) {
 		j.checkout.Folders = append(j.checkout.Folders, f)
 		j.grant("dependencies " + f.Path)
 	}
+	if hasPatchedSetup(j.Job) {
+		return
+	}
+	for _, state := range deps.FindState(j.checkout.Dir, j.manifest) {
+		if !s.touchesHidden(filepath.Join(j.checkout.Dir, state.Path)) {
+			j.state = append(j.state, state)
+			j.grant("dependencies " + state.Path)
+		}
+	}
+}
+
+func (j *job) commands() string { return j.GetSetup() + "\n" + j.GetCommand() }
+
+// checkoutFiles returns the single files of the checkout that are copied for the job, besides the granted ones.
+func (j *job) checkoutFiles() (paths []string) {
+	for _, name := range j.submodules.files {
+		paths = append(paths, filepath.Join(j.checkout.Dir, name))
+	}
+	for _, state := range j.state {
+		paths = append(paths, filepath.Join(j.checkout.Dir, state.Path))
+	}
+	return paths
+}
+
+// copyFromCheckout copies the submodules' files and the installers' into the copy.
+func (w *workspace) copyFromCheckout(ctx context.Context) error {
+	for _, state := range w.state {
+		if err := state.Copy(w.checkout.Dir, w.tree); err != nil {
+			return err
+		}
+	}
+	return w.copySubmodules(ctx)
 }
 
 func (s *Service) touchesHidden(path string) bool {

@@ -9,6 +9,8 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/deps"
 	"github.com/fathom/fathom/services/runner/internal/layout"
@@ -47,7 +49,8 @@ func (s *Service) shelf(in *runnerv1.Installation) (*deps.Shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Job: &runnerv1.Job{Checkout: in.GetCheckout()}, grants: &grants{}, manifest: manifest, tools: toolchain.Discover(), sandbox: &runnerv1.Sandbox{}}
+	j := &job{Job: &runnerv1.Job{Checkout: in.GetCheckout()}, grants: &grants{}, manifest: manifest}
+	j.tools, j.sandbox = toolchain.Discover(), &runnerv1.Sandbox{}
 	if err := s.openCheckout(j); err != nil {
 		return nil, err
 	}
@@ -55,11 +58,14 @@ func (s *Service) shelf(in *runnerv1.Installation) (*deps.Shelf, error) {
 	for _, f := range j.checkout.Folders {
 		shelf.AddFolder(f)
 	}
-	if active := os.Getenv("VIRTUAL_ENV"); s.opts.Personal && filepath.IsAbs(active) && !s.touchesHidden(disk.Real(active)) {
-		shelf.AddFolder(deps.Folder{Kind: deps.Virtualenv, Path: "$VIRTUAL_ENV", From: disk.Real(active)})
+	for _, kind := range known.FolderKinds() {
+		active := os.Getenv(kind.Variable)
+		if s.opts.Personal && filepath.IsAbs(active) && !s.touchesHidden(disk.Real(active)) {
+			shelf.AddFolder(ecosystem.Installed{Kind: kind, Path: "$" + kind.Variable, From: disk.Real(active)})
+		}
 	}
 	for _, name := range in.GetGoModules() {
-		shelf.AddGoModule(j.tools.GoModules, name)
+		shelf.AddPackage(j.tools.User, name)
 	}
 	if shelf.Empty() {
 		return nil, fault.Precondition("%s", strings.Join(append([]string{"no installed dependencies were found"}, j.sandbox.GetGaps()...), "; "))

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"maps"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/deps"
 )
@@ -29,12 +30,23 @@ func (j *job) downloads() bool { return j.access.Network || j.GetSetup() != "" &
 func (w *workspace) environment(command string, source deps.Source, network bool, more map[string]string) ([]string, error) {
 	env := maps.Clone(w.tools.Env)
 	maps.Copy(env, map[string]string{
-		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "GOCACHE": w.seen(goCacheDir), "USER": "fathom",
+		"HOME": w.seen(homeDir), "TMPDIR": w.seen(tempDir), "USER": "fathom",
 		// Git must not find a repository above the copy, and it stops at a settings file that it may not read.
 		"GIT_CEILING_DIRECTORIES": filepath.Dir(w.tree.Seen), "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1",
 	})
 	w.setPath(env, source)
-	w.setGo(env, network)
+	for _, cache := range buildCaches() {
+		env[cache.Variable] = w.seen(buildDir(cache))
+	}
+	about := &ecosystem.Command{
+		Line: command, Env: env, User: w.tools.User, Sites: w.tools.Sites, Copy: w.tree, Files: w.manifest.Paths,
+		Installed: &source.Installation, Network: network, Downloads: w.downloads(), SeesAbove: !w.canMount(),
+	}
+	for _, install := range known.Installs() {
+		if install.Defaults != nil {
+			install.Defaults(about)
+		}
+	}
 	maps.Copy(env, w.env)
 	maps.Copy(env, more)
 	own := map[string]string{"FATHOM_REPORTS": w.seen(reportsDir), "FATHOM_SUPPORT": w.seen(supportDir), "PWD": w.tree.Seen}
@@ -42,15 +54,13 @@ func (w *workspace) environment(command string, source deps.Source, network bool
 	maps.Copy(env, expand(w.GetEnv(), env))
 	maps.Copy(env, own)
 
-	dirs, err := source.PythonPath(w.tree, w.tools.Sites)
-	if err == nil {
-		err = deps.CheckPythonPath(command, dirs)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, dir := range dirs {
-		env["PYTHONPATH"] = strings.TrimPrefix(env["PYTHONPATH"]+":"+filepath.Join(w.tree.Seen, dir), ":")
+	for _, install := range known.Installs() {
+		if install.Redirect == nil {
+			continue
+		}
+		if err := install.Redirect(about); err != nil {
+			return nil, err
+		}
 	}
 	w.linkCaches()
 	var list []string
@@ -83,47 +93,32 @@ func (w *workspace) setPath(env map[string]string, source deps.Source) {
 		}
 		return dir
 	}
-	if active := env["VIRTUAL_ENV"]; active != "" {
-		env["VIRTUAL_ENV"] = inCopy(active)
+	for _, kind := range known.FolderKinds() {
+		if active := env[kind.Variable]; active != "" {
+			env[kind.Variable] = inCopy(active)
+		}
 	}
 	var own, users, nested []string
+	activated := map[string]bool{"": true}
 	for _, f := range source.Folders {
-		bin := filepath.Join(w.tree.Seen, f.Bin())
-		if path.Dir(f.Path) != "." {
+		bin := filepath.Join(w.tree.Seen, f.Path, f.Kind.Bin)
+		switch {
+		case f.Kind.Bin == "":
+		case path.Dir(f.Path) != ".":
 			nested = append(nested, bin)
-			continue
+		case activated[f.Kind.Variable]:
+			own = append(own, bin)
+		default:
+			own = append(own, bin)
+			env[f.Kind.Variable] = filepath.Join(w.tree.Seen, f.Path)
+			activated[f.Kind.Variable] = true
 		}
-		own = append(own, bin)
-	}
-	if i := slices.IndexFunc(source.Folders, func(f deps.Folder) bool { return f.Kind == deps.Virtualenv && path.Dir(f.Path) == "." }); i >= 0 {
-		env["VIRTUAL_ENV"] = filepath.Join(w.tree.Seen, source.Folders[i].Path)
 	}
 	for _, dir := range w.tools.Bins {
 		users = append(users, inCopy(dir))
 	}
 	// One package's programs must not take the place of the user's for the whole project.
 	env["PATH"] = strings.Join(slices.Concat(own, users, nested), ":")
-}
-
-func (w *workspace) setGo(env map[string]string, network bool) {
-	switch modules := w.tools.GoModules; {
-	case network:
-	case modules == "":
-		env["GOPROXY"] = "off"
-	case w.downloads(): // What the setup command did not fetch comes from the user's cache.
-		env["GOPROXY"] = (&url.URL{Scheme: "file", Path: filepath.Join(modules, "cache/download")}).String()
-	default:
-		env["GOPROXY"], env["GOMODCACHE"] = "off", modules
-	}
-	if w.canMount() || slices.ContainsFunc(w.manifest.Paths, func(name string) bool { return path.Base(name) == "go.work" }) {
-		return
-	}
-	// Go looks for a workspace in every folder above the copy.
-	for dir := w.dir; dir != "/"; {
-		if dir = filepath.Dir(dir); disk.Exists(filepath.Join(dir, "go.work")) {
-			env["GOWORK"] = "off"
-		}
-	}
 }
 
 func (w *workspace) linkCaches() {

@@ -17,6 +17,7 @@ import (
 
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/services/runner/internal/deps"
 )
 
 // maxSurveyed bounds the files that a fingerprint looks at.
@@ -35,21 +36,25 @@ func (j *job) fingerprint(ctx context.Context) string {
 	fmt.Fprintf(s.sum, "%x %x %s %q %v %t %v\n", encoded, j.snapshot.Digest(), runtime.GOARCH, j.box.Kind(), j.access, j.setupNetwork, j.limits)
 	fmt.Fprintf(s.sum, "%t %q %q %q %q\n", j.isolation != nil, j.setupEnv.identity(), j.env, j.tools.Env, j.tools.Bins)
 	fmt.Fprintf(s.sum, "%t %t %q %q\n", j.patchedSetupNetwork, j.hasGit, j.tag, j.submodules.commits)
+	for _, path := range j.checkoutFiles() {
+		s.file(path)
+	}
 	if j.checkout.Dir != "" {
-		for _, name := range slices.Concat(j.submodules.files, j.pointers) {
+		for _, name := range j.pointers {
 			s.file(filepath.Join(j.checkout.Dir, name))
 		}
 	}
-	// The first three change with the system's packages. A module or a crate in a package cache never changes.
-	for _, path := range slices.Concat([]string{"/var/lib/dpkg/status", "/lib/apk/db/installed", "/etc/ld.so.cache"}, slices.Sorted(slices.Values(j.tools.Paths))) {
-		if !disk.Within(path, j.tools.GoModules) {
+	// These change with the system's packages.
+	system := []string{"/var/lib/dpkg/status", "/lib/apk/db/installed", "/etc/ld.so.cache"}
+	for _, path := range slices.Concat(system, slices.Sorted(slices.Values(j.tools.Paths))) {
+		if !j.tools.Fixed[path] {
 			s.file(path)
 		}
 	}
 	for _, dir := range slices.Concat(j.tools.Bins, j.tools.Sites) {
 		entries, _ := os.ReadDir(dir) // PATH often names folders that are not there.
 		for _, entry := range entries {
-			if !isToolCache(entry.Name()) {
+			if !deps.IsVolatile(entry.Name()) {
 				s.file(filepath.Join(dir, entry.Name()))
 			}
 		}
@@ -89,7 +94,7 @@ func (s *survey) tree(ctx context.Context, dir string) error {
 		switch {
 		case d == nil:
 			return nil
-		case d.IsDir() && isToolCache(d.Name()):
+		case d.IsDir() && deps.IsVolatile(d.Name()):
 			return fs.SkipDir
 		case s.files > maxSurveyed:
 			return fmt.Errorf("more than %d files", maxSurveyed)
@@ -99,9 +104,4 @@ func (s *survey) tree(ctx context.Context, dir string) error {
 		s.file(path)
 		return ctx.Err()
 	})
-}
-
-// isToolCache reports whether a folder of this name changes whenever the user runs the tests.
-func isToolCache(name string) bool {
-	return slices.Contains([]string{"__pycache__", ".cache", ".vite", ".vite-temp", ".vitest"}, name)
 }

@@ -44,6 +44,8 @@ type job struct {
 	view      *sandbox.View
 	// checkout is empty when the job has none, or may not use it.
 	checkout deps.Source
+	// state are the installers' files that the copy gets from the checkout.
+	state []deps.State
 	// passed maps the granted files' places in the copy to where they lie.
 	passed  map[string]string
 	sandbox *runnerv1.Sandbox

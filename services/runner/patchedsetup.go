@@ -29,7 +29,7 @@ func (w *workspace) runPatchedSetup(ctx context.Context) (*sandbox.Outcome, erro
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{tempDir, reportsDir, goCacheDir} {
+	for _, name := range append(buildDirs(), tempDir, reportsDir) {
 		if err := disk.Remove(w.path(name)); err != nil {
 			return nil, fmt.Errorf("clearing up after the setup command: %w", err)
 		}

@@ -44,6 +44,9 @@ func (w *workspace) makeRepository(ctx context.Context, changes []*runnerv1.Chan
 	for _, f := range installed.Folders {
 		r.Ignored = append(r.Ignored, f.Path)
 	}
+	for _, state := range w.state {
+		r.Ignored = append(r.Ignored, state.Path)
+	}
 	if err := r.Create(w.tree.Dir); err != nil {
 		return fmt.Errorf("making the copy a git repository: %w", err)
 	}

@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/services/runner/internal/deps"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"
-	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 
 // restoreSetup fills the workspace with what the setup command leaves, which it runs unless that is cached.
@@ -26,7 +26,7 @@ func (w *workspace) restoreSetup(ctx context.Context) (deps.Source, error) {
 	tree := filepath.Join(dir, treeDir)
 	source := w.installedIn(tree)
 	copier := disk.Copier{Skip: func(path string) bool {
-		return slices.ContainsFunc(source.Folders, func(f deps.Folder) bool { return f.From == path })
+		return slices.ContainsFunc(source.Folders, func(f ecosystem.Installed) bool { return f.From == path })
 	}}
 	err = w.reset()
 	for _, name := range []string{treeDir, homeDir} {
@@ -43,7 +43,8 @@ func (w *workspace) restoreSetup(ctx context.Context) (deps.Source, error) {
 // installedIn returns the dependencies that a setup command left in a tree.
 func (w *workspace) installedIn(tree string) deps.Source {
 	origins := append([]string{w.tree.Seen}, w.checkout.Origins...)
-	return deps.Source{Dir: tree, Origins: origins, Folders: deps.Find(tree, w.manifest, false)}
+	folders := deps.Find(tree, w.manifest, w.commands(), false)
+	return deps.Source{Installation: ecosystem.Installation{Dir: tree, Origins: origins, Folders: folders}}
 }
 
 func (w *workspace) setupSpec() (*sandbox.Spec, error) {
@@ -111,12 +112,12 @@ func (w *workspace) setupKey() []byte {
 			fmt.Fprintf(sum, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	for _, name := range w.submodules.files {
-		note(filepath.Join(w.checkout.Dir, name))
+	for _, path := range w.checkoutFiles() {
+		note(path)
 	}
 	// Installing a package changes one of these folders.
 	for _, f := range w.checkout.Folders {
-		for _, path := range slices.Concat([]string{f.From}, toolchain.Sites(f.From), disk.Glob(f.From, ".package-lock.json", "composer/installed.json")) {
+		for _, path := range slices.Concat([]string{f.From}, f.Packages(), disk.Glob(f.From, f.Kind.Records...)) {
 			note(path)
 		}
 	}

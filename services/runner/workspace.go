@@ -4,43 +4,37 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/deps"
-	"github.com/fathom/fathom/services/runner/internal/gocache"
 	"github.com/fathom/fathom/services/runner/internal/layout"
 	"github.com/fathom/fathom/services/runner/internal/sandbox"
 )
 
-// The folders of a workspace that a command sees.
+// The folders of a workspace that a command sees, besides its build caches.
 const (
 	treeDir    = "src"
 	homeDir    = "home"
 	tempDir    = "tmp"
 	reportsDir = "reports"
 	supportDir = "support"
-	goCacheDir = "go-build"
 )
 
-const (
-	// mountRoot holds those folders in a sandbox that can mount them.
-	mountRoot = "/fathom"
-	// maxGoCacheEntries bounds the links that are made for every job.
-	maxGoCacheEntries = 60_000
-)
+// mountRoot holds those folders in a sandbox that can mount them.
+const mountRoot = "/fathom"
 
 // workspace is a job in its slot.
 type workspace struct {
 	*job
 	slot
-	tree deps.Copy
+	tree ecosystem.Copy
 	// stamps are set for a tree that a later job may use, and copyOf says which job.
 	stamps *layout.Stamps
 	copyOf string
@@ -50,7 +44,7 @@ type workspace struct {
 
 func (j *job) newWorkspace(in slot) *workspace {
 	w := &workspace{job: j, slot: in}
-	w.tree = deps.Copy{Dir: w.path(treeDir), Seen: w.seen(treeDir)}
+	w.tree = ecosystem.Copy{Dir: w.path(treeDir), Seen: w.seen(treeDir)}
 	return w
 }
 
@@ -74,7 +68,7 @@ func (w *workspace) seen(name string) string {
 // folders returns the mounts of the workspace's own folders.
 func (w *workspace) folders() []sandbox.Mount {
 	var mounts []sandbox.Mount
-	for _, name := range []string{treeDir, homeDir, tempDir, reportsDir, supportDir, goCacheDir} {
+	for _, name := range append(buildDirs(), treeDir, homeDir, tempDir, reportsDir, supportDir) {
 		mounts = append(mounts, sandbox.Mount{From: w.path(name), To: w.seen(name), Writable: name != supportDir})
 	}
 	return mounts
@@ -94,7 +88,7 @@ func (w *workspace) layOut(ctx context.Context) error {
 	if err := w.write(ctx); err != nil {
 		return err
 	}
-	if err := w.copySubmodules(ctx); err != nil {
+	if err := w.copyFromCheckout(ctx); err != nil {
 		return err
 	}
 	return w.copyPassed(ctx)
@@ -126,7 +120,7 @@ func (w *workspace) layOutAgain(ctx context.Context) error {
 		}
 		w.stamps = w.manifest.Stamp(w.tree.Dir)
 	}
-	return w.copySubmodules(ctx)
+	return w.copyFromCheckout(ctx)
 }
 
 func (w *workspace) spec(command string, source deps.Source, network bool, more map[string]string) (*sandbox.Spec, error) {
@@ -136,52 +130,6 @@ func (w *workspace) spec(command string, source deps.Source, network bool, more 
 		Access: sandbox.Access{Network: network, SharedMemory: w.access.SharedMemory}, Limits: w.limits,
 		Private: w.dir, Hold: w.lock,
 	}, err
-}
-
-// run runs a command with the repository's build cache, which only an unpatched one adds to.
-func (w *workspace) run(ctx context.Context, spec *sandbox.Spec, unpatched bool) (*sandbox.Outcome, error) {
-	shared := w.shared(w.repo.Dir("go"), goCacheDir)
-	w.seedGoCache(ctx, spec.Command, shared.From)
-	lent, err := gocache.Lend(shared.From, shared.To, w.path(goCacheDir))
-	if err == nil && lent > maxGoCacheEntries {
-		err = w.repo.MarkFull()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("preparing Go's build cache: %w", err)
-	}
-	spec.Mounts = append(spec.Mounts, shared)
-	outcome, err := w.runGuarded(ctx, spec)
-	if err != nil || !unpatched {
-		return outcome, err
-	}
-	kept, err := gocache.Keep(w.path(goCacheDir), shared.From)
-	if kept > 0 {
-		w.repo.Grew()
-	}
-	if err != nil {
-		slog.WarnContext(ctx, "could not keep Go's build cache", "error", err)
-	}
-	return outcome, nil
-}
-
-// seedGoCache spares a Go project's first job the compiling of the standard library. The job runs without it too.
-func (w *workspace) seedGoCache(ctx context.Context, command, shared string) {
-	var sources []string
-	for _, name := range w.manifest.Paths {
-		if strings.HasSuffix(name, ".go") {
-			sources = append(sources, filepath.Join(w.tree.Dir, name))
-		}
-	}
-	if len(sources) == 0 || !regexp.MustCompile(`\b(go|gotestsum|make|just|task|mage)\b`).MatchString(command) {
-		return
-	}
-	seeded, err := gocache.Seed(ctx, shared, w.path("seed"), sources)
-	if seeded {
-		w.repo.Grew()
-	}
-	if err != nil {
-		slog.InfoContext(ctx, "could not seed Go's build cache", "error", err)
-	}
 }
 
 // readable returns output as UTF-8, with paths from the root of the copy.

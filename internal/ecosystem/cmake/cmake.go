@@ -6,7 +6,8 @@ import "github.com/fathom/fathom/internal/ecosystem"
 // Ecosystem describes C and C++.
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
-		Name:   "cmake",
-		Layout: ecosystem.Layout{Languages: map[string]string{".c": "C", ".cc": "C++", ".cpp": "C++"}},
+		Name:    "cmake",
+		Install: install(),
+		Layout:  ecosystem.Layout{Languages: map[string]string{".c": "C", ".cc": "C++", ".cpp": "C++"}},
 	}
 }

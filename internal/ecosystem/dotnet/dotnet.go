@@ -6,7 +6,8 @@ import "github.com/fathom/fathom/internal/ecosystem"
 // Ecosystem describes .NET.
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
-		Name:   "dotnet",
-		Layout: ecosystem.Layout{Languages: map[string]string{".cs": "C#"}},
+		Name:    "dotnet",
+		Install: install(),
+		Layout:  ecosystem.Layout{Languages: map[string]string{".cs": "C#"}},
 	}
 }

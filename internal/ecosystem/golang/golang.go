@@ -13,6 +13,7 @@ import (
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "go",
+		Install: install(),
 		Layout:  layout(),
 		Testing: testing(),
 		Sides:   sides(),

@@ -17,6 +17,7 @@ var coordinates = regexp.MustCompile(`["']([\w.-]+:[\w.-]+)(?::([^"']+))?["']`)
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "jvm",
+		Install: install(),
 		Layout:  layout(),
 		Testing: testing(),
 		Sides:   sides(),

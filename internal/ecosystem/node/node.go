@@ -9,6 +9,7 @@ import (
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:         "node",
+		Install:      install(),
 		Layout:       layout(),
 		Testing:      testing(),
 		Sides:        sides(),

@@ -15,6 +15,7 @@ const manifest = "composer.json"
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "php",
+		Install: install(),
 		Layout:  layout(),
 		Testing: testing(),
 		Sides:   sides(),

@@ -9,6 +9,7 @@ import (
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:         "python",
+		Install:      install(),
 		Layout:       layout(),
 		Testing:      testing(),
 		Sides:        sides(),

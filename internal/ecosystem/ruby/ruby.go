@@ -18,6 +18,7 @@ var (
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "ruby",
+		Install: install(),
 		Layout:  layout(),
 		Testing: testing(),
 		Sides:   sides(),

@@ -14,6 +14,7 @@ const manifest = "Cargo.toml"
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "rust",
+		Install: install(),
 		Layout:  layout(),
 		Testing: testing(),
 		Sides:   sides(),

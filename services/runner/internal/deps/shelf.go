@@ -2,7 +2,6 @@ package deps
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -13,15 +12,14 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/module"
-
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/credentials"
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/text"
 	"github.com/fathom/fathom/services/runner/internal/layout"
-	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 
 const (
@@ -41,30 +39,29 @@ type Shelf struct{ places []place }
 type place struct {
 	// name starts the paths of its files. dir is where it lies, and has no links.
 	name, dir string
-	// module is set for a Go module, whose name has its version too.
+	// module is set for a package of a cache. It is the name without the version.
 	module string
 }
 
-// AddFolder adds a dependency folder. Of a virtualenv that is only the packages, since its settings may hold a token.
-func (s *Shelf) AddFolder(f Folder) {
-	dirs := []string{f.From}
-	if f.Kind == Virtualenv {
-		dirs = toolchain.Sites(f.From)
-	}
-	for _, dir := range dirs {
+// AddFolder adds the packages of a dependency folder.
+func (s *Shelf) AddFolder(f ecosystem.Installed) {
+	for _, dir := range f.Packages() {
 		if disk.Real(dir) == dir && !slices.ContainsFunc(s.places, func(p place) bool { return p.dir == dir }) {
 			s.places = append(s.places, place{name: f.Path + dir[len(f.From):], dir: dir})
 		}
 	}
 }
 
-// AddGoModule adds a module, named as "path@version", if the module cache has it.
-func (s *Shelf) AddGoModule(cache, name string) {
-	modulePath, version, _ := strings.Cut(name, "@")
-	escapedPath, pathErr := module.EscapePath(modulePath)
-	escapedVersion, versionErr := module.EscapeVersion(version)
-	if dir := filepath.Join(cache, escapedPath+"@"+escapedVersion); cache != "" && cmp.Or(pathErr, versionErr) == nil && disk.Exists(dir) {
-		s.places = append(s.places, place{name, disk.Real(dir), modulePath})
+// AddPackage adds a package, named as "name@version", if one of the user's caches has it.
+func (s *Shelf) AddPackage(u ecosystem.User, nameAndVersion string) {
+	for _, install := range known.Installs() {
+		if install.Package == nil {
+			continue
+		}
+		dir, name := install.Package(u, nameAndVersion)
+		if disk.Exists(dir) {
+			s.places = append(s.places, place{nameAndVersion, disk.Real(dir), name})
+		}
 	}
 }
 
@@ -178,7 +175,7 @@ func (s *Shelf) Grep(ctx context.Context, name, pattern string) (*runnerv1.GrepD
 				case g.reply.GetTruncated():
 					return fs.SkipAll
 				case d == nil:
-				case d.IsDir() && (d.Name() == "__pycache__" || layout.InGitDir(d.Name())):
+				case d.IsDir() && (IsVolatile(d.Name()) || layout.InGitDir(d.Name())):
 					return fs.SkipDir
 				case d.Type().IsRegular():
 					g.search(files, p, name, d)

@@ -18,8 +18,7 @@ const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store
 	/etc/localtime /etc/timezone /etc/locale.alias /etc/os-release /etc/debian_version /etc/mime.types /etc/magic
 	/etc/fonts /etc/terminfo /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates
 	/etc/pki/ca-trust /etc/pki/tls/cert.pem /etc/pki/tls/certs/ca-bundle* /etc/pki/tls/openssl.cnf /etc/crypto-policies
-	/etc/php* /etc/python* /etc/perl /etc/java* /etc/maven/m2.conf /etc/maven/logging
-	/sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage`
+	/etc/perl /sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage`
 
 // View is the machine's own files that a command may read, each where it lies.
 type View struct {

@@ -1,19 +1,21 @@
-package deps
+package node
 
 import (
 	"encoding/json"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
 )
 
 // dependsOnWorkspace reports whether an installed package uses one of the project's own, as a plugin uses its host.
-func (s Source) dependsOnWorkspace() bool {
+func dependsOnWorkspace(s *ecosystem.Installation) bool {
 	var own, installed []string
 	for _, f := range s.Folders {
-		if f.Kind != Node {
+		if path.Base(f.Path) != "node_modules" {
 			continue
 		}
 		for _, dir := range disk.Glob(f.From, "[^.@]*", "@*/*", ".pnpm/*/node_modules/[^.@]*", ".pnpm/*/node_modules/@*/*") {
@@ -21,7 +23,7 @@ func (s Source) dependsOnWorkspace() bool {
 			switch name := dir[len(f.From)+1:]; {
 			case err != nil:
 				installed = append(installed, dir)
-			case !s.isOwnCode(absolute(dir, target)):
+			case !isOwnCode(s, disk.LinkTarget(dir, target)):
 			case strings.HasPrefix(name, ".pnpm/"):
 				return true
 			default:
@@ -38,7 +40,7 @@ func (s Source) dependsOnWorkspace() bool {
 	})
 }
 
-func (s Source) isOwnCode(path string) bool {
-	return !strings.Contains(strings.TrimPrefix(path, s.Dir), "/node_modules/") &&
-		slices.ContainsFunc(append([]string{s.Dir}, s.Origins...), func(dir string) bool { return disk.Within(path, dir) })
+func isOwnCode(s *ecosystem.Installation, file string) bool {
+	return !strings.Contains(strings.TrimPrefix(file, s.Dir), "/node_modules/") &&
+		slices.ContainsFunc(append([]string{s.Dir}, s.Origins...), func(dir string) bool { return disk.Within(file, dir) })
 }

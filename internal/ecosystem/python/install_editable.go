@@ -1,4 +1,4 @@
-package deps
+package python
 
 import (
 	"encoding/json"
@@ -9,28 +9,40 @@ import (
 	"strings"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/fault"
-	"github.com/fathom/fathom/services/runner/internal/toolchain"
 )
 
-// PythonPath returns the folders of the copy, from its root, that must come first on Python's path so that no
+// redirect puts the copy's source on PYTHONPATH if the project is also installed somewhere else.
+func redirect(c *ecosystem.Command) error {
+	dirs, err := pythonPath(c.Installed, c.Copy, c.Sites)
+	if err != nil {
+		return err
+	}
+	for _, dir := range dirs {
+		c.Env["PYTHONPATH"] = strings.TrimPrefix(c.Env["PYTHONPATH"]+":"+filepath.Join(c.Copy.Seen, dir), ":")
+	}
+	return checkPythonPath(c.Line, dirs)
+}
+
+// pythonPath returns the folders of the copy, from its root, that must come first on Python's path so that no
 // installation of the project is imported in its place. sites are the user's own package folders.
-func (s Source) PythonPath(c Copy, sites []string) ([]string, error) {
+func pythonPath(s *ecosystem.Installation, c ecosystem.Copy, sites []string) ([]string, error) {
 	var (
 		dirs []string
 		name = projectName(c.Dir)
 	)
-	scan := func(site string, stale moves) error {
+	scan := func(site string, stale disk.Moves) error {
 		origin, installed := installation(site, name)
 		switch {
 		case origin != "" && !slices.Contains(s.Origins, origin):
-			stale = append(stale, move{origin, c.Seen}) // The project, as installed from another checkout.
+			stale = append(stale, disk.Move{From: origin, To: c.Seen}) // The project, as installed from another checkout.
 		case origin == "" && installed && disk.Exists(filepath.Join(c.Dir, "src")):
 			dirs = append(dirs, "src")
 		case origin == "" && installed:
 			dirs = append(dirs, ".")
 		}
-		stale = slices.DeleteFunc(stale, func(m move) bool { return m.from == m.to })
+		stale = slices.DeleteFunc(stale, func(m disk.Move) bool { return m.From == m.To })
 		found, err := editables(site, stale)
 		for _, dir := range found {
 			dirs = append(dirs, filepath.Clean("."+dir[len(c.Seen):]))
@@ -39,17 +51,17 @@ func (s Source) PythonPath(c Copy, sites []string) ([]string, error) {
 	}
 	for _, f := range s.Folders {
 		// What names the source in its own virtualenv is mounted over or rewritten.
-		for _, site := range toolchain.Sites(f.From) {
+		for _, site := range disk.Glob(f.From, f.Kind.Packages...) {
 			if err := scan(site, nil); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for _, site := range sites {
-		if slices.ContainsFunc(s.Folders, func(f Folder) bool { return disk.Within(disk.Real(site), f.From) }) {
+		if slices.ContainsFunc(s.Folders, func(f ecosystem.Installed) bool { return disk.Within(disk.Real(site), f.From) }) {
 			continue
 		}
-		if err := scan(site, s.moves(c)); err != nil {
+		if err := scan(site, s.Moves(c)); err != nil {
 			return nil, err
 		}
 	}
@@ -96,11 +108,11 @@ func installation(site, name string) (origin string, installed bool) {
 }
 
 // editables returns the new places of the folders that site's editable installs import from.
-func editables(site string, stale moves) (dirs []string, err error) {
+func editables(site string, stale disk.Moves) (dirs []string, err error) {
 	if len(stale) == 0 {
 		return nil, nil
 	}
-	names := stale.pattern()
+	names := stale.Pattern()
 	// The finders of setuptools and of the editables package pair each module with its path.
 	pair := regexp.MustCompile(`['"]([\w.]+)['"]\s*[:,]\s*\[?['"](/[^'"]*)['"]`)
 	for _, file := range disk.Glob(site, "*.pth", "_*.py") {
@@ -110,16 +122,16 @@ func editables(site string, stale moves) (dirs []string, err error) {
 		}
 		before := len(dirs)
 		for line := range strings.Lines(content) {
-			if dir, ok := stale.path(filepath.Clean(strings.TrimSpace(line))); ok {
+			if dir, ok := stale.Path(filepath.Clean(strings.TrimSpace(line))); ok {
 				dirs = append(dirs, dir)
 			}
 		}
 		followed := true
 		for _, m := range pair.FindAllStringSubmatch(content, -1) {
 			module := strings.TrimSuffix(strings.TrimSuffix(m[2], ".py"), "/__init__")
-			if _, ok := stale.path(m[2]); ok {
+			if _, ok := stale.Path(m[2]); ok {
 				parent, named := strings.CutSuffix(module, "/"+strings.ReplaceAll(m[1], ".", "/"))
-				dir, inside := stale.path(parent)
+				dir, inside := stale.Path(parent)
 				dirs, followed = append(dirs, dir), followed && named && inside
 			}
 		}
@@ -131,8 +143,8 @@ func editables(site string, stale moves) (dirs []string, err error) {
 	return dirs, nil
 }
 
-// CheckPythonPath refuses a command that replaces PYTHONPATH with one that lacks a folder of dirs.
-func CheckPythonPath(command string, dirs []string) error {
+// checkPythonPath refuses a command that replaces PYTHONPATH with one that lacks a folder of dirs.
+func checkPythonPath(command string, dirs []string) error {
 	if len(dirs) == 0 {
 		return nil
 	}

@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
+	"github.com/fathom/fathom/services/runner/internal/sandbox"
+)
+
+func buildCaches() (caches []*ecosystem.BuildCache) {
+	for _, install := range known.Installs() {
+		if install.BuildCache != nil {
+			caches = append(caches, install.BuildCache)
+		}
+	}
+	return caches
+}
+
+// buildDir names the workspace's folder for a job's private build cache.
+func buildDir(cache *ecosystem.BuildCache) string { return cache.Tool + "-build" }
+
+func buildDirs() (names []string) {
+	for _, cache := range buildCaches() {
+		names = append(names, buildDir(cache))
+	}
+	return names
+}
+
+// run runs a command with the repository's build caches, which only an unpatched one adds to.
+func (w *workspace) run(ctx context.Context, spec *sandbox.Spec, unpatched bool) (*sandbox.Outcome, error) {
+	for _, cache := range buildCaches() {
+		if err := w.lend(ctx, cache, spec); err != nil {
+			return nil, fmt.Errorf("preparing the build cache of %s: %w", cache.Tool, err)
+		}
+	}
+	outcome, err := w.runGuarded(ctx, spec)
+	if err != nil || !unpatched {
+		return outcome, err
+	}
+	for _, cache := range buildCaches() {
+		kept, err := cache.Keep(w.path(buildDir(cache)), w.repo.Dir(cache.Tool))
+		if kept > 0 {
+			w.repo.Grew()
+		}
+		if err != nil {
+			slog.WarnContext(ctx, "could not keep a build cache", "tool", cache.Tool, "error", err)
+		}
+	}
+	return outcome, nil
+}
+
+// lend fills a job's private build cache, and shows the command the shared one that it borrows from.
+func (w *workspace) lend(ctx context.Context, cache *ecosystem.BuildCache, spec *sandbox.Spec) error {
+	shared := w.shared(w.repo.Dir(cache.Tool), buildDir(cache))
+	spec.Mounts = append(spec.Mounts, shared)
+	if cache.Seed != nil {
+		seeded, err := cache.Seed(ctx, shared.From, w.path(cache.Tool+"-seed"), spec.Command, w.tree.Dir, w.manifest.Paths)
+		if seeded {
+			w.repo.Grew()
+		}
+		if err != nil {
+			slog.InfoContext(ctx, "could not seed a build cache", "tool", cache.Tool, "error", err)
+		}
+	}
+	lent, err := cache.Lend(shared.From, shared.To, w.path(buildDir(cache)))
+	if err == nil && lent > cache.MaxEntries {
+		return w.repo.MarkFull()
+	}
+	return err
+}
