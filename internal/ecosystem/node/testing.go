@@ -11,11 +11,16 @@ import (
 //go:embed support/*js support/*.sh
 var support embed.FS
 
+const programs = `(jest|vitest|_?mocha)`
+
+var calls = regexp.MustCompile(`(^|/)` + programs + `( |$)|(^|/)(npm|yarn|pnpm) (run )?test\b|^node .*--test\b|` +
+	`(^|/)(npx|nyc|c8) (\S+ )*` + programs + `( |$)`)
+
 func testing() ecosystem.Testing {
 	return ecosystem.Testing{
-		Runners: []string{"node", "jest", "vitest"},
-		Calls:   regexp.MustCompile(`(^|/)(jest|vitest)( |$)|(^|/)(npm|yarn|pnpm) (run )?test\b|^node .*--test\b|^npx (--\S+ )*(jest|vitest)\b`),
-		Filters: []string{"-t", "--test-name-pattern", "--testNamePattern"},
+		Runners: []string{"node", "jest", "vitest", "mocha"},
+		Calls:   calls,
+		Filters: []string{"-t", "--test-name-pattern", "--testNamePattern", "--grep", "-g", "--fgrep"},
 		Support: support,
 		Shims:   map[string]string{"node": ""},
 		Prepare: prepare,

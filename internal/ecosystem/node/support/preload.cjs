@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const { whenLoaded } = require("./modules.cjs");
 
 /**
  * Adds flags to the command line, and drops those that would stop it early or never.
@@ -101,6 +102,12 @@ function recordLines() {
   Object.assign(process, { fathomRan });
 }
 
+/** Attaches the reporters of the runners that are libraries, however the process comes to load them. */
+function watchRunners() {
+  whenLoaded(/\/mocha\/lib\/mocha\.c?js$/, (module) => require("./mocha-reporter.cjs").attach(module.exports));
+  whenLoaded(/\/mocha\/lib\/cli\/run-helpers\.c?js$/, (module) => require("./mocha-reporter.cjs").watchRequires(module.exports));
+}
+
 function main() {
   const script = process.argv[1] ?? "";
   if (fs.existsSync(path.join(__dirname, "../node-cover"))) {
@@ -111,6 +118,7 @@ function main() {
   }
   // The shim took itself off PATH, and the scripts that npm runs need it again.
   process.env.PATH = `${path.join(__dirname, "../shims/node")}:${process.env.PATH}`;
+  watchRunners();
   if (process.execArgv.includes("--test") || !fs.existsSync(script) || !fs.statSync(script).isFile()) {
     return;
   }
@@ -118,6 +126,8 @@ function main() {
     jest();
   } else if (/\/vitest(\.mjs)?$/.test(script)) {
     vitest();
+  } else if (/\/_?mocha(\.js)?$/.test(script)) {
+    process.argv = process.argv.filter((arg) => arg !== "--watch" && arg !== "-w");
   } else if (!script.includes("/node_modules/")) {
     const declaresTests = /(from|require\()\s*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
     if (declaresTests || process.env.NODE_TEST_CONTEXT) {

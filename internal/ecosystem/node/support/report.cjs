@@ -4,18 +4,42 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
+// Held here, since tests replace these with mocks.
+const { openSync, writeSync } = fs;
+const { stringify } = JSON;
+
 const { FATHOM_ROOT: root = "", FATHOM_REPORTS: reports = "", FATHOM_SUPPORT: support = "" } = process.env;
 
-/** @type {{only: string[] | null, skip: string[] | null}} */
+/** @type {{only: string[] | null, skip: string[] | null, tests?: string[]}} */
 const selection = JSON.parse(fs.readFileSync(path.join(support, "selection.json"), "utf8"));
 const only = selection.only ?? [];
 const skip = selection.skip ?? [];
+const tests = selection.tests ?? [];
 
 /** @param {string} file an absolute path */
 function selected(file) {
   const name = path.relative(root, file);
   return !skip.includes(name) && (only.length === 0 || only.includes(name));
 }
+
+/**
+ * Returns the selected tests of a file, each as its titles in the form that they have in an id.
+ * @param {string} file an absolute path
+ */
+function selectedTitles(file) {
+  const prefix = `${path.relative(root, file)}::`;
+  return tests.filter((id) => id.startsWith(prefix)).map((id) => id.slice(prefix.length));
+}
+
+/**
+ * Returns the text of an error without the frames of Node and of packages.
+ * @param {string} text
+ */
+function ownFrames(text) {
+  return text.replace(/\n +at .*(\bnode:|\bnode_modules\/).*/g, "");
+}
+
+/** @typedef {{id: string, path: string}} Place */
 
 /** One file of events. Each is written at once, so that it outlives a crash. */
 class Report {
@@ -28,6 +52,8 @@ class Report {
     this.destination = destination ?? path.join(reports, `fathom-events.${process.pid}-${process.hrtime.bigint()}`);
     /** @type {Map<string, number>} */
     this.seen = new Map();
+    /** @type {number | undefined} */
+    this.descriptor = undefined;
   }
 
   /**
@@ -41,23 +67,51 @@ class Report {
   }
 
   /**
-   * Reports a test. Those with the same titles are numbered.
+   * Gives a test its id. Those with the same titles are numbered.
+   * @param {string} file
+   * @param {string[]} titles
+   * @returns {Place}
+   */
+  place(file, titles) {
+    const name = path.relative(root, file);
+    const id = `${name}::${titles.join(" > ")}`;
+    const count = (this.seen.get(id) ?? 0) + 1;
+    this.seen.set(id, count);
+    return { id: count > 1 ? `${id} #${count}` : id, path: name };
+  }
+
+  /**
+   * Reports a test that has its id already.
+   * @param {string} state
+   * @param {Place} place
+   */
+  tell(state, place, output = "") {
+    this.write({ state, ...place, output: output.slice(0, 8000) });
+  }
+
+  /**
+   * Reports a test that is heard of only once.
    * @param {string} state
    * @param {string} file
    * @param {string[]} titles
    */
   test(state, file, titles, output = "") {
-    const name = path.relative(root, file);
-    const id = `${name}::${titles.join(" > ")}`;
-    const count = (this.seen.get(id) ?? 0) + 1;
-    this.seen.set(id, count);
-    this.write({ state, id: count > 1 ? `${id} #${count}` : id, path: name, output: output.slice(0, 8000) });
+    this.tell(state, this.place(file, titles), output);
+  }
+
+  /**
+   * Reports an error that belongs to no file.
+   * @param {string} output
+   */
+  broken(output) {
+    this.write({ state: "broken", id: this.runner, output: output.slice(0, 8000), group: true });
   }
 
   /** @param {object} event */
   write(event) {
-    fs.appendFileSync(this.destination, `${JSON.stringify({ runner: this.runner, ...event })}\n`);
+    this.descriptor = this.descriptor ?? openSync(this.destination, "a");
+    writeSync(this.descriptor, `${stringify({ runner: this.runner, ...event })}\n`);
   }
 }
 
-module.exports = { Report, only, root, selected, skip, support };
+module.exports = { Report, only, ownFrames, root, selected, selectedTitles, skip, support, tests };

@@ -28,6 +28,9 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 //
 //	$ COMMAND         one line for each command, all of which must give the same results
 //	only PATH         a selected path
+//	test RUNNER ID @P a selected test, whose path is selected with it
+//	exits CODE        the exit code of the first run
+//	replaced NAME     an assertion that was replaced, after the results
 //	prints TEXT       what some test's output has
 //	OUTCOME ID @PATH  each result, with "!" after an interrupted test's outcome and "*" after a group's
 //	then              the results that follow are those of the rest, after a crash
@@ -76,15 +79,22 @@ func start(t *testing.T, archive *txtar.Archive) runFunc {
 
 func check(t *testing.T, run runFunc, script string) {
 	var (
-		commands, prints, only []string
-		want                   string
+		commands, prints []string
+		selected         suite.Selection
+		want, exits      string
 	)
 	for line := range strings.Lines(script) {
 		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
 		case "$":
 			commands = append(commands, rest)
 		case "only":
-			only = append(only, rest)
+			selected.Only = append(selected.Only, rest)
+		case "test":
+			runner, rest, _ := strings.Cut(rest, " ")
+			id, path, _ := strings.Cut(rest, " @")
+			selected = suite.Tests(append(selected.Tests, &agentv1.TestResult{Runner: runner, Id: id, Path: path}))
+		case "exits":
+			exits = rest
 		case "prints":
 			prints = append(prints, rest)
 		default:
@@ -93,8 +103,11 @@ func check(t *testing.T, run runFunc, script string) {
 	}
 	for _, command := range commands {
 		var got, printed, output string
-		for selection, more := (suite.Selection{Only: only}), true; more; {
+		for selection, more := selected, true; more; {
 			r := run(t, command, selection)
+			if exits != "" && len(selection.Skip) == 0 && fmt.Sprint(r.GetExitCode()) != exits {
+				t.Errorf("%s: exit code %d, want %s:\n%s", command, r.GetExitCode(), exits, r.GetOutput())
+			}
 			got, output = got+listing(r), output+r.GetOutput()
 			for _, test := range r.GetResults() {
 				printed += test.GetOutput()
@@ -118,6 +131,9 @@ func listing(r *agentv1.TestRun) (s string) {
 	for _, t := range r.GetResults() {
 		marks := map[bool]string{true: "!"}[t.GetInterrupted()] + map[bool]string{true: "*"}[t.GetGroup()]
 		s += fmt.Sprintf("%s%s %s @%s\n", strings.ToLower(strings.TrimPrefix(t.GetOutcome().String(), "OUTCOME_")), marks, t.GetId(), t.GetPath())
+	}
+	for _, name := range r.GetReplacedAssertions() {
+		s += "replaced " + name + "\n"
 	}
 	return s
 }
