@@ -29,7 +29,7 @@ func testing() ecosystem.Testing {
 
 func prepare(job *runnerv1.Job, _ ecosystem.Selection) {
 	// Vite refuses to load a file from outside the project, unless it lies in a folder of this name.
-	for _, name := range []string{"vitest-reporter.mjs", "report.cjs"} {
+	for _, name := range []string{"vitest-reporter.mjs", "report.cjs", "titles.cjs"} {
 		job.SupportFiles["node/node_modules/"+name] = job.GetSupportFiles()["node/"+name]
 	}
 }

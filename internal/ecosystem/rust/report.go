@@ -18,6 +18,7 @@ var (
 	cargoProgram = regexp.MustCompile(`^ +(?:Running (?:unittests )?.* \((.*)\)|Doc-tests (\S+))$`)
 	cargoTest    = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile| - compile fail)? \.\.\. (.*)`)
 	cargoOutcome = regexp.MustCompile(`(?m)(ok|FAILED|ignored(, .*)?)$`)
+	cargoSlow    = regexp.MustCompile(`(?m)^test (.+) has been running for over \d+ seconds$`)
 	cargoDoctest = regexp.MustCompile(`^(\S+) - (.*?) ?\(line (\d+)\)$`)
 	cargoPrinted = regexp.MustCompile(`(?m)^---- (.+) stdout ----\n`)
 )
@@ -28,12 +29,14 @@ type crates struct {
 	files     map[string]bool
 	// roots maps the name of each test program to its crate's root file.
 	roots map[string]string
+	// threaded means that a test's line was printed after the test had ended, and says nothing of what follows it.
+	threaded bool
 }
 
 // readCargo reads what support/cargo.sh wrote: the output of `cargo test`, and a listing of the workspace's folder
 // and then the source files.
-func readCargo(output, listing []byte) (r ecosystem.Report) {
-	c := crates{files: map[string]bool{}, roots: map[string]string{}}
+func readCargo(output, listing []byte, threaded bool) (r ecosystem.Report) {
+	c := crates{files: map[string]bool{}, roots: map[string]string{}, threaded: threaded}
 	workspace, files, _ := strings.Cut(string(listing), "\n")
 	c.workspace = workspace
 	for file := range strings.Lines(files) {
@@ -88,11 +91,14 @@ func (c crates) program(lines []string) (tests []*ecosystem.Result) {
 			open, listing = strings.HasPrefix(line, "running "), false
 		case strings.HasPrefix(line, "test result: ") && (current == nil || cargoOutcome.MatchString(current.GetOutput())):
 			open, current = false, nil
-		case line == "failures:" && cargoOutcome.MatchString(current.GetOutput()):
+		case line == "failures:" && (c.threaded || cargoOutcome.MatchString(current.GetOutput())):
 			listing, current = true, nil
 		case m != nil && !listing && !strings.Contains(m[1]+" ", ".rs [") && !strings.HasSuffix(m[1], ".rs"):
 			current = &ecosystem.Result{Id: m[1], Output: m[2]}
 			tests = append(tests, current)
+			if c.threaded {
+				current = nil
+			}
 		case current != nil:
 			current.Output = current.GetOutput()[max(0, len(current.GetOutput())-ecosystem.MaxTestOutput):] + "\n" + line
 		}
@@ -108,11 +114,24 @@ func (c crates) program(lines []string) (tests []*ecosystem.Result) {
 			t.Output = cmp.Or(printed[t.GetId()], t.GetOutput())
 		}
 	}
+	hung := unfinished(all, tests)
+	tests = append(tests, hung...)
 	c.identify(tests, root)
 	// A program with a harness of its own has only its exit code.
 	switch failedAlone := strings.Contains(all, "\nerror: test failed") || strings.HasPrefix(all, "error: test failed"); {
-	case open && current == nil, failedAlone && !slices.ContainsFunc(tests, func(t *ecosystem.Result) bool { return t.GetOutcome() == ecosystem.Failed }):
+	case open && current == nil && len(hung) == 0,
+		failedAlone && !slices.ContainsFunc(tests, func(t *ecosystem.Result) bool { return t.GetOutcome() == ecosystem.Failed }):
 		tests = append(tests, &ecosystem.Result{Id: root, Path: root, Group: true, Outcome: ecosystem.Broken, Output: all, Interrupted: open})
+	}
+	return tests
+}
+
+// unfinished returns the tests that the harness called slow, and that never ended. Only a run on several threads has any.
+func unfinished(output string, ended []*ecosystem.Result) (tests []*ecosystem.Result) {
+	for _, m := range cargoSlow.FindAllStringSubmatch(output, -1) {
+		if !slices.ContainsFunc(ended, func(t *ecosystem.Result) bool { return t.GetId() == m[1] }) {
+			tests = append(tests, &ecosystem.Result{Id: m[1], Outcome: ecosystem.Failed, Output: m[0], Interrupted: true})
+		}
 	}
 	return tests
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/fathom/fathom/internal/ecosystem"
 )
 
-//go:embed support/*.sh
+//go:embed support
 var support embed.FS
 
 func testing() ecosystem.Testing {
@@ -29,14 +29,23 @@ func testing() ecosystem.Testing {
 
 func prepare(job *runnerv1.Job, s ecosystem.Selection) {
 	job.Setup = cmp.Or(job.GetSetup(), build(job.GetCommand()))
-	var skip string
+	var skip, tests []string
 	for _, t := range s.Skip {
-		if _, name, ok := strings.Cut(t.GetId(), "::"); ok && t.GetRunner() == "cargo" {
-			skip += name + "\n"
+		// A whole program has no name to skip. Its empty line still has the next run use one thread.
+		_, name, _ := strings.Cut(t.GetId(), "::")
+		if t.GetRunner() == "cargo" {
+			skip = append(skip, name+"\n")
 		}
 	}
-	if skip != "" {
-		job.SupportFiles["cargo-skip"] = []byte(skip)
+	for _, t := range s.Tests {
+		if t.GetRunner() == "cargo" {
+			tests = append(tests, strings.Replace(t.GetId(), "::", "\t", 1)+"\n")
+		}
+	}
+	for name, lines := range map[string][]string{"rust/skip": skip, "rust/tests": tests} {
+		if len(lines) > 0 {
+			job.SupportFiles[name] = []byte(strings.Join(lines, ""))
+		}
 	}
 }
 
@@ -68,7 +77,8 @@ func build(command string) string {
 func read(result *runnerv1.Result, _ []ecosystem.Report) (reports []ecosystem.Report) {
 	files := result.GetReports()
 	for _, name := range ecosystem.Named(result, "fathom-cargo") {
-		reports = append(reports, readCargo(files[name], files[name+".files"]))
+		_, threaded := files[name+".threads"]
+		reports = append(reports, readCargo(files[name], files[name+".files"], threaded))
 	}
 	return reports
 }

@@ -2,6 +2,7 @@
 "use strict";
 
 const { Report } = require("./report.cjs");
+const { leftOut } = require("./titles.cjs");
 
 /**
  * @typedef {{status: string, ancestorTitles: string[], title: string, failureMessages: string[]}} Case
@@ -23,6 +24,9 @@ module.exports = class {
   onTestResult(file, result) {
     for (const test of result.testResults) {
       const state = test.status === "passed" || test.status === "failed" ? test.status : "skipped";
+      if (state === "skipped" && leftOut(test.title)) {
+        continue;
+      }
       const output = test.failureMessages.join("\n").replace(/\n +at .*(\bnode:|\/node_modules\/).*/g, "");
       this.report.test(state, file.path, [...test.ancestorTitles, test.title], output);
     }

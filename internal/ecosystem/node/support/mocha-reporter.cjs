@@ -4,6 +4,7 @@
 
 const path = require("node:path");
 const { inspect } = require("node:util");
+const assertions = require("./assertions.cjs");
 const { loadApart } = require("./mocha-loader.cjs");
 const { Report, only, ownFrames, selected, selectedTitles, skip } = require("./report.cjs");
 
@@ -118,6 +119,7 @@ class Recorder {
 
   /** Takes out the tests that are not selected, and announces the others. */
   plan() {
+    assertions.check();
     const suites = suitesOf(this.runner.suite);
     const all = suites.flatMap((suite) => suite.tests).filter((test) => !test.standsIn);
     const chosen = new Set(select(all));
@@ -188,6 +190,7 @@ class Recorder {
   }
 
   end() {
+    assertions.check();
     for (const [test, output] of this.waiting) {
       this.tell(output ? "broken" : "skipped", test, output);
     }

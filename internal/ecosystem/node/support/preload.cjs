@@ -26,7 +26,8 @@ function jest() {
     "--watchAll=false",
     "--reporters=default",
     `--reporters=${path.join(__dirname, "jest-reporter.cjs")}`,
-    ...(narrow ? ["--passWithNoTests", `--filter=${path.join(__dirname, "jest-filter.cjs")}`] : []),
+    ...require("./titles.cjs").titleFlags(),
+    ...(narrow ? ["--passWithNoTests", "--coverageThreshold={}", `--filter=${path.join(__dirname, "jest-filter.cjs")}`] : []),
   ]);
 }
 
@@ -40,6 +41,7 @@ function vitest() {
     "--run",
     "--reporter=default",
     `--reporter=${path.join(__dirname, "node_modules/vitest-reporter.mjs")}`,
+    ...require("./titles.cjs").titleFlags(),
     ...(files.length > 0 && !process.argv.includes("--passWithNoTests") ? ["--passWithNoTests"] : []),
     ...skip.map((file) => `--exclude=${path.relative(".", path.join(root, file))}`),
   ]);
@@ -112,6 +114,9 @@ function main() {
   const script = process.argv[1] ?? "";
   if (fs.existsSync(path.join(__dirname, "../node-cover"))) {
     recordLines();
+  }
+  if (process.env.FATHOM_ROOT) {
+    require("./assertions.cjs").watch();
   }
   if (process.env.FATHOM_NESTED || !process.env.FATHOM_ROOT || !require("node:worker_threads").isMainThread) {
     return;

@@ -1,5 +1,6 @@
 // A reporter for Vitest.
 import shared from "./report.cjs";
+import narrowing from "./titles.cjs";
 
 /**
  * @typedef {object} Task
@@ -60,7 +61,7 @@ export default class {
         for (const inner of task.tasks) {
           walk(inner, [...titles, inner.name], setupError || errors(task));
         }
-      } else {
+      } else if (task.result?.state === "pass" || task.result?.state === "fail" || !narrowing.leftOut(task.name)) {
         const state = { pass: "passed", fail: "failed" }[task.result?.state ?? ""] ?? (setupError ? "broken" : "skipped");
         this.report.test(state, file.filepath, titles, errors(task) || setupError);
       }

@@ -68,13 +68,23 @@
         $filter .= '(?!' . preg_quote($id, '/') . '$)';
     }
     if ($selection['only']) {
-        $classes = [];
+        $wanted = [];
         foreach ($selection['only'] as $path) {
             $file = getenv('FATHOM_ROOT') . "/$path";
-            preg_match_all('/\bclass\s+(\w+)/', is_file($file) ? file_get_contents($file) : '', $declared);
-            array_push($classes, ...$declared[1]);
+            $source = is_file($file) ? file_get_contents($file) : '';
+            preg_match_all('/\bclass\s+(\w+)/', $source, $declared);
+            foreach ($declared[1] as $class) {
+                $ofClass = '/^(?:[^:]*\\\\)?(' . $class . '::\w+)$/';
+                $tests = preg_filter($ofClass, '$1(?: with data set |$)', $selection['tests'] ?? []);
+                // A test that depends on another is skipped without it.
+                $whole = !$tests || preg_match('/@depends|\bDepends\w*\(/', $source);
+                array_push($wanted, ...($whole ? ["$class::"] : $tests));
+            }
         }
-        $filter .= '(?:[^:]*\\\\)?(?:' . implode('|', array_unique($classes)) . ')::';
+        if (!$wanted) {
+            exit(0);
+        }
+        $filter .= '(?:[^:]*\\\\)?(?:' . implode('|', array_unique($wanted)) . ')';
     }
     if ($filter !== '' && strlen($filter) < 16000 && !preg_grep('/^--filter/', $kept)) {
         array_push($added, '--filter', "/^$filter/");

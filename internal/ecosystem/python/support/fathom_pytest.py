@@ -10,7 +10,8 @@ import sys
 from collections.abc import Generator
 from typing import Any
 
-from fathom_report import NESTED, ONLY, SKIP, Report, relative, selected
+import fathom_assertions
+from fathom_report import NESTED, ONLY, SKIP, Report, chosen, relative, selected
 
 NO_TESTS_COLLECTED = 5
 
@@ -22,6 +23,8 @@ def attach(config_module: Any) -> None:
 def pytest_addoption(pluginmanager: Any) -> None:
     """Registers the hooks. They are made here because pytest cannot be imported while attach() runs."""
     import pytest
+
+    fathom_assertions.watch("pytest", pytest, ("raises", "warns", "approx", "fail"))
 
     class Hooks(Reporter):
         pytest_load_initial_conftests = pytest.hookimpl(hookwrapper=True)(Reporter.load_conftests)
@@ -67,6 +70,9 @@ class Reporter:
         config.option.maxfail = 0
         config.option.stepwise = config.option.stepwise_skip = config.option.stepwise_reset = False
         config.option.continue_on_collection_errors = True
+        coverage = config.pluginmanager.getplugin("_cov")
+        if coverage and (ONLY or SKIP):
+            coverage.options.cov_fail_under = 0  # A part of the suite cannot reach the mark of the whole.
 
     def pytest_unconfigure(self) -> None:
         os.environ.pop(NESTED, None)
@@ -88,9 +94,11 @@ class Reporter:
         self.emit(state, report.nodeid, report.longreprtext if report.failed else "", group=True)
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = [item for item in items if selected(*self.locate(item.nodeid))]
+        kept = chosen([self.locate(item.nodeid) for item in items])
+        items[:] = [item for item in items if self.locate(item.nodeid)[0] in kept]
 
     def pytest_collection_finish(self, session: Any) -> None:
+        fathom_assertions.check("pytest")
         # There is no report for a file in which the command names single tests.
         for nodeid in self.collected:
             self.emit("dropped", nodeid, group=True)
@@ -111,5 +119,6 @@ class Reporter:
         self.emit(self.states.pop(nodeid, "dropped"), nodeid)
 
     def pytest_sessionfinish(self, session: Any) -> None:
+        fathom_assertions.check("pytest")
         if (ONLY or SKIP) and session.exitstatus == NO_TESTS_COLLECTED:
             session.exitstatus = 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+from collections.abc import Sequence
 
 # Set while tests run, so that a test which runs tests of its own reports nothing.
 NESTED = "FATHOM_NESTED"
@@ -16,6 +17,7 @@ with open(os.path.join(os.environ["FATHOM_SUPPORT"], "selection.json"), encoding
     _selection = json.load(file)
 ONLY: frozenset[str] = frozenset(_selection["only"] or ())
 SKIP: frozenset[str] = frozenset(_selection["skip"] or ())
+TESTS: frozenset[str] = frozenset(_selection.get("tests") or ())
 
 
 def relative(path: object) -> str:
@@ -25,6 +27,19 @@ def relative(path: object) -> str:
 
 def selected(test_id: str, path: str) -> bool:
     return test_id not in SKIP and (not ONLY or not path or path in ONLY)
+
+
+def is_named(test_id: str) -> bool:
+    """Says whether this is a case of a test that was selected by its name."""
+    file, separator, name = test_id.partition("::")
+    return file + separator + name.partition("[")[0] in TESTS
+
+
+def chosen(places: Sequence[tuple[str, str]]) -> set[str]:
+    """Returns the selected ids among ids with their paths. A file that has none of the named tests is run whole."""
+    narrowed = {path for test_id, path in places if is_named(test_id)}
+    wanted = [(test_id, path) for test_id, path in places if path not in narrowed or is_named(test_id)]
+    return {test_id for test_id, path in wanted if selected(test_id, path)}
 
 
 class Report:

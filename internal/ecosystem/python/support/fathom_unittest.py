@@ -11,8 +11,10 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fathom_report import NESTED, ONLY, ROOT, Report, relative, selected
+import fathom_assertions
+from fathom_report import NESTED, ONLY, ROOT, SKIP, Report, chosen, relative
 
+NO_TESTS_RAN = 5
 STATES = {
     "startTest": "running",
     "stopTest": "dropped",
@@ -27,6 +29,8 @@ STATES = {
 
 
 def attach(unittest: Any) -> None:
+    assertions = [name for name in vars(unittest.TestCase) if name.startswith(("assert", "fail", "_baseAssert"))]
+    fathom_assertions.watch("unittest.TestCase", unittest.TestCase, assertions)
     if NESTED in os.environ:
         return
     run_suite, run_runner, excepthook = unittest.TestSuite.run, unittest.TextTestRunner.run, sys.excepthook
@@ -39,7 +43,8 @@ def attach(unittest: Any) -> None:
         nonlocal running
         if not outermost():
             return run_suite(suite, result, *args, **kwargs)
-        recorder = Recorder(list(narrow(suite)), result)
+        recorder = Recorder(narrow(suite), result)
+        fathom_assertions.check("unittest")
         running, os.environ[NESTED] = True, "1"
         try:
             return run_suite(suite, result, *args, **kwargs)
@@ -47,6 +52,7 @@ def attach(unittest: Any) -> None:
             running = False
             os.environ.pop(NESTED, None)
             recorder.detach()
+            fathom_assertions.check("unittest")
 
     def runner_run(runner: Any, test: Any) -> Any:
         if outermost():
@@ -58,7 +64,24 @@ def attach(unittest: Any) -> None:
         excepthook(*error)
 
     unittest.TestSuite.run, unittest.TextTestRunner.run, sys.excepthook = suite_run, runner_run, failed_to_start
+    allow_no_tests(unittest.TestProgram)
     name_django_apps()
+
+
+def allow_no_tests(program: Any) -> None:
+    """Since Python 3.12 a run of no tests fails, and a selection may well have none."""
+    run_tests = program.runTests
+
+    def run(self: Any) -> None:
+        try:
+            run_tests(self)
+        except SystemExit as end:
+            if end.code == NO_TESTS_RAN and NESTED not in os.environ:
+                end.code = 0
+            raise
+
+    if ONLY or SKIP:
+        program.runTests = run
 
 
 def name_django_apps() -> None:
@@ -96,19 +119,27 @@ def locate(test: Any) -> tuple[str, str, bool]:
     return test_id, path, False
 
 
-def narrow(suite: Any) -> Iterator[tuple[Any, tuple[str, str, bool]]]:
-    """Takes the tests that are not selected out of suite, and yields the rest with where they are."""
-    kept = []
+def tests_in(suite: Any) -> Iterator[Any]:
     for test in suite._tests:
         if hasattr(test, "_tests"):
-            yield from narrow(test)
+            yield from tests_in(test)
         elif hasattr(test, "id"):
-            place = locate(test)
-            if not selected(place[0], place[1]):
-                continue
-            yield test, place
-        kept.append(test)
-    suite._tests = kept
+            yield test
+
+
+def remove(suite: Any, unwanted: set[int]) -> None:
+    suite._tests = [test for test in suite._tests if id(test) not in unwanted]
+    for test in suite._tests:
+        if hasattr(test, "_tests"):
+            remove(test, unwanted)
+
+
+def narrow(suite: Any) -> list[tuple[Any, tuple[str, str, bool]]]:
+    """Takes the tests that are not selected out of suite, and returns the rest with where they are."""
+    located = [(test, locate(test)) for test in tests_in(suite)]
+    kept = chosen([place[:2] for _, place in located])
+    remove(suite, {id(test) for test, place in located if place[0] not in kept})
+    return [(test, place) for test, place in located if place[0] in kept]
 
 
 class Recorder:
