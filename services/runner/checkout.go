@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/fathom/fathom/internal/disk"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/services/runner/internal/deps"
 	"github.com/fathom/fathom/services/runner/internal/layout"
@@ -81,6 +82,19 @@ func (s *Service) findDependencies(j *job) {
 		if !s.touchesHidden(filepath.Join(j.checkout.Dir, state.Path)) {
 			j.state = append(j.state, state)
 			j.grant("dependencies " + state.Path)
+		}
+	}
+}
+
+// noteCommittedEnvironments names an environment that the snapshot holds as files. Its programs name the place where it
+// was made, so it is not activated.
+func (j *job) noteCommittedEnvironments() {
+	for _, kind := range known.FolderKinds() {
+		for _, name := range kind.Names {
+			committed := slices.ContainsFunc(kind.Marks, func(mark string) bool { return j.manifest.Has(name + "/" + mark) })
+			if kind.Variable != "" && committed {
+				j.lacks("a working %s, since git tracks that folder; run `git rm -r --cached %[1]s`", name)
+			}
 		}
 	}
 }

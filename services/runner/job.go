@@ -78,6 +78,7 @@ func (s *Service) admit(ctx context.Context, manifest *layout.Manifest, request 
 		return nil, err
 	}
 	s.openRepository(ctx, j)
+	j.noteCommittedEnvironments()
 	absent := slices.DeleteFunc(manifest.Absent(), func(name string) bool { return j.submodules.commits[name] != "" })
 	if len(absent) > 0 {
 		j.lacks("%d submodules or files whose content is neither in the snapshot nor checked out, such as %s", len(absent), absent[0])

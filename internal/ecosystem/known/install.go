@@ -58,7 +58,8 @@ func FindInstalled(dir string, parents []string, trusted bool, isOwn func(ecosys
 	for _, f := range candidates(dir, parents, trusted) {
 		place := filepath.Join(dir, f.Path)
 		info, err := os.Stat(place)
-		if err != nil || !info.IsDir() || isOwn(f) {
+		covered := slices.ContainsFunc(found, func(outer ecosystem.Installed) bool { return disk.Within(f.Path, outer.Path) })
+		if err != nil || !info.IsDir() || covered || isOwn(f) {
 			continue
 		}
 		f.From = disk.Real(place)
@@ -66,8 +67,7 @@ func FindInstalled(dir string, parents []string, trusted bool, isOwn func(ecosys
 		linked := trusted && disk.Real(filepath.Dir(place)) == filepath.Dir(place) && !disk.Within(dir, f.From) &&
 			(f.Kind.Variable != "" || filepath.Base(f.From) == path.Base(f.Path))
 		marked := len(f.Kind.Marks) == 0 || len(disk.Glob(f.From, f.Kind.Marks...)) > 0
-		covered := slices.ContainsFunc(found, func(outer ecosystem.Installed) bool { return disk.Within(f.Path, outer.Path) })
-		if (f.From == place || linked) && marked && !covered {
+		if (f.From == place || linked) && marked {
 			found = append(found, f)
 		}
 	}

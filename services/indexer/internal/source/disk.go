@@ -74,7 +74,7 @@ func (d *disk) list(ctx context.Context, t *Tree) error {
 		return err
 	}
 	tracked := len(t.Files)
-	for _, name := range git.Records(others) {
+	for _, name := range d.withoutInstalled(t, git.Records(others)) {
 		name, nested := strings.CutSuffix(name, "/")
 		d.add(t, name, nested)
 	}
