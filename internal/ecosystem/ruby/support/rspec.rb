@@ -2,53 +2,38 @@
 
 # Makes RSpec run the examples that Fathom selected, to the end, and report each.
 
-require 'json'
+require_relative 'report'
 
-# Fathom's reporter and selection.
 module Fathom
-  SELECTION = JSON.parse(File.read(File.join(ENV.fetch('FATHOM_SUPPORT'), 'selection.json'), encoding: 'UTF-8'))
-  ONLY = SELECTION['only'] || []
-  SKIP = SELECTION['skip'] || []
-  ROOT = "#{ENV.fetch('FATHOM_ROOT')}/"
-  DIRECTORY = Dir.pwd
+  # Listens to RSpec's reporter.
+  class RSpecReport < Report
+    # The methods that every expectation goes through.
+    EXPECTATIONS = {
+      'RSpec::Expectations::ExpectationTarget' => %i[to not_to to_not],
+      'RSpec::Expectations::PositiveExpectationHandler' => %i[handle_matcher],
+      'RSpec::Expectations::NegativeExpectationHandler' => %i[handle_matcher],
+      'RSpec::Expectations' => %i[fail_with],
+      'RSpec::Matchers' => %i[expect eq eql equal be match include raise_error]
+    }.freeze
 
-  #: (String) -> String
-  def self.relative(file)
-    File.expand_path(file, DIRECTORY).delete_prefix(ROOT)
-  end
-
-  # Writes each event at once, so that it outlives a crash.
-  class Report
     # The file that is being loaded, if one is.
     attr_accessor :loading #: String?
-
-    #: () -> void
-    def initialize
-      @file = File.open(File.join(ENV.fetch('FATHOM_REPORTS'), "fathom-events.#{Process.pid}-#{Time.now.to_f}"), 'a')
-      @file.sync = true
-      @ids = {}.compare_by_identity
-    end
-
-    #: (String, String, String, ?output: String, ?group: bool) -> void
-    def emit(state, id, path, output: '', group: false)
-      id, output = [id, output[0, 8000]].map { |text| text.dup.force_encoding('UTF-8').scrub }
-      @file.write("#{JSON.generate(runner: 'rspec', state: state, id: id, path: path, output: output, group: group)}\n")
-    end
 
     # Names the examples in the order of their files, which holds whatever order they run in.
     #: (RSpec::Core::World) -> void
     def plan(world)
-      seen = Hash.new(0)
-      world.all_examples.each do |example|
-        titles = example.example_group.parent_groups.reverse.map(&:description)
-        titles << (example.metadata[:description].to_s.empty? ? '(unnamed)' : example.metadata[:description])
-        id = "#{path(example)}::#{titles.join(' > ').gsub(/0x\h{8,}/, '0x')}"
-        @ids[example] = (seen[id] += 1) > 1 ? "#{id} ##{seen[id]}" : id
-      end
+      places = world.all_examples.to_h { |example| [example, locate(example)] }
+      @places = Fathom.choose(places)
       world.example_groups.flat_map(&:descendants).each do |group|
-        group.filtered_examples.reject! { |example| SKIP.include?(@ids[example]) }
+        group.filtered_examples.select! { |example| @places.key?(example) }
         group.filtered_examples.each { |example| tell('planned', example) }
       end
+      check_expectations
+    end
+
+    #: (RSpec::Core::Notifications::ExamplesNotification) -> void
+    def stop(_notification)
+      check_expectations
     end
 
     #: (RSpec::Core::Notifications::ExampleNotification) -> void
@@ -73,14 +58,35 @@ module Fathom
 
     private
 
-    #: (RSpec::Core::Example) -> String
-    def path(example)
-      Fathom.relative(example.metadata[:rerun_file_path])
+    #: (RSpec::Core::Example) -> Place
+    def locate(example)
+      titles = example.example_group.parent_groups.reverse.map(&:description)
+      titles << (example.metadata[:description].to_s.empty? ? '(unnamed)' : example.metadata[:description])
+      place(Fathom.relative(example.metadata[:rerun_file_path]), titles)
     end
 
     #: (String, RSpec::Core::Example, ?String) -> void
     def tell(state, example, output = '')
-      emit(state, @ids[example], path(example), output: output) if @ids.key?(example)
+      place = @places&.[](example)
+      emit(state, place.id, place.path, output: output) if place
+    end
+
+    # A helper that .rspec names is loaded before this file, so a method is known by where it was defined.
+    #: () -> void
+    def check_expectations
+      library = $LOADED_FEATURES.grep(%r{/rspec/expectations/handler\.rb\z}).first
+      return unless library
+
+      EXPECTATIONS.each do |name, methods|
+        owner = Object.const_get(name)
+        methods.each do |method|
+          found = owner.method_defined?(method) ? owner.instance_method(method) : owner.method(method)
+          own = found.source_location&.first&.start_with?(File.expand_path('../..', library))
+          emit('replaced', "#{name}##{method}", '') unless own
+        rescue NameError
+          next # A project may turn the expect syntax off.
+        end
+      end
     end
   end
 
@@ -91,17 +97,19 @@ module Fathom
 
     #: () -> Array[String]
     def files_to_run
-      super.select do |file|
-        name = Fathom.relative(file)
-        !SKIP.include?(name) && (ONLY.empty? || ONLY.include?(name))
-      end
+      super.select { |file| Fathom.selected_file?(Fathom.relative(file)) }
+    end
+
+    #: () -> bool
+    def fail_if_no_examples
+      ONLY.empty? && super
     end
 
     #: () -> void
     def load_spec_files
       super
       REPORT.plan(world) unless world.wants_to_quit
-      reporter.register_listener(REPORT, :example_started, :example_passed, :example_pending, :example_failed)
+      reporter.register_listener(REPORT, :example_started, :example_passed, :example_pending, :example_failed, :stop)
     end
 
     private
@@ -123,7 +131,7 @@ module Fathom
   module Reporter
     #: (Exception, String) -> void
     def notify_non_example_exception(error, context)
-      output = [context, "#{error.class}: #{error.message}", *error.backtrace&.grep(/\A#{Regexp.escape(ROOT)}/)].join("\n")
+      output = "#{context}\n#{Fathom.describe_error(error)}"
       file = REPORT.loading
       REPORT.emit('broken', file || 'rspec', file || '', output: output, group: true)
       super
@@ -132,7 +140,7 @@ module Fathom
 
   unless ENV.key?('FATHOM_NESTED')
     ENV['FATHOM_NESTED'] = '1'
-    REPORT = Report.new
+    REPORT = RSpecReport.new('rspec')
     # A helper that .rspec names is loaded before this file.
     REPORT.emit('broken', 'rspec', '', group: true) if RSpec.world.wants_to_quit
     RSpec::Core::Configuration.prepend(Configuration)
