@@ -20,10 +20,21 @@ func testing() ecosystem.Testing {
 		Support: support,
 		// Its env.sh walks the whole tree.
 		NeedsManifest: true,
+		Wrap:          wrap,
 		Prepare:       prepare,
 		Read:          read,
 		Case:          regexp.MustCompile(`(?s)\[.*`),
 	}
+}
+
+var wrapperCall = regexp.MustCompile(`^((\S*/)?(ba)?sh )?(\S*/)?(mvnw|gradlew)( |$)`)
+
+// wrap lets a wrapper fall to the installed program. The variable is unset in a job that lacks the support files.
+func wrap(call []string) string {
+	if wrapperCall.MatchString(strings.Join(call, " ")) {
+		return `${FATHOM_JVM_WRAPPER:+sh "$FATHOM_JVM_WRAPPER"} `
+	}
+	return ""
 }
 
 func prepare(job *runnerv1.Job, s ecosystem.Selection) {

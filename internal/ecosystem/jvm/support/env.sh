@@ -2,6 +2,8 @@
 
 [ -n "${fathom_first-}" ] || return 0
 
+export FATHOM_JVM_WRAPPER="$FATHOM_SUPPORT/jvm/wrapper.sh"
+
 # Reports name classes, and this tells their files.
 find . -name node_modules -prune -o \( -name '*.java' -o -name '*.kt' -o -name '*.groovy' -o -name '*.scala' \) -print >"$FATHOM_REPORTS/fathom-classes"
 
