@@ -1,4 +1,4 @@
-"""Attaches Fathom's reporters to pytest and unittest, at the moment when a process imports them."""
+"""Attaches Fathom's reporters to pytest, unittest and tox, at the moment when a process imports them."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class Watcher:
 
     def __init__(self) -> None:
         self.reporters = {"_pytest.config": "fathom_pytest", "unittest": "fathom_unittest"}
+        self.reporters["tox.tox_env.api"] = "fathom_tox"
         if MEASURING and not hasattr(sys, "monitoring"):
             self.reporters["coverage.collector"] = "fathom_coverage"
 
@@ -41,7 +42,7 @@ class Watcher:
                 if HERE not in sys.path:
                     sys.path.append(HERE)
                 importlib.import_module(reporter).attach(module)
-                if MEASURING:
+                if MEASURING and reporter != "fathom_tox":
                     sys.modules["fathom_coverage"].tell("watched")
 
         spec.loader.exec_module = load_and_attach  # type: ignore[method-assign]
