@@ -108,6 +108,9 @@ function recordLines() {
 function watchRunners() {
   whenLoaded(/\/mocha\/lib\/mocha\.c?js$/, (module) => require("./mocha-reporter.cjs").attach(module.exports));
   whenLoaded(/\/mocha\/lib\/cli\/run-helpers\.c?js$/, (module) => require("./mocha-reporter.cjs").watchRequires(module.exports));
+  whenLoaded(/\/node_modules\/tape\/lib\/test\.js$/, (module) => require("./tape-reporter.cjs").attachTests(module.exports));
+  whenLoaded(/\/node_modules\/tape\/lib\/results\.js$/, (module) => require("./tape-reporter.cjs").attachResults(module.exports));
+  whenLoaded(/\/node_modules\/tape\/bin\/import-or-require\.js$/, (module) => require("./tape-reporter.cjs").attachLoader(module));
 }
 
 function main() {
@@ -133,10 +136,16 @@ function main() {
     vitest();
   } else if (/\/_?mocha(\.js)?$/.test(script)) {
     process.argv = process.argv.filter((arg) => arg !== "--watch" && arg !== "-w");
+  } else if (/\/(\.bin\/ava|ava\/(entrypoints\/)?cli\.m?js)$/.test(script)) {
+    require("./ava-reporter.cjs").attach();
+  } else if (/\/(\.bin\/tap|tap\/(bin|dist\/esm)\/run\.m?js)$/.test(script)) {
+    require("./tap-reporter.cjs").attachCommand();
   } else if (!script.includes("/node_modules/")) {
     const declaresTests = /(from|require\()\s*["']node:test["']/.test(fs.readFileSync(script, "utf8"));
     if (declaresTests || process.env.NODE_TEST_CONTEXT) {
       nodeTest(script, declaresTests);
+    } else if (process.env.TAP_CHILD_ID) {
+      require("./tap-reporter.cjs").attachFile(script);
     }
   }
 }

@@ -108,6 +108,12 @@ func readAll(result *runnerv1.Result) (all ecosystem.Report) {
 		all.Replaced = append(all.Replaced, r.Replaced...)
 		all.Cut = all.Cut || r.Cut
 	}
+	// A reporter whose selection has no tests leaves a report too, and its runner may print those as skipped.
+	reported := slices.ContainsFunc(events, func(r ecosystem.Report) bool { return len(r.Replaced) == 0 })
+	if len(all.Tests) == 0 && !reported {
+		tap := ecosystem.ReadTAP(result.GetOutput(), "")
+		all.Tests, all.Cut = tap.Tests, all.Cut || tap.Cut
+	}
 	return all
 }
 
