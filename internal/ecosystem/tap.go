@@ -192,13 +192,14 @@ func (s *tapStream) results() (tests []*Result, cut bool) {
 	return tests, false
 }
 
-// flatten returns a test and its subtests. An inner point that is no subtest is an assertion, and counts for the test around it.
+// flatten returns a test and its subtests. An inner point that is no subtest is an assertion, and counts for the test
+// around it. A skipped subtest cannot be told from a skipped assertion.
 func (p *point) flatten(prefix string) []*Result {
 	p.result.Id = prefix + p.name
 	tests := []*Result{p.result}
 	for _, inner := range p.inner {
 		switch {
-		case inner.subtest || len(inner.inner) > 0:
+		case inner.subtest, len(inner.inner) > 0, p.subtest && inner.result.GetOutcome() == Skipped:
 			tests = append(tests, inner.flatten(p.result.GetId()+" > ")...)
 		case inner.result.GetOutcome() == Failed && p.result.GetOutcome() != Skipped:
 			p.result.Outcome = Failed

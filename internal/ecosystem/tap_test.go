@@ -26,7 +26,7 @@ var tapSamples = map[string]struct{ output, want string }{
 	"subtests": {
 		"TAP version 14\n# Subtest: calc\n    # Subtest: adds\n        ok 1 - equal\n        1..1\n    ok 1 - adds # time=1ms\n" +
 			"    not ok 2 - later # TODO\n    1..2\nok 1 - calc # time=2ms\n1..1\n",
-		"PASSED tap::calc; PASSED tap::calc > adds; ",
+		"PASSED tap::calc; PASSED tap::calc > adds; SKIPPED tap::calc > later; ",
 	},
 	"two programs":  {"ok 1 - a\n1..1\nok 1 - b\n1..1\n1..1\nok 1 - c\n", "PASSED tap::a; PASSED tap::b; PASSED tap::c; "},
 	"an early end":  {"1..2\nok 1 - a\n", "PASSED tap::a; BROKEN tap; cut"},
