@@ -1,13 +1,25 @@
-// Package cmake is the ecosystem of C and C++ projects.
+// Package cmake is the ecosystem of C and C++ projects, with CTest and GoogleTest.
 package cmake
 
-import "github.com/fathom/fathom/internal/ecosystem"
+import (
+	"regexp"
+
+	"github.com/fathom/fathom/internal/ecosystem"
+)
+
+const manifest = "CMakeLists.txt"
 
 // Ecosystem describes C and C++.
 func Ecosystem() *ecosystem.Ecosystem {
 	return &ecosystem.Ecosystem{
 		Name:    "cmake",
+		Layout:  layout(),
+		Testing: testing(),
+		Sides:   sides(),
 		Install: install(),
-		Layout:  ecosystem.Layout{Languages: map[string]string{".c": "C", ".cc": "C++", ".cpp": "C++"}},
+		Dependencies: ecosystem.Dependencies{Lacks: []ecosystem.Lack{{
+			Pattern: regexp.MustCompile(`Could NOT find GTest|googletest-populate.*(Error|failed)|gtest/gtest\.h: No such file`),
+			Remedy:  "apt-get install libgtest-dev",
+		}}},
 	}
 }
