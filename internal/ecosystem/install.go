@@ -65,6 +65,11 @@ type HomeFolder struct {
 	Parts []string
 }
 
+// Shimmed describes the folder of a version manager that is modelled on rbenv.
+func Shimmed(variable, path string) HomeFolder {
+	return HomeFolder{variable, path, strings.Fields("bin completions libexec plugins shims version versions *.d")}
+}
+
 // User is the user who runs this process.
 type User struct {
 	// Home may be empty.

@@ -26,6 +26,11 @@ func TestInstalledDependenciesThatGitDoesNotIgnoreAreLeftOut(t *testing.T) {
 	equal(t, "dirty", result.GetSnapshot().GetDirty(), false)
 	equal(t, "the notice", hasNotice(result.GetNotices(), "web/node_modules holds installed dependencies"), true)
 
-	testenv.Write(t, dir, "-- vendor/lib.go --\n-- web/venv/views.py --\n-- fixtures/node_modules/a.js --\n-- old/node_modules/new.js --\n")
+	testenv.Write(t, dir, `
+-- vendor/lib.go --
+-- web/venv/views.py --
+-- fixtures/node_modules/a.js --
+-- old/node_modules/new.js --
+`)
 	equal(t, "files with the project's own", f.index(&request{Source: dir}).GetSnapshot().GetFileCount(), 7)
 }

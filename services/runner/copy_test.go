@@ -34,7 +34,8 @@ cat link
 		{Path: "gone/only"}, {Path: "was-file"}, {Path: "was-dir/a"},
 	}
 	inEach(t, func(_ *testing.T, s *service) {
-		const list = "./run; test -x link && echo executable; find . -name .git -prune -o ! -name '-odd*' -print | LC_ALL=C sort | xargs; touch left-over"
+		const list = "./run; test -x link && echo executable; " +
+			"find . -name .git -prune -o ! -name '-odd*' -print | LC_ALL=C sort | xargs; touch left-over"
 		s.prints(f, &runnerv1.Job{Command: list, Changes: changes}, "new\n. ./link ./run ./was-dir ./was-file ./was-file/a")
 		s.prints(f, &runnerv1.Job{Command: list}, "old\n. ./gone ./gone/only ./link ./run ./was-dir ./was-dir/a ./was-file")
 	})

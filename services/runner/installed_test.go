@@ -17,7 +17,8 @@ func TestEnvironmentsOfToxAndNoxCanBeWrittenAndStayAsTheyWere(t *testing.T) {
 	}
 	const command = `for env in .tox/py .nox/tests; do $env/bin/total; mkdir $env/log; rm $env/lib/*/site-packages/shop.pth; done`
 	inEach(t, func(_ *testing.T, s *service) {
-		s.prints(f, &runnerv1.Job{Command: command, Checkout: dir, Changes: []*runnerv1.Change{write("src/shop/__init__.py", "TOTAL = 2\n")}}, "2\n2")
+		fix := write("src/shop/__init__.py", "TOTAL = 2\n")
+		s.prints(f, &runnerv1.Job{Command: command, Checkout: dir, Changes: []*runnerv1.Change{fix}}, "2\n2")
 		s.prints(f, &runnerv1.Job{Command: "ls -A", Checkout: dir}, ".git\npyproject.toml\nsrc\ntests")
 	})
 }
@@ -63,7 +64,8 @@ Gem::Specification.new { |s| s.name, s.version, s.summary, s.authors, s.files = 
 	for _, place := range []string{"vendor/bundle", ".bundle"} {
 		dir := checkout(t, f, "-- .bundle/config --\n---\nBUNDLE_PATH: \""+place+"\"\nBUNDLE_GEMS__INVALID: \"ci:planted\"\n")
 		shell(t, dir, "mkdir vendor/cache && cp "+gem+"/*.gem vendor/cache && bundle install --local")
-		job := &runnerv1.Job{Checkout: dir, Command: `bundle exec ruby -e 'require "price"; p PRICE'; env | grep -c planted; test ! -e .bundle/config`}
+		job := &runnerv1.Job{Checkout: dir, Command: `bundle exec ruby -e 'require "price"; p PRICE'
+			env | grep -c planted; test ! -e .bundle/config`}
 		inEach(t, func(_ *testing.T, s *service) { s.prints(f, job, "3\n0") })
 	}
 }

@@ -56,6 +56,11 @@ func (j *job) resolvePointers(ctx context.Context) error {
 	if len(lacking) > 0 {
 		j.lacks("the content of %d Git LFS files, such as %s; `git lfs pull` in the checkout fetches it", len(lacking), lacking[0])
 	}
+	for _, c := range j.GetChanges() {
+		if lfsPointer.Match(c.GetContent()) {
+			j.lacks("the content of %s, which the patch gives only as a Git LFS pointer", c.GetPath())
+		}
+	}
 	j.manifest = j.manifest.With(resolved)
 	return ctx.Err()
 }

@@ -66,7 +66,8 @@ func TestPatchedSetupGetsTheMirrorOnlyByItsOwnGrant(t *testing.T) {
 			{}: "", {Network: true}: "", {SetupNetwork: true}: "", {PatchedSetupNetwork: true}: "package named",
 		} {
 			result := s.prints(tree(""), &runnerv1.Job{
-				Setup: "echo $(curl -q -s " + mirror.URL + ") $MIRROR >got", Command: "cat got; echo $MIRROR", PatchedSetup: true, Grants: grants,
+				Setup: "echo $(curl -q -s " + mirror.URL + ") $MIRROR >got", Command: "cat got; echo $MIRROR",
+				PatchedSetup: true, Grants: grants,
 			}, want)
 			for _, line := range []string{"network during a patch's setup", "variable MIRROR during setup"} {
 				if slices.Contains(result.GetSandbox().GetGranted(), line) != (want != "") {

@@ -27,11 +27,14 @@ func TestCopyIsARepositoryOfOneCleanCommit(t *testing.T) {
 	inEach(t, func(_ *testing.T, s *service) {
 		for _, setup := range []string{"", "git rev-parse HEAD && git config core.left behind"} {
 			s.prints(f, &runnerv1.Job{Setup: setup, Command: ask}, "1\n.gitattributes a-b a.b a/b gone/x large link\n200000")
-			s.prints(f, &runnerv1.Job{Setup: setup, Command: ask, Changes: changes}, "1\n.gitattributes a-b a.b a/b a/new large link\n200000\nchanged")
+			s.prints(f, &runnerv1.Job{Setup: setup, Command: ask, Changes: changes},
+				"1\n.gitattributes a-b a.b a/b a/new large link\n200000\nchanged")
 		}
-		s.prints(f, &runnerv1.Job{Setup: "git ls-files a >listed", PatchedSetup: true, Command: "xargs <listed", Changes: changes}, "a/b a/new")
+		s.prints(f, &runnerv1.Job{Setup: "git ls-files a >listed", PatchedSetup: true, Command: "xargs <listed", Changes: changes},
+			"a/b a/new")
 		s.prints(f, &runnerv1.Job{Setup: "printf 'DOS\r\n' >a.b", Command: "git status --porcelain"}, "M a.b")
-		s.prints(tree(""), &runnerv1.Job{Command: "echo >f; git add f; git -c user.name=a -c user.email=a@b commit -qm F; git ls-files"}, "f")
+		const commit = "echo >f; git add f; git -c user.name=a -c user.email=a@b commit -qm F; git ls-files"
+		s.prints(tree(""), &runnerv1.Job{Command: commit}, "f")
 	}, func(o *runner.Options) { o.Dir = above + "/runner" })
 }
 
@@ -52,7 +55,8 @@ func TestCopyHasTheNearestTagAndNothingElseOfTheCheckoutsRepository(t *testing.T
 	inEach(t, func(_ *testing.T, s *service) {
 		s.prints(tree("-- a --\nlater\n"), &runnerv1.Job{Checkout: dir, Command: "git describe"}, "release/2.0")
 		s.prints(f, &runnerv1.Job{Checkout: dir, Commit: first, Command: ask}, "v1.0\nv1.0\nv1.0\n0")
-		s.prints(f, &runnerv1.Job{Checkout: dir, Commit: first, Command: ask, Changes: []*runnerv1.Change{write("b", "")}}, "v1.0\nv1.0\nv1.0\n0")
+		s.prints(f, &runnerv1.Job{Checkout: dir, Commit: first, Command: ask, Changes: []*runnerv1.Change{write("b", "")}},
+			"v1.0\nv1.0\nv1.0\n0")
 	})
 }
 
@@ -114,14 +118,16 @@ func TestCheckedOutSubmodulesAreThereWithOnlyTheirTrackedFiles(t *testing.T) {
 		f.entries = append(f.entries, &catalogv1.Entry{Path: name, Mode: catalogv1.Mode_MODE_SUBMODULE})
 	}
 	const (
-		list = "git submodule -q update --init libs 2>/dev/null && git status --porcelain && find libs private -type f | LC_ALL=C sort | xargs"
-		all  = "libs/lib/.gitignore libs/lib/.gitmodules libs/lib/inner/deep libs/lib/src/code"
+		list = "git submodule -q update --init libs 2>/dev/null && git status --porcelain && " +
+			"find libs private -type f | LC_ALL=C sort | xargs"
+		all = "libs/lib/.gitignore libs/lib/.gitmodules libs/lib/inner/deep libs/lib/src/code"
 	)
 	inEach(t, func(t *testing.T, s *service) {
 		s.prints(f, &runnerv1.Job{Checkout: dir, Command: list + "; echo bad >libs/lib/src/code"}, all)
 		s.prints(f, &runnerv1.Job{Checkout: dir, Commit: head, Command: "cat libs/lib/src/code"}, "pinned")
 		result := s.prints(f, &runnerv1.Job{Checkout: dir, Setup: "cp libs/lib/inner/deep .", Command: "cat deep"}, "nested")
-		if gaps := fmt.Sprint(result.GetSandbox().GetGaps()); !strings.Contains(gaps, "1 submodules") || !strings.Contains(gaps, "private") {
+		gaps := fmt.Sprint(result.GetSandbox().GetGaps())
+		if !strings.Contains(gaps, "1 submodules") || !strings.Contains(gaps, "private") {
 			t.Errorf("the gaps are %s", gaps)
 		}
 	})
@@ -136,6 +142,11 @@ func TestCheckedOutSubmodulesAreThereWithOnlyTheirTrackedFiles(t *testing.T) {
 	testenv.Git(t, dir+"/libs/lib", "commit", "-qam", "Move on")
 	s.prints(f, &runnerv1.Job{Checkout: dir, Command: "cat libs/lib/src/code"}, "moved on")
 	s.prints(f, &runnerv1.Job{Checkout: dir, Commit: head, Command: "ls libs/lib"}, "")
+
+	testenv.Git(t, dir+"/libs/lib", "submodule", "deinit", "-q", "inner")
+	if gaps := fmt.Sprint(s.run(f, &runnerv1.Job{Checkout: dir, Command: "true"}).GetSandbox()); !strings.Contains(gaps, "libs/lib/inner") {
+		t.Errorf("without the nested submodule, the sandbox is %s", gaps)
+	}
 }
 
 func TestLFSPointersGetTheContentThatTheCheckoutHas(t *testing.T) {
@@ -161,6 +172,10 @@ func TestLFSPointersGetTheContentThatTheCheckoutHas(t *testing.T) {
 		if described := s.run(f, job).GetFingerprint(); described != result.GetFingerprint() {
 			t.Errorf("the job was described as %q and ran as %q", described, result.GetFingerprint())
 		}
-		s.prints(f, &runnerv1.Job{Command: "head -c7 pulled"}, "version")
+		written := write("new", string(f.objects[string(f.entries[0].GetContent())]))
+		result = s.prints(f, &runnerv1.Job{Command: "head -c7 pulled", Changes: []*runnerv1.Change{written}}, "version")
+		if gaps := fmt.Sprint(result.GetSandbox().GetGaps()); !strings.Contains(gaps, "the content of new") {
+			t.Errorf("the gaps are %s", gaps)
+		}
 	})
 }

@@ -64,7 +64,7 @@ func (s *Service) findSubmodules(ctx context.Context, j *job) {
 		if head == "" || j.GetCommit() != "" && head != pinned[name] {
 			continue
 		}
-		files, err := s.trackedFiles(ctx, j.checkout.Dir, name)
+		files, err := s.trackedFiles(ctx, j, name)
 		if err != nil {
 			continue // The result names it as lacking.
 		}
@@ -92,7 +92,8 @@ func (s *Service) isCheckedOut(dir string) bool {
 }
 
 // trackedFiles lists the files of a submodule and of those within it.
-func (s *Service) trackedFiles(ctx context.Context, checkout, submodule string) (files []string, _ error) {
+func (s *Service) trackedFiles(ctx context.Context, j *job, submodule string) (files []string, _ error) {
+	checkout := j.checkout.Dir
 	out, err := gitRepo(filepath.Join(checkout, submodule)).Output(ctx, "ls-files", "--stage", "-z")
 	if err != nil {
 		return nil, err
@@ -106,8 +107,12 @@ func (s *Service) trackedFiles(ctx context.Context, checkout, submodule string) 
 		seen[name] = true // A file with a merge conflict is listed several times.
 		name = path.Join(submodule, name)
 		from := filepath.Join(checkout, name)
-		if strings.HasPrefix(info, gitlinkMode) && s.isCheckedOut(from) {
-			nested, err := s.trackedFiles(ctx, checkout, name)
+		if strings.HasPrefix(info, gitlinkMode) {
+			if !s.isCheckedOut(from) {
+				j.lacks("the submodule %s, which is not checked out", name)
+				continue
+			}
+			nested, err := s.trackedFiles(ctx, j, name)
 			if err != nil {
 				return nil, err
 			}

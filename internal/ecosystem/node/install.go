@@ -14,7 +14,7 @@ func install() ecosystem.Install {
 		Variables:     []string{"NODENV_VERSION"},
 		PathVariables: []string{"NODE_EXTRA_CA_CERTS"},
 		Managers: []ecosystem.HomeFolder{
-			{Variable: "NODENV_ROOT", Path: ".nodenv", Parts: strings.Fields("bin completions libexec plugins shims version versions *.d")},
+			ecosystem.Shimmed("NODENV_ROOT", ".nodenv"),
 			{Variable: "NVM_DIR", Path: ".nvm", Parts: []string{"alias", "versions", "nvm.sh", "nvm-exec"}},
 			{Variable: "VOLTA_HOME", Path: ".volta", Parts: []string{"bin", "tools", "layout.*"}},
 		},

@@ -21,7 +21,7 @@ func install() ecosystem.Install {
 		PathVariables: []string{"REQUESTS_CA_BUNDLE", "PIP_CERT"},
 		System:        []string{"python*"},
 		Managers: []ecosystem.HomeFolder{
-			{Variable: "PYENV_ROOT", Path: ".pyenv", Parts: strings.Fields("bin completions libexec plugins shims version versions *.d")},
+			ecosystem.Shimmed("PYENV_ROOT", ".pyenv"),
 			{Variable: "UV_PYTHON_INSTALL_DIR", Path: ".local/share/uv/python", Parts: []string{"."}},
 			{Variable: "PYTHONUSERBASE", Path: ".local", Parts: []string{"lib/python*/site-packages"}},
 		},

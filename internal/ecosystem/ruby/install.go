@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/fathom/fathom/internal/disk"
 	"github.com/fathom/fathom/internal/ecosystem"
@@ -17,12 +16,10 @@ var bundlerSetting = regexp.MustCompile(`(?m)^(BUNDLE_(?:PATH|WITH|WITHOUT|ONLY|
 func install() ecosystem.Install {
 	return ecosystem.Install{
 		Variables: []string{"RBENV_VERSION", "GEM_HOME", "GEM_PATH"},
-		Managers: []ecosystem.HomeFolder{
-			{Variable: "RBENV_ROOT", Path: ".rbenv", Parts: strings.Fields("bin completions libexec plugins shims version versions *.d")},
-		},
-		Caches:   []ecosystem.HomeFolder{{Path: ".gem", Parts: []string{"ruby"}}, {Path: ".local/share/gem", Parts: []string{"ruby"}}},
-		Marks:    []string{"lib/ruby"},
-		Discover: findGems,
+		Managers:  []ecosystem.HomeFolder{ecosystem.Shimmed("RBENV_ROOT", ".rbenv")},
+		Caches:    []ecosystem.HomeFolder{{Path: ".gem", Parts: []string{"ruby"}}, {Path: ".local/share/gem", Parts: []string{"ruby"}}},
+		Marks:     []string{"lib/ruby"},
+		Discover:  findGems,
 		Folders: []*ecosystem.FolderKind{
 			{Names: []string{"vendor/bundle", "vendor/gems"}, Marks: []string{"*/*/specifications"}},
 			{Names: []string{".bundle/ruby"}, Marks: []string{"*/specifications"}},
@@ -37,7 +34,8 @@ func findGems(ecosystem.User) (found ecosystem.Found) {
 	for _, dir := range filepath.SplitList(os.Getenv("GEM_HOME") + ":" + os.Getenv("GEM_PATH") + ":/var/lib/gems") {
 		// Not the whole folder, which may be ~/.gem with its credentials.
 		if filepath.IsAbs(dir) {
-			found.Paths = append(found.Paths, disk.Glob(dir, "[0-9]*", "bin", "bundler", "extensions", "gems", "plugins", "specifications")...)
+			parts := disk.Glob(dir, "[0-9]*", "bin", "bundler", "extensions", "gems", "plugins", "specifications")
+			found.Paths = append(found.Paths, parts...)
 		}
 	}
 	return found

@@ -92,7 +92,7 @@ func refuseBinary(notice string) error {
 		name = names[1]
 	}
 	name = regexp.MustCompile(`^("?)[ab]/`).ReplaceAllString(name, "$1")
-	return refuse(Malformed, "it says that the binary file %s differs, but does not hold the change; make it with `git diff --binary`", name)
+	return refuse(Malformed, "it says that the binary file %s differs, but lacks the change; make it with `git diff --binary`", name)
 }
 
 // readHunk reads the hunk whose header is the first line, and returns the lines after it.

@@ -128,7 +128,8 @@ func (r *Repository) writeFiles(dir string, files map[string][]byte) error {
 // keepSubmodules returns the settings by which `git submodule update`, which builds often run, leaves the copy's as they are.
 func keepSubmodules(root string) string {
 	var settings strings.Builder
-	for _, header := range regexp.MustCompile(`\[submodule "[^"\\\n\x00]+"\]`).FindAll(disk.ReadSmall(filepath.Join(root, ".gitmodules")), -1) {
+	modules := disk.ReadSmall(filepath.Join(root, ".gitmodules"))
+	for _, header := range regexp.MustCompile(`\[submodule "[^"\\\n\x00]+"\]`).FindAll(modules, -1) {
 		fmt.Fprintf(&settings, "%s\n\tupdate = none\n", header)
 	}
 	return settings.String()
