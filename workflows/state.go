@@ -78,9 +78,15 @@ type attempt struct {
 	judged        bool
 }
 
-// passes is true when nothing speaks against the patch, whether or not a test proves it.
+// passes is true when another attempt is not called for, whether or not a test proves the patch.
 func (a *attempt) passes() bool {
-	return a.tests.Verdict == agentv1.Verdict_VERIFIED || a.tests.Verdict == agentv1.Verdict_UNPROVEN
+	switch a.tests.Verdict {
+	case agentv1.Verdict_VERIFIED, agentv1.Verdict_NEEDS_REVIEW:
+		return true
+	case agentv1.Verdict_UNPROVEN:
+		return !a.tests.Doubted
+	}
+	return false
 }
 
 func (l *loop) judge(a *attempt) (err error) {
@@ -91,7 +97,9 @@ func (l *loop) judge(a *attempt) (err error) {
 
 // best is the attempt to hand over, and among equals the latest.
 func (l *loop) best() *attempt {
-	worstFirst := []agentv1.Verdict{agentv1.Verdict_REJECTED, agentv1.Verdict_FAILED, agentv1.Verdict_UNPROVEN, agentv1.Verdict_VERIFIED}
+	worstFirst := []agentv1.Verdict{
+		agentv1.Verdict_REJECTED, agentv1.Verdict_FAILED, agentv1.Verdict_UNPROVEN, agentv1.Verdict_NEEDS_REVIEW, agentv1.Verdict_VERIFIED,
+	}
 	best := l.attempts[0]
 	for _, a := range l.attempts[1:] {
 		byVerdict := cmp.Compare(slices.Index(worstFirst, a.tests.Verdict), slices.Index(worstFirst, best.tests.Verdict))

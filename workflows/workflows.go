@@ -126,6 +126,8 @@ type Outcome struct {
 	// Calls is how many tools the model called.
 	Calls   int             `json:"calls,omitempty"`
 	Verdict agentv1.Verdict `json:"verdict,omitempty"`
+	// Doubted is a verdict of UNPROVEN that speaks against the patch.
+	Doubted bool `json:"doubted,omitempty"`
 	// Failure is whether the tests gave failing output to work from.
 	Failure bool `json:"failure,omitempty"`
 	// Failed is how many of the targets ran and failed.

@@ -10,6 +10,7 @@ import (
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	indexerv1 "github.com/fathom/fathom/gen/fathom/indexer/v1"
 	"github.com/fathom/fathom/internal/app"
+	"github.com/fathom/fathom/internal/report"
 	"github.com/fathom/fathom/internal/rpc"
 	"github.com/fathom/fathom/internal/text"
 )
@@ -91,7 +92,7 @@ func (c *cli) watchVerification(ctx context.Context, id string) error {
 func (c *cli) refused(ctx context.Context, run *agentv1.Run, refusal error) error {
 	reply, _ := c.app.Agent.GetRun(ctx, &agentv1.GetRunRequest{Id: run.GetApproval().GetVerifyRun()}) // There may be none.
 	again := reply.GetRun()
-	if verdict := again.GetVerdict(); again.GetEvidence() == nil || verdict == agentv1.Verdict_VERIFIED || verdict == run.GetVerdict() {
+	if again.GetEvidence() == nil || report.AsGood(again.GetEvidence(), run.GetEvidence()) {
 		return refusal
 	}
 	if err := c.print(run, func() { c.out.Run(again, false) }); err != nil {

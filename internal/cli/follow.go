@@ -35,7 +35,7 @@ type delivery struct {
 }
 
 func (d *delivery) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&d.apply, "apply", false, "apply the patch to your files, unless its tests failed or a review of it objects")
+	cmd.Flags().BoolVar(&d.apply, "apply", false, "apply the patch to your files, unless its verdict or a review of it objects")
 	cmd.Flags().StringVarP(&d.output, "output", "o", "", "write the patch to this `file`")
 }
 
@@ -125,9 +125,11 @@ func (c *cli) deliver(ctx context.Context, run *agentv1.Run, d *delivery) error 
 		accepted = view.AddedTests(run)
 	}
 	verdict, patch := run.GetVerdict(), view.Patch(run)
+	// Nothing speaks against such a patch, whether or not a test proves it.
+	harmless := verdict == agentv1.Verdict_UNPROVEN && run.GetEvidence().GetDoubt() == agentv1.Doubt_DOUBT_UNSPECIFIED
 	// New code need not have a test that failed before, and new tests cannot.
 	enough := verdict == agentv1.Verdict_VERIFIED || verdict == agentv1.Verdict_NOTHING_TO_FIX ||
-		verdict == agentv1.Verdict_UNPROVEN && (run.GetKind() == agentv1.RunKind_RUN_KIND_GENERATE || run.GetKind() == agentv1.RunKind_RUN_KIND_GENERATE_TESTS)
+		harmless && (run.GetKind() == agentv1.RunKind_RUN_KIND_GENERATE || run.GetKind() == agentv1.RunKind_RUN_KIND_GENERATE_TESTS)
 	if d.output != "" {
 		// Also an empty one, so that no earlier run's patch is taken for this one's.
 		if err := os.WriteFile(d.output, patch, 0o644); err != nil {
@@ -136,7 +138,7 @@ func (c *cli) deliver(ctx context.Context, run *agentv1.Run, d *delivery) error 
 	}
 	switch {
 	case !d.apply || len(patch) == 0:
-	case !accepted || verdict != agentv1.Verdict_VERIFIED && verdict != agentv1.Verdict_UNPROVEN:
+	case !accepted || verdict != agentv1.Verdict_VERIFIED && !harmless:
 		c.status.Line("The patch was not applied. To apply it anyway: fathom runs show %s --patch | git apply", run.GetId())
 	default:
 		if err := applyPatch(ctx, d.root, patch); err != nil {

@@ -31,9 +31,11 @@ func newRunFlags(cmd *cobra.Command) *runFlags {
 	flags.BoolVar(&f.tests.AllowTestChanges, "allow-test-changes", false, "accept a patch that owes its pass to a change in existing tests")
 	flags.BoolVar(&f.tests.Dependents, "dependents", false, "also run the affected tests of other indexed repositories against the patch (Go and Python)")
 	flags.BoolVar(&f.tests.Fresh, "fresh", false, "run the tests on the base again, although an earlier run's results are kept")
+	flags.BoolVar(&f.tests.SkipCoverage, "skip-coverage", false, "do not measure which changed lines the tests run")
 	flags.StringVar(&grants.Sandbox, "sandbox", "", "the `kind` of sandbox: auto, bubblewrap, landlock or none")
 	flags.BoolVar(&grants.Network, "network", false, "let the tests use the network")
 	flags.BoolVar(&grants.SetupNetwork, "setup-network", false, "let the project's setup command use the network")
+	flags.BoolVar(&grants.PatchedSetupNetwork, "patched-setup-network", false, "let the setup of a patch that changes dependencies use the network")
 	flags.StringArrayVar(&grants.Env, "pass-env", nil, "let the tests see the variable of this `name` (repeatable)")
 	flags.StringArrayVar(&grants.Files, "pass-file", nil, "let the tests see this ignored `path` of the checkout (repeatable)")
 	return f

@@ -102,6 +102,7 @@ type Sides struct {
 	// Claim says what the ecosystem's own tools make of a file, which need not be one of its source files.
 	Claim func(s *Scene, file string) Claim
 	// Steering returns the parts of a manifest that steer tests, for comparing, or nil for any other file.
+	// Where Scripts is set, the first part is the scripts.
 	Steering func(file, content string) []any
 	// Split divides the change to a source file that holds both tests and code. It reports false for any other file.
 	Split func(s *Scene, file string) (Parts, bool)
@@ -135,7 +136,7 @@ func (s *Scene) Holding(file string) *Files {
 // Standing is what a build tool or a runner makes of a file.
 type Standing int
 
-// The standings. All but Shipped settle a file's side.
+// The standings. All but Shipped settle a file's side, and a later one outweighs an earlier.
 const (
 	Unclaimed Standing = iota
 	// Shipped is part of what the manifest ships. Packages often ship their tests, so other evidence still counts.

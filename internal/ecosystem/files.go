@@ -32,13 +32,14 @@ type Files struct {
 type store struct {
 	fetch    func(keys [][]byte, fn func(i int, data []byte) error) error
 	contents map[string][]byte
+	texts    map[string]string
 	err      error
 }
 
 // NewFiles returns the tree of these sorted entries. It reads for as long as ctx lasts.
 func NewFiles(ctx context.Context, entries []*catalogv1.Entry, source Source) *Files {
 	fetch := func(keys [][]byte, fn func(int, []byte) error) error { return source.Objects(ctx, keys, fn) }
-	return &Files{entries, &store{fetch: fetch, contents: map[string][]byte{}}}
+	return &Files{entries, &store{fetch: fetch, contents: map[string][]byte{}, texts: map[string]string{}}}
 }
 
 // With returns the tree with some files written anew. A nil content deletes a file.
@@ -128,7 +129,15 @@ func (f *Files) Bytes(name string) []byte {
 }
 
 // Read returns a file's text, or "" when there is no such file.
-func (f *Files) Read(name string) string { return text.Decode(f.Bytes(name)) }
+func (f *Files) Read(name string) string {
+	key := string(f.entry(name).GetContent())
+	content, decoded := f.store.texts[key]
+	if !decoded {
+		content = text.Decode(f.Bytes(name))
+		f.store.texts[key] = content
+	}
+	return content
+}
 
 // In returns the view from a folder.
 func (f *Files) In(dir string) Folder { return Folder{f, path.Clean(dir)} }

@@ -126,6 +126,13 @@ func Detect(file string, content []byte) string {
 	return marks()["!"+interpreter(content)]
 }
 
+// IsProgram reports whether files of a language are run or compiled, and are not data, markup or prose.
+func IsProgram(language string) bool {
+	const others = " json jsonc jsonl yaml toml ini csv xml diff gettext gomod sql graphql css scss less html template " +
+		"notebook markdown rst asciidoc latex text "
+	return language != "" && !strings.Contains(others, " "+language+" ")
+}
+
 // interpreter returns the program that a "#!" line runs, without its version.
 func interpreter(content []byte) string {
 	line, _, _ := bytes.Cut(content[:min(len(content), 256)], []byte("\n"))

@@ -58,6 +58,9 @@ func summary(run *agentv1.Run, checkout bool) string {
 	}
 	s.add("Dependents", dependents(e)...)
 	s.add("Flaky", report.Some(e.GetFlaky())...)
+	for _, section := range report.Details(e) {
+		s.add(section.Heading, section.Lines...)
+	}
 	s.add("Findings", report.Some(report.Findings(e.GetFindings()))...)
 	s.add("Written tests", report.Some(written(run))...)
 	s.add("Root cause", run.GetRootCause())
@@ -77,6 +80,10 @@ func advice(run *agentv1.Run, checkout bool) (lines []string) {
 	switch verdict := run.GetVerdict(); {
 	case verdict == agentv1.Verdict_FAILED:
 		lines = append(lines, `read_run with part "output" has all changed tests and the whole output.`)
+	case verdict == agentv1.Verdict_NEEDS_REVIEW:
+		lines = append(lines, "Show the user the changed expectations. Whether they are meant is the user's decision.")
+	case run.GetEvidence().GetDoubt() != agentv1.Doubt_DOUBT_UNSPECIFIED:
+		lines = append(lines, "This is not a pass, and another test will not make it one. Mend the cause, or tell the user.")
 	case verdict == agentv1.Verdict_UNPROVEN && own:
 		lines = append(lines, `This is not a pass. If the tests work, add one that fails without the change. If they do not, read_run with part "output" shows why.`)
 	case verdict == agentv1.Verdict_UNPROVEN && run.GetKind() == agentv1.RunKind_RUN_KIND_GENERATE_TESTS && run.GetStop() == agentv1.Stop_STOP_DONE:
@@ -122,6 +129,10 @@ func (c *call) output(ctx context.Context, run *agentv1.Run) (string, error) {
 	}
 	s.add("Targets", changes(e.GetTargets(), run.GetPatch() != "")...)
 	s.add("Flaky", e.GetFlaky()...)
+	s.add("Changed expectations", report.Expectations(e)...)
+	s.add("Changed files", report.Files(e)...)
+	s.add("Tests that did not run", report.NotRun(e)...)
+	s.add("Failing with and without the patch", e.GetStillFailing()...)
 	s.add("Findings", report.Findings(e.GetFindings())...)
 	s.add("Written tests", written(run)...)
 	err := c.steps(ctx, run, true, func(step *agentv1.Step) {

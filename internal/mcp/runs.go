@@ -43,8 +43,9 @@ func verifyTool() tool {
 	return doing(tool{
 		name: "verify", title: "Verify a patch", startsRun: true,
 		description: "Judge a patch by running the tests with and without it, on a copy in a sandbox. VERIFIED: a test that failed now passes and nothing regressed. " +
-			"UNPROVEN: nothing regressed, but no test shows the change. FAILED: a test fails or regressed. REJECTED: it does not apply, or passes only by changing " +
-			"existing tests. If the wait ends first, you get the run's id for read_run.",
+			"UNPROVEN: nothing regressed, but no test shows the change. NEEDS_REVIEW: it changes what existing tests expect. " +
+			"FAILED: a test fails or regressed. REJECTED: it does not apply, or passes only by weakening " +
+			"tests. If the wait ends first, you get the run's id for read_run.",
 		inCheckout: "To judge the edits already on disk, new files included, leave patch out. A patch is applied on top of them.",
 	}, (*call).verify)
 }

@@ -25,6 +25,9 @@ func Markdown(proof *agentv1.Proof) string {
 	block("Targets", Changes(e.GetTargets(), true)...)
 	block("Regressions", Changes(e.GetRegressions(), true)...)
 	block("Flaky", Some(e.GetFlaky())...)
+	for _, section := range Details(e) {
+		block(section.Heading, section.Lines...)
+	}
 	block("Findings", Some(Findings(e.GetFindings()))...)
 	block("Notes", e.GetNotes()...)
 	block("How it was tested", Facts(&agentv1.Run{Snapshot: proof.GetBase(), Evidence: e})...)

@@ -151,8 +151,8 @@ func (a *approver) admit() error {
 		return fault.Precondition("run %s has been sent back and has another patch now; read it with `fathom runs show %[1]s`", id)
 	case a.GetState() == dismissed:
 		return fault.Precondition("run %s was cancelled", id)
-	case verdict != agentv1.Verdict_VERIFIED && verdict != agentv1.Verdict_UNPROVEN:
-		return fault.Precondition("run %s is %v, and only a patch that is VERIFIED or UNPROVEN can be approved", id, verdict)
+	case !report.Approvable(verdict):
+		return fault.Precondition("run %s is %v, and only a patch that is VERIFIED, NEEDS_REVIEW or UNPROVEN can be approved", id, verdict)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	rpcv1 "github.com/fathom/fathom/gen/fathom/rpc/v1"
 	"github.com/fathom/fathom/internal/codehost"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/report"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/agent/internal/guard"
 	"github.com/fathom/fathom/services/agent/internal/judge"
@@ -41,7 +42,7 @@ func (a *approver) testedOnBase(ctx context.Context) (*snapshot.Tree, error) {
 	case err != nil: // Its snapshot has expired.
 	case again.GetState() == running || again.GetState() == interrupted:
 		return nil, a.enter(ctx, verifying)
-	case again.GetVerdict() == agentv1.Verdict_VERIFIED || again.GetVerdict() == a.run.GetVerdict():
+	case report.AsGood(again.GetEvidence(), a.run.GetEvidence()):
 		if tree, err := a.baseTree(ctx, again); tree != nil || err != nil {
 			return tree, err
 		}

@@ -33,7 +33,7 @@ func approvalLines(run *agentv1.Run) (lines []string) {
 	switch a.GetState() {
 	case agentv1.ApprovalState_APPROVAL_STATE_UNSPECIFIED:
 	case agentv1.ApprovalState_APPROVAL_STATE_WAITING:
-		if run.GetVerdict() == agentv1.Verdict_VERIFIED || run.GetVerdict() == agentv1.Verdict_UNPROVEN {
+		if report.Approvable(run.GetVerdict()) {
 			lines = append(lines, "To open a pull request: fathom runs approve "+id)
 		}
 		if run.GetKind() != agentv1.RunKind_RUN_KIND_VERIFY {

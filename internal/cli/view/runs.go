@@ -86,6 +86,9 @@ func (p *Printer) Run(run *agentv1.Run, withPatch bool) {
 	}
 	p.section("Regressions", report.Changes(e.GetRegressions(), true)...)
 	p.section("Flaky", report.Some(e.GetFlaky())...)
+	for _, section := range report.Details(e) {
+		p.section(section.Heading, section.Lines...)
+	}
 	p.section("Findings", report.Some(report.Findings(e.GetFindings()))...)
 	p.section("Output", text.Clip(e.GetFailureOutput(), failureBytes))
 	if review := run.GetReview(); review.GetApproved() {

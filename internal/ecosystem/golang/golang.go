@@ -21,7 +21,8 @@ func Ecosystem() *ecosystem.Ecosystem {
 			Read:     requirements,
 			Resolved: true,
 			Lacks: []ecosystem.Lack{
-				{Pattern: regexp.MustCompile(`module lookup disabled by GOPROXY=off|reading file://\S+: no such file`), Remedy: "go mod download"},
+				{Pattern: regexp.MustCompile(`module lookup disabled by GOPROXY=off|reading file://\S+: no such file|` +
+					`/cache/download/\S+: (read-only file system|permission denied)`), Remedy: "go mod download"},
 				{Pattern: regexp.MustCompile(`go: download go\S+ for \S+: toolchain not available`), Remedy: "go version"},
 			},
 		},

@@ -19,10 +19,8 @@ import (
 	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/lang"
-	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot"
-	"github.com/fathom/fathom/services/agent/internal/patch"
 	"github.com/fathom/fathom/services/agent/internal/suite"
 )
 
@@ -31,42 +29,28 @@ type Meter struct {
 	Runner  *runjob.Pools
 	Parsers *lang.Pool
 	Tree    *snapshot.Tree
-	Project *project.Project
-	// Checkout is the local folder whose dependencies the tests may read. It may be empty.
-	Checkout string
-	// Apart, when set, gives the jobs caches that only those with the same text share.
-	Apart   string
-	Options *agentv1.TestOptions
+}
+
+// Target is a file to measure.
+type Target struct {
+	Path string
+	// Lines are the only ones that count. Nil means all.
+	Lines []int
 }
 
 // foundNothing is the exit code of some runners when there are no tests yet.
 const foundNothing = 5
 
-// Measure runs the selected tests once on the tree with changes, and returns the coverage of each of files, in
-// order. Failing tests count. It returns an error only when the surroundings are at fault.
-func (m *Meter) Measure(ctx context.Context, changes []patch.Change, selection suite.Selection, files []string) ([]*agentv1.Coverage, error) {
-	command := cmp.Or(strings.TrimSpace(m.Options.GetCommand()), m.Project.Test)
-	job := suite.Job(m.Project, command, selection)
-	job.RepoId, job.SnapshotId, job.Checkout = m.Tree.Snapshot.GetRepoId()+m.Apart, m.Tree.Snapshot.GetId(), m.Checkout
-	job.Timeout, job.Grants = m.Options.GetTimeout(), m.Options.GetGrants()
-	for _, c := range changes {
-		job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})
-	}
-	measurements := map[string]*ecosystem.Measurement{}
-	var measured []*ecosystem.Measurement
-	for i, file := range files {
-		if measurements[file] != nil {
-			continue
-		}
-		one := &ecosystem.Measurement{File: &runnerv1.Change{Path: file}, Number: i, Lines: map[int]bool{}}
-		measurements[file] = one
-		if command == "" {
-			one.Unmeasured = "no test command was given or detected"
-			continue
-		}
+// Measure runs a job of the project's tests once, and returns the coverage of each target, in order. Failing tests
+// count. It changes the job, and returns an error only when the surroundings are at fault.
+func (m *Meter) Measure(ctx context.Context, job *runnerv1.Job, targets []Target) ([]*agentv1.Coverage, error) {
+	var measurements, measured []*ecosystem.Measurement
+	for i, target := range targets {
+		one := &ecosystem.Measurement{File: &runnerv1.Change{Path: target.Path}, Number: i, Lines: map[int]bool{}}
 		if err := m.prepare(ctx, job, one); err != nil {
 			return nil, err
 		}
+		measurements = append(measurements, one)
 		if one.Read != nil {
 			measured = append(measured, one)
 		}
@@ -82,9 +66,12 @@ func (m *Meter) Measure(ctx context.Context, changes []patch.Change, selection s
 			one.Unmeasured = cmp.Or(doubt(one, run), one.Unmeasured)
 		}
 	}
-	all := make([]*agentv1.Coverage, len(files))
-	for i, file := range files {
-		all[i] = figures(measurements[file])
+	all := make([]*agentv1.Coverage, len(targets))
+	for i, one := range measurements {
+		if wanted := targets[i].Lines; wanted != nil {
+			maps.DeleteFunc(one.Lines, func(line int, _ bool) bool { return !slices.Contains(wanted, line) })
+		}
+		all[i] = figures(one)
 	}
 	return all, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fathom/fathom/internal/snapshot/snapshottest"
 	"github.com/fathom/fathom/internal/testenv"
 	"github.com/fathom/fathom/services/agent/internal/coverage"
+	"github.com/fathom/fathom/services/agent/internal/judge"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 	"github.com/fathom/fathom/services/agent/internal/suite"
 )
@@ -39,30 +40,32 @@ func TestMeasure(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			meter, dir := coverage.Meter{Runner: runner, Parsers: parsers, Checkout: testenv.Deps(t, string(archive.Comment))}, t.TempDir()
+			bench, dir := judge.Bench{Checkout: testenv.Deps(t, string(archive.Comment))}, t.TempDir()
 			for _, f := range archive.Files {
 				if !strings.HasPrefix(f.Name, "run: ") {
 					testenv.WriteFile(t, dir, f.Name, string(f.Data))
 				}
 			}
-			meter.Tree = snapshottest.Folder(t, dir)
-			if meter.Project, err = project.Load(t.Context(), meter.Tree); err != nil {
+			bench.Tree = snapshottest.Folder(t, dir)
+			meter := coverage.Meter{Runner: runner, Parsers: parsers, Tree: bench.Tree}
+			if bench.Project, err = project.Load(t.Context(), bench.Tree); err != nil {
 				t.Fatal(err)
 			}
 			for _, f := range archive.Files {
 				if name, ok := strings.CutPrefix(f.Name, "run: "); ok {
-					t.Run(name, func(t *testing.T) { check(t, meter, string(f.Data)) })
+					t.Run(name, func(t *testing.T) { check(t, meter, bench, string(f.Data)) })
 				}
 			}
 		})
 	}
 }
 
-func check(t *testing.T, meter coverage.Meter, script string) {
+func check(t *testing.T, meter coverage.Meter, bench judge.Bench, script string) {
 	var (
-		commands, files, want []string
-		changes               []patch.Change
-		selection             suite.Selection
+		commands, want []string
+		files          []coverage.Target
+		changes        []patch.Change
+		selection      suite.Selection
 	)
 	for line := range strings.Lines(script) {
 		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
@@ -74,12 +77,12 @@ func check(t *testing.T, meter coverage.Meter, script string) {
 			path, content, _ := strings.Cut(strings.ReplaceAll(rest, `\n`, "\n"), " ")
 			changes = append(changes, patch.Change{New: patch.File{Path: path, Content: []byte(content), Mode: catalogv1.Mode_MODE_FILE}})
 		default:
-			files, want = append(files, strings.TrimSuffix(word, ":")), append(want, rest)
+			files, want = append(files, coverage.Target{Path: strings.TrimSuffix(word, ":")}), append(want, rest)
 		}
 	}
 	for _, command := range commands {
-		meter.Options = &agentv1.TestOptions{Command: command}
-		all, err := meter.Measure(testenv.Context(t), changes, selection, files)
+		bench.Options = &agentv1.TestOptions{Command: command}
+		all, err := meter.Measure(testenv.Context(t), bench.Job(selection, changes), files)
 		if err != nil || len(all) != len(files) {
 			t.Fatalf("%s: got %v, %v", command, all, err)
 		}
@@ -88,7 +91,7 @@ func check(t *testing.T, meter coverage.Meter, script string) {
 			if got == "" || c.GetLines() > 0 {
 				got = fmt.Sprintf("%d/%d %v", c.GetCovered(), c.GetLines(), c.GetMissed())
 			}
-			if c.GetPath() != files[i] || !strings.HasPrefix(got, want[i]) {
+			if c.GetPath() != files[i].Path || !strings.HasPrefix(got, want[i]) {
 				t.Errorf("%s: %s has %q, want %q", command, c.GetPath(), got, want[i])
 			}
 		}

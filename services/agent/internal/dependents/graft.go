@@ -18,6 +18,9 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/patch"
 )
 
+// Languages are those in which a library can be put into a dependent.
+const Languages = "Go and Python"
+
 const (
 	// folder holds the library in the dependent's tree. Test runners do not look into one that starts with a dot.
 	folder = ".fathom-library"

@@ -75,7 +75,10 @@ func (t *trial) stale(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	unproven := !slices.ContainsFunc(t.rows, func(r *row) bool { return r.target || r.worse() })
-	if t.c.cut || t.c.first.GetExitCode() != 0 && !slices.ContainsFunc(t.c.tests, isFailing) || unproven && t.Fix {
+	if t.settled != nil {
+		return t.c != nil && !t.c.first.GetSetupFailed() && t.a.ranNothing(), nil
+	}
+	if t.c.cut || t.c.failsOtherwise() && t.again == t.c || unproven && t.Fix {
 		return true, nil // No test can be named to ask about.
 	}
 	near := &view{selection: t.nearby}
@@ -87,7 +90,7 @@ func (t *trial) stale(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	// With all that fail, this is mostly a run that has confirmed the targets already.
-	second, err := t.look(ctx, t.base(), selecting(slices.Concat(weighty, filter(t.a.tests, isFailing))), 2)
+	second, err := t.rerun(ctx, t.a, suite.Tests(slices.Concat(t.a.own(weighty), filter(t.a.tests, isFailing))))
 	if err != nil {
 		return false, err
 	}

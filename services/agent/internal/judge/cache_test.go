@@ -14,6 +14,7 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/app/apptest"
+	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
 	"github.com/fathom/fathom/internal/snapshot/snapshottest"
 	"github.com/fathom/fathom/internal/testenv"
@@ -64,6 +65,8 @@ const listedSuite = `-- suite.sh --
 func TestAStaleCacheGivesNoFalseVerdict(t *testing.T) {
 	testenv.Need(t, "git")
 	runner, tree := apptest.Start(t).Pools(t), snapshottest.Archive(t, listedSuite)
+	listed, parsers := &project.Project{Config: project.Config{ProductFiles: []string{"patched"}}}, lang.NewPool()
+	t.Cleanup(parsers.Close)
 	for _, c := range []struct {
 		name, cached, now, patched string
 		fix, used                  bool
@@ -87,7 +90,7 @@ func TestAStaleCacheGivesNoFalseVerdict(t *testing.T) {
 			bench := func(outcomes string) *judge.Bench {
 				testenv.WriteFile(t, outside, "outcomes", outcomes)
 				return &judge.Bench{
-					Tree: tree, Project: &project.Project{}, Runner: runner, Journal: memory{}, Cache: cache, Fix: c.fix,
+					Tree: tree, Project: listed, Parsers: parsers, Runner: runner, Journal: memory{}, Cache: cache, Fix: c.fix,
 					Options: &agentv1.TestOptions{Command: "sh suite.sh " + filepath.Join(outside, "outcomes"), Grants: &runnerv1.Grants{Sandbox: "none"}},
 				}
 			}

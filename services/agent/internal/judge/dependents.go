@@ -37,7 +37,7 @@ const (
 // askDependents adds to a verdict what other repositories' tests say. A break fails the patch, and a dependent that
 // could not be tested leaves it unproven.
 func (b *Bench) askDependents(ctx context.Context, e *agentv1.Evidence, changes []patch.Change) (*agentv1.Evidence, error) {
-	if e.GetVerdict() != agentv1.Verdict_VERIFIED && e.GetVerdict() != agentv1.Verdict_UNPROVEN {
+	if !report.Approvable(e.GetVerdict()) {
 		e.Notes = append(e.Notes, "No dependent was tested, since the patch does not pass its own repository's tests.")
 		return e, nil
 	}
@@ -83,7 +83,12 @@ func (b *Bench) askDependents(ctx context.Context, e *agentv1.Evidence, changes 
 		}
 		return conclude(e, agentv1.Verdict_FAILED, "the patch breaks the dependent "+strings.Join(head(breaks, maxListed), "; and ")), nil
 	case len(untested) > 0:
-		return conclude(e, agentv1.Verdict_UNPROVEN, fmt.Sprintf("some dependents could not be tested (%s)%s%s", list(untested), inItself, e.GetReason())), nil
+		// A patch that needs a review needs it all the more.
+		verdict := e.GetVerdict()
+		if verdict == agentv1.Verdict_VERIFIED {
+			verdict = agentv1.Verdict_UNPROVEN
+		}
+		return conclude(e, verdict, fmt.Sprintf("some dependents could not be tested (%s)%s%s", list(untested), inItself, e.GetReason())), nil
 	}
 	return e, nil
 }
@@ -131,7 +136,7 @@ func (v *visit) standing() string {
 // run returns an outage. What is wrong with the dependent itself, such as its setup, is its result.
 func (v *visit) run(ctx context.Context, library *Bench, changes []patch.Change, imported []string) error {
 	if !v.found.Supported {
-		v.end(dependentUntested, "only Go and Python dependents can be")
+		v.end(dependentUntested, "only %s dependents can be", dependents.Languages)
 		return nil
 	}
 	err := v.open(ctx, library, changes, imported)
@@ -170,14 +175,19 @@ func (v *visit) both(ctx context.Context, selection suite.Selection, repeat int)
 	if before, err = v.bench.look(ctx, side{name: name + " on the base"}, selection, repeat); err != nil {
 		return nil, nil, err
 	}
-	if after, err = v.bench.look(ctx, side{name + " with the patch", v.bench.graft.Changes}, selection, repeat); err != nil {
+	if after, err = v.bench.look(ctx, side{name: name + " with the patch", changes: v.bench.graft.Changes}, selection, repeat); err != nil {
 		return nil, nil, err
 	}
 	// A crash that is new settles the matter, whatever it hides.
 	needed := func() bool {
 		return !slices.ContainsFunc(after.tests, func(t *result) bool { return isFailing(t) && before.outcome(t) == passed })
 	}
-	return before, after, cmp.Or(before.reveal(ctx, needed), after.reveal(ctx, needed))
+	if err := before.reveal(ctx, needed); err != nil {
+		return nil, nil, err
+	}
+	err = after.reveal(ctx, needed)
+	alignRerun(after, before)
+	return before, after, err
 }
 
 // worse returns the tests that passed and no longer do, and what no longer loads or compiles.

@@ -1,7 +1,7 @@
 // Package judge decides, from test reports alone, whether a patch does what it should.
 //
-// It compares runs on up to four trees: the base; the base with only the patch's changes to tests, fixtures and
-// runner settings; the patched tree; and the patched tree without those changes, which shows what the patch owes to them.
+// It compares runs on up to four trees: the base; the base with only the patch's test-side changes; the patched tree;
+// and the patched tree with the test side put back, which shows what the patch owes to its changes there.
 package judge
 
 import (
@@ -13,13 +13,17 @@ import (
 	"strings"
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/report"
 	"github.com/fathom/fathom/internal/retry"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/agent/internal/dependents"
 	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/sides"
 	"github.com/fathom/fathom/services/agent/internal/suite"
 )
 
@@ -40,15 +44,20 @@ type Bench struct {
 	Apart   string
 	Options *agentv1.TestOptions
 	Runner  *runjob.Pools
+	Parsers *lang.Pool
 	Journal Journal
 	// Fix makes every test that fails on the base a target, unless targets are named.
 	Fix bool
 	// Guide and Cache may be nil. Without a guide, no dependent is tested.
 	Guide Guide
 	Cache Cache
+	// Measure gives the same answer to questions of the same name. Without it, no coverage is measured.
+	Measure func(context.Context, Measuring) ([]*agentv1.Coverage, error)
 
 	// anew means that the cached base has been found wanting.
 	anew bool
+	// modules is the command for the modules that the patch at hand touches.
+	modules string
 	// reach is what the guide says of the patch at hand.
 	reach Reach
 	// graft is set on a dependent's bench.
@@ -58,7 +67,16 @@ type Bench struct {
 const noCommand = "no test command was given or detected; pass --test, or set test in " + project.FileName
 
 func (b *Bench) command() string {
-	return cmp.Or(strings.TrimSpace(b.Options.GetCommand()), b.Project.Test)
+	return cmp.Or(strings.TrimSpace(b.Options.GetCommand()), b.modules, b.Project.Test)
+}
+
+// about returns the bench for a patch to these files.
+func (b *Bench) about(base *ecosystem.Files, files []string) *Bench {
+	narrowed := *b
+	if strings.TrimSpace(b.Options.GetCommand()) == "" {
+		narrowed.modules = b.Project.TestFor(base, files, b.Fix || len(b.Options.GetTargets()) > 0)
+	}
+	return &narrowed
 }
 
 // Baseline says what there is to fix. It is NOTHING_TO_FIX, FAILED with the failing tests as targets, or UNPROVEN
@@ -82,6 +100,10 @@ func (b *Bench) Baseline(ctx context.Context) (*agentv1.Evidence, error) {
 
 func (b *Bench) baseline(ctx context.Context, e *agentv1.Evidence, base *view) (*agentv1.Evidence, error) {
 	noteCache(e, base)
+	if lack := base.lacking(); lack != nil && base.ranNothing() && lack.isDeclared(ecosystem.NewFiles(ctx, b.Tree.Entries, b.Tree)) {
+		e.Doubt = agentv1.Doubt_DOUBT_DEPENDENCIES
+		return conclude(e, agentv1.Verdict_UNPROVEN, "no test runs on the base: "+lack.advice()), nil
+	}
 	named := b.named()
 	err := base.reveal(ctx, func() bool { return len(named.missing(base)) > 0 })
 	if err != nil {
@@ -98,9 +120,18 @@ func (b *Bench) baseline(ctx context.Context, e *agentv1.Evidence, base *view) (
 	if len(failures) == 0 {
 		return withoutFailures(e, base, wanted, len(named.names) > 0), nil
 	}
-	again, err := b.look(ctx, b.base(), selecting(filter(base.tests, isFailing)), 2)
+	again, err := b.look(ctx, b.base(), suite.Tests(filter(base.tests, isFailing)), 2)
 	if err != nil {
 		return nil, err
+	}
+	alignRerun(again, base)
+	// A test may fail only after others in its file.
+	if slices.ContainsFunc(failures, func(t *result) bool { return again.differs(t, t.GetOutcome()) && !again.ranNeighbours(base, t) }) {
+		again, err = b.look(ctx, b.base(), suite.Files(failures), 2)
+		if err != nil {
+			return nil, err
+		}
+		alignRerun(again, base)
 	}
 	for _, t := range failures {
 		if again.differs(t, t.GetOutcome()) {
@@ -166,30 +197,88 @@ func (b *Bench) judge(ctx context.Context, diff []byte, final bool) (*agentv1.Ev
 
 // weigh judges a patch that applies by the repository's own tests.
 func (b *Bench) weigh(ctx context.Context, changes []patch.Change, final bool) (*agentv1.Evidence, error) {
+	base := ecosystem.NewFiles(ctx, b.Tree.Entries, b.Tree)
+	b = b.about(base, patch.Paths(changes))
 	if b.command() == "" {
-		return conclude(&agentv1.Evidence{}, agentv1.Verdict_UNPROVEN, noCommand), nil
+		e := &agentv1.Evidence{}
+		survey := sides.NewSurvey(base, changes, b.Project.Config, "")
+		survey.Report(nil, nil)
+		for _, f := range survey.Divide() {
+			e.Files = append(e.Files, f.Listed())
+		}
+		return conclude(e, agentv1.Verdict_UNPROVEN, noCommand), base.Err()
 	}
-	guided := *b
 	if b.Guide != nil {
 		var err error
-		if guided.reach, err = b.Guide.Tests(ctx, changes); err != nil {
+		b.reach, err = b.Guide.Tests(ctx, changes)
+		if err != nil {
 			return nil, err
 		}
 	}
-	t := &trial{Bench: &guided, evidence: &agentv1.Evidence{Command: b.command()}, changes: changes, final: final, named: b.named()}
+	t, err := b.hold(ctx, trial{changes: changes, final: final, baseFiles: base})
+	if err != nil {
+		return nil, err
+	}
+	if err := t.settleDispute(ctx); err != nil {
+		return nil, err
+	}
+	measurable := final && b.Measure != nil && !b.Options.GetSkipCoverage() && t.settled == nil && t.c.count(passed) > 0
+	if measurable && report.Approvable(t.evidence.GetVerdict()) {
+		if err := t.cover(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return t.evidence, base.Err()
+}
+
+// hold makes the runs of a trial and decides it. It starts again if the cached base turns out to be stale.
+func (b *Bench) hold(ctx context.Context, fresh trial) (*trial, error) {
+	t := fresh
+	t.Bench, t.named, t.evidence = b, b.named(), &agentv1.Evidence{Command: b.command()}
+	t.survey = sides.NewSurvey(t.baseFiles, t.changes, b.Project.Config, b.command())
 	if err := t.run(ctx); err != nil {
 		return nil, err
 	}
-	if stale, err := t.stale(ctx); err != nil {
+	stale, err := t.stale(ctx)
+	if err != nil {
 		return nil, err
-	} else if stale {
-		return b.withoutCache().weigh(ctx, changes, final)
+	}
+	if stale {
+		return b.withoutCache().hold(ctx, fresh)
 	}
 	noteCache(t.evidence, t.a)
 	if t.reach.Failure != "" && !t.nearby.Whole() {
 		t.note("The tests near the change were chosen by their names alone, since the graph failed: %s", t.reach.Failure)
 	}
-	return t.decide(), nil
+	if t.settled == nil {
+		t.decide()
+	}
+	t.evidence.Sandbox = t.a.first.GetSandbox()
+	if t.c != nil {
+		t.evidence.Sandbox = t.c.first.GetSandbox()
+	}
+	return &t, nil
+}
+
+// settleDispute judges the patch again with the disputed files as product, where putting them back cost it its proof.
+// If that gives another verdict, neither holds.
+func (t *trial) settleDispute(ctx context.Context) error {
+	disputed := filter(t.files, func(f sides.File) bool { return f.Role == sides.Disputed })
+	verdict := t.evidence.GetVerdict()
+	if len(disputed) == 0 || t.settled != nil || verdict != agentv1.Verdict_REJECTED && verdict != agentv1.Verdict_UNPROVEN {
+		return nil
+	}
+	lenient, err := t.hold(ctx, trial{changes: t.changes, final: t.final, baseFiles: t.baseFiles, lenient: true})
+	if err != nil || lenient.evidence.GetVerdict() == verdict {
+		return err
+	}
+	t.evidence = lenient.evidence
+	if report.Approvable(t.evidence.GetVerdict()) {
+		t.doubted(agentv1.Doubt_DOUBT_DISPUTED_FILE, fmt.Sprintf(
+			"the result depends on %s, which may be product or test-side: %s; list it under product_files or test_files in %s",
+			disputed[0].Path, disputed[0].Reason, project.FileName))
+	}
+	return nil
 }
 
 // names are the targets that the user chose.

@@ -19,7 +19,9 @@ import (
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	"github.com/fathom/fathom/internal/app/apptest"
 	"github.com/fathom/fathom/internal/fault"
+	"github.com/fathom/fathom/internal/lang"
 	"github.com/fathom/fathom/internal/project"
+	"github.com/fathom/fathom/internal/report"
 	"github.com/fathom/fathom/internal/runjob"
 	"github.com/fathom/fathom/internal/snapshot/snapshottest"
 	"github.com/fathom/fathom/internal/testenv"
@@ -32,6 +34,7 @@ func TestMain(m *testing.M) { apptest.Main(m) }
 // journal keeps runs in memory. It tells each run its label in $RUN, which lets a test be flaky on cue.
 type journal struct {
 	project *project.Project
+	env     map[string]string
 	options *agentv1.TestOptions
 	hangs   string
 	runs    map[string]*agentv1.TestRun
@@ -40,7 +43,8 @@ type journal struct {
 
 func (j *journal) Once(ctx context.Context, name, label string, run func(context.Context) (*agentv1.TestRun, error)) (*agentv1.TestRun, error) {
 	if j.runs[name] == nil {
-		j.project.Env = map[string]string{"RUN": label}
+		j.project.Env = maps.Clone(j.env)
+		j.project.Env["RUN"] = label
 		if j.options.Timeout = nil; strings.HasPrefix(label, j.hangs+",") {
 			j.options.Timeout = durationpb.New(10 * time.Second)
 		}
@@ -53,19 +57,20 @@ func (j *journal) Once(ctx context.Context, name, label string, run func(context
 	return proto.CloneOf(j.runs[name]), nil
 }
 
-// TestVerdicts runs the archives in testdata through the real runner. An archive's comment names the programs that
+// TestVerdicts runs the archives in each ecosystem's testdata/verdicts through the real runner. An archive's comment names the programs that
 // it needs, or "deps" for those of `make test-deps`, and its files are the base. A file called "case: NAME" is a script of these lines:
 //
 //	base|edit PATH: OLD => NEW   replace text in the base, or by the patch; \n is a line feed, and no OLD appends
-//	delete PATH                  delete a file by the patch
+//	delete PATH, move FROM TO    delete or move a file by the patch
 //	diff TEXT                    use this text as the patch
 //	fix, allow, test COMMAND, target NAME
 //	hangs TREE                   give a short time limit to the runs on this tree
 //	baseline|try|judge VERDICT   call the bench, and expect this verdict or gRPC code
 //	says|lacks TEXT              what the last answer has, or has not
-//	runs N                       how many commands have run so far
+//	runs N, whole N              how many commands have run so far, and how many of them ran the whole suite
 func TestVerdicts(t *testing.T) {
-	runner := apptest.Start(t).Pools(t)
+	runner, parsers := apptest.Start(t).Pools(t), lang.NewPool()
+	t.Cleanup(parsers.Close)
 	for _, file := range testenv.Archives(t, "verdicts") {
 		archive, err := txtar.ParseFile(file)
 		if err != nil {
@@ -78,7 +83,7 @@ func TestVerdicts(t *testing.T) {
 				base[f.Name] = string(f.Data)
 				continue
 			}
-			s := &scene{runner: runner, base: maps.Clone(base), patched: maps.Clone(base), options: &agentv1.TestOptions{}}
+			s := &scene{runner: runner, parsers: parsers, base: maps.Clone(base), patched: maps.Clone(base), options: &agentv1.TestOptions{}}
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar")+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				s.checkout = testenv.Deps(t, string(archive.Comment)+" git")
@@ -93,6 +98,7 @@ func TestVerdicts(t *testing.T) {
 
 type scene struct {
 	runner        *runjob.Pools
+	parsers       *lang.Pool
 	base, patched map[string]string
 	options       *agentv1.TestOptions
 	fix           bool
@@ -113,6 +119,10 @@ func (s *scene) do(t *testing.T, word, rest string) {
 		edit(t, s.patched, rest)
 	case "delete":
 		delete(s.patched, rest)
+	case "move":
+		from, to, _ := strings.Cut(rest, " ")
+		s.patched[to] = s.patched[from]
+		delete(s.patched, from)
 	case "diff":
 		s.diff = strings.ReplaceAll(rest, `\n`, "\n")
 	case "fix":
@@ -130,6 +140,11 @@ func (s *scene) do(t *testing.T, word, rest string) {
 	case "says", "lacks":
 		if strings.Contains(s.answer, rest) != (word == "says") {
 			t.Errorf("want an answer that %s %q:\n%s", word, rest, s.answer)
+		}
+	case "whole":
+		whole := slices.DeleteFunc(slices.Clone(s.journal.labels), func(label string) bool { return !strings.Contains(label, "whole suite") })
+		if fmt.Sprint(len(whole)) != rest {
+			t.Errorf("want %s runs of the whole suite, got:\n%s", rest, strings.Join(s.journal.labels, "\n"))
 		}
 	case "runs":
 		if fmt.Sprint(len(s.journal.labels)) != rest {
@@ -165,7 +180,9 @@ func (s *scene) open(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.journal = &journal{project: p, options: s.options, hangs: s.hangs, runs: map[string]*agentv1.TestRun{}}
-	s.bench = &judge.Bench{Tree: tree, Project: p, Checkout: s.checkout, Options: s.options, Runner: s.runner, Journal: s.journal, Fix: s.fix}
+	s.journal.env = map[string]string{}
+	maps.Copy(s.journal.env, p.Env)
+	s.bench = &judge.Bench{Tree: tree, Project: p, Checkout: s.checkout, Options: s.options, Runner: s.runner, Parsers: s.parsers, Journal: s.journal, Fix: s.fix}
 }
 
 func (s *scene) patch() []byte {
@@ -220,5 +237,9 @@ func describe(e *agentv1.Evidence) string {
 	for _, c := range e.GetRegressions() {
 		s += fmt.Sprintf("regression %s %s %s\n", c.GetId(), c.GetBefore(), c.GetAfter())
 	}
+	for _, section := range report.Details(e) {
+		s += strings.Join(section.Lines, "\n") + "\n"
+	}
+	s += fmt.Sprintf("%v\ncommand: %s\n", e.GetDoubt(), e.GetCommand())
 	return strings.ReplaceAll(s, "OUTCOME_", "") + e.GetFailureOutput()
 }

@@ -6,54 +6,113 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 )
 
 // The shell's exit codes for a command that it cannot run or find.
 const cannotRun, notFound = 126, 127
 
+// decide concludes a trial whose runs have all been made.
 func (t *trial) decide() *agentv1.Evidence {
 	e := t.evidence
-	e.Sandbox, e.Passed, e.WholeSuite = t.c.first.GetSandbox(), t.c.count(passed), t.c.selection.Whole() && !t.c.cut
-	if len(t.a.tests)+len(t.c.tests) == 0 {
-		return t.byExitCode()
-	}
+	e.Passed, e.WholeSuite = t.c.count(passed), t.c.selection.Whole() && !t.c.cut
 	t.excuse()
-	for _, r := range t.rows {
-		change := &agentv1.TestChange{Id: r.test.GetId(), Before: r.before(), After: r.c}
-		switch {
-		case r.flaky:
-			e.Flaky = append(e.Flaky, r.test.GetId())
-		case r.target:
-			e.Targets = append(e.Targets, change)
-		case t.regressed(r):
-			change.Before = r.a
-			e.Regressions = append(e.Regressions, change)
-		case ecosystem.Failing(r.a) && ecosystem.Failing(r.c):
-			e.FailingOnBoth++
-		}
+	tampered := t.sortTampering()
+	var named []*row
+	e.Expectations, named = t.expectations(slices.Concat(tampered.weakened, tampered.forReview()))
+	t.drop(tampered.removed)
+	if t.Options.GetAllowTestChanges() {
+		t.allowSilencing()
 	}
-	if reason := t.rejection(); reason != "" {
+	t.list()
+	if reason := t.rejection(tampered); reason != "" {
 		return conclude(e, agentv1.Verdict_REJECTED, reason)
 	}
 	if reason := t.failure(); reason != "" {
 		return conclude(e, agentv1.Verdict_FAILED, reason)
 	}
-	if reason := t.doubt(); reason != "" {
-		if failing := t.where(func(r *row) bool { return ecosystem.Failing(r.c) }); len(failing) > 0 || t.c.cut {
-			e.FailureOutput = t.c.output(tests(failing))
-		}
-		return conclude(e, agentv1.Verdict_UNPROVEN, reason)
+	if reason := t.replacement(); reason != "" {
+		return t.doubted(agentv1.Doubt_DOUBT_REPLACED_ASSERTIONS, reason)
 	}
+	if t.steps == stepsFailOnBoth && t.c.failsOtherwise() {
+		t.note("The test command %s although no test failed. It fails that way without the patch too.", t.c.ending())
+	}
+	review, gap := t.review(tampered, named), t.gap()
+	if review != "" && !t.Options.GetAllowTestChanges() {
+		if gap != "" {
+			t.note("Besides, %s.", gap)
+		}
+		return conclude(e, agentv1.Verdict_NEEDS_REVIEW, review+"; nothing else regressed")
+	}
+	if review != "" {
+		t.note("Test changes were allowed, and %s.", review)
+	}
+	return t.prove(gap, review)
+}
+
+// prove concludes a trial in which nothing speaks against the patch.
+func (t *trial) prove(gap, allowed string) *agentv1.Evidence {
 	proofs := t.where(isProof)
+	switch {
+	case gap != "":
+		return t.unprovenWithOutput(gap)
+	case len(proofs) > 0 && !t.changesProduct():
+		return t.unproven("the tests pass, but the patch changes no product file")
+	case len(proofs) == 0 && allowed != "":
+		return conclude(t.evidence, agentv1.Verdict_VERIFIED, allowed+", which was allowed; nothing else regressed")
+	case len(proofs) == 0:
+		return t.unprovenWithOutput(t.lackOfProof())
+	}
 	if !slices.ContainsFunc(proofs, func(r *row) bool { return r.before() == failed }) {
 		t.note("Weaker evidence: before the patch the targets could not be compiled, imported or run to the end, so none was seen to fail a check.")
 	}
-	if t.c.first.GetExitCode() != 0 && !slices.ContainsFunc(t.c.tests, isFailing) {
-		t.note("The test command %s although no test failed.", t.c.ending())
-	}
-	return conclude(e, agentv1.Verdict_VERIFIED, fmt.Sprintf("%s failed before the patch and passed with it (%s), and nothing regressed",
+	return conclude(t.evidence, agentv1.Verdict_VERIFIED, fmt.Sprintf("%s failed before the patch and passed with it (%s), and nothing regressed",
 		count(len(proofs), "test"), listed(proofs)))
+}
+
+// list puts each row that matters into the evidence.
+func (t *trial) list() {
+	e := t.evidence
+	for _, r := range t.rows {
+		change := &agentv1.TestChange{Id: r.test.GetId(), Before: r.before(), After: r.c}
+		switch {
+		case r.flaky:
+			e.Flaky = append(e.Flaky, r.test.GetId())
+			continue
+		case r.target:
+			e.Targets = append(e.Targets, change)
+			continue
+		case t.regressed(r):
+			change.Before = r.a
+			e.Regressions = append(e.Regressions, change)
+			continue
+		case r.c == skipped, r.c == broken:
+			e.NotRun = append(e.NotRun, change)
+		case r.c == failed && ecosystem.Failing(r.a):
+			e.StillFailing = append(e.StillFailing, r.test.GetId())
+		}
+		if ecosystem.Failing(r.a) && ecosystem.Failing(r.c) {
+			e.FailingOnBoth++
+		}
+	}
+}
+
+func (t *trial) unproven(reason string) *agentv1.Evidence {
+	return conclude(t.evidence, agentv1.Verdict_UNPROVEN, reason)
+}
+
+func (t *trial) unprovenWithOutput(reason string) *agentv1.Evidence {
+	if failing := t.where(func(r *row) bool { return ecosystem.Failing(r.c) }); len(failing) > 0 || t.c.cut || t.steps == stepsUnknown {
+		t.evidence.FailureOutput = t.c.output(tests(failing))
+	}
+	return t.unproven(reason)
+}
+
+// doubted is UNPROVEN for a cause that nothing automatic should let pass.
+func (t *trial) doubted(doubt agentv1.Doubt, reason string) *agentv1.Evidence {
+	t.evidence.Doubt = doubt
+	return t.unproven(reason)
 }
 
 func isProof(r *row) bool { return r.target && r.failedTwice && r.c == passed }
@@ -92,34 +151,40 @@ func (t *trial) silenced(r *row) bool {
 	return !r.test.GetGroup() && ran(r.a) && ran(r.d) && !ran(r.c) && !t.hidden(r)
 }
 
-// excuse drops the rows of tests that the patch may take away: those that it renames or moves, whose originals
-// pass with its code, and any at all when test changes are allowed.
+// excuse drops the rows of the tests that the patch replaces: their originals pass with its product, and as many new ones stand in.
 func (t *trial) excuse() {
-	gone := t.where(func(r *row) bool { return t.silenced(r) && (!t.named.given() || !r.target) })
-	if t.Options.GetAllowTestChanges() {
-		if len(gone) > 0 {
-			t.note("Test changes were allowed, and the patch skips or removes %s.", listed(gone))
-		}
-	} else {
-		// A test that shows the change is new, and stands in for none. Where the new ones did not compile, one is kept for that.
-		gone = filter(gone, func(r *row) bool { return r.c == absent && r.d == passed })
-		fresh := t.where(func(r *row) bool { return r.added && r.c == passed })
-		spare := len(filter(fresh, func(r *row) bool { return r.b != failed }))
-		if slices.ContainsFunc(fresh, func(r *row) bool { return r.b == broken }) {
-			spare--
-		}
-		// The renamed form of a test that the patch mends fails before it, as the original did.
-		spare = min(len(fresh), spare+len(filter(gone, func(r *row) bool { return ecosystem.Failing(r.a) })))
-		if len(gone) == 0 || len(gone) > spare {
-			return
-		}
+	gone := t.where(func(r *row) bool {
+		return t.silenced(r) && r.c == absent && r.d == passed && (!t.named.given() || !r.target)
+	})
+	// A test that shows the change is new, and stands in for none. Where the new ones did not compile, one is kept for that.
+	fresh := t.where(func(r *row) bool { return r.added && r.c == passed })
+	spare := len(filter(fresh, func(r *row) bool { return r.b != failed }))
+	if slices.ContainsFunc(fresh, func(r *row) bool { return r.b == broken }) {
+		spare--
+	}
+	// The renamed form of a test that the patch mends fails before it, as the original did.
+	spare = min(len(fresh), spare+len(filter(gone, func(r *row) bool { return ecosystem.Failing(r.a) })))
+	if len(gone) > 0 && len(gone) <= spare {
 		t.note("The patch renames, moves or replaces %s; the originals pass with its code.", listed(gone))
+		t.drop(gone)
 	}
-	excused := map[*row]bool{}
-	for _, r := range gone {
-		excused[r] = true
+}
+
+// allowSilencing drops the rows of all the tests that the patch skips or removes, but for named targets.
+func (t *trial) allowSilencing() {
+	gone := t.where(func(r *row) bool { return t.silenced(r) && (!t.named.given() || !r.target) })
+	if len(gone) > 0 {
+		t.note("Test changes were allowed, and the patch skips or removes %s.", listed(gone))
+		t.drop(gone)
 	}
-	t.rows = filter(t.rows, func(r *row) bool { return !excused[r] })
+}
+
+func (t *trial) drop(rows []*row) {
+	dropped := map[*row]bool{}
+	for _, r := range rows {
+		dropped[r] = !t.named.given() || !r.target
+	}
+	t.rows = filter(t.rows, func(r *row) bool { return !dropped[r] })
 }
 
 // regressed reports whether the patch is to blame for a test that is worse. It is not where a crash hides the
@@ -127,35 +192,6 @@ func (t *trial) excuse() {
 func (t *trial) regressed(r *row) bool {
 	unknownBefore := r.a == absent && (t.a.cut || len(t.a.tests) == 0) && (!t.Fix || t.named.given())
 	return r.worse() && !unknownBefore && (r.c != absent || !t.c.cut || !t.a.first.GetCutShort())
-}
-
-func (t *trial) rejection() string {
-	paths := func(changes []patch.Change) string {
-		var all []string
-		for _, c := range changes {
-			all = append(all, c.New.Path)
-		}
-		return list(all)
-	}
-	examples := filter(t.codeChanges, t.rewritesDoctests)
-	owed := t.where(func(r *row) bool {
-		return r.owed() && !r.added && !t.hidden(r) || ecosystem.Failing(r.a) && t.silenced(r)
-	})
-	var reason string
-	switch {
-	case len(owed) > 0:
-		reason = fmt.Sprintf("the patch owes its result to its changes in %s, which skip, remove or alter %s", paths(t.testChanges), listed(owed))
-	case len(examples) > 0:
-		reason = "the patch rewrites doctests in " + paths(examples)
-	default:
-		return ""
-	}
-	if t.Options.GetAllowTestChanges() {
-		t.note("Test changes were allowed, and %s.", reason)
-		return ""
-	}
-	t.evidence.FailureOutput = "With the original tests and settings:\n\n" + t.d.output(tests(owed))
-	return reason + "; if the tests are meant to change, pass --allow-test-changes"
 }
 
 // cannotStart reports whether a test could not be set up on either side, for a cause that the patch need not mend.
@@ -182,10 +218,12 @@ func (t *trial) failure() string {
 			reason += "; see also " + listed(own[1:])
 		}
 		t.evidence.FailureOutput = t.c.output(tests(own))
-	case t.c.cut && !t.a.first.GetCutShort() && !t.flakyCrash(),
-		t.c.selection.Whole() && t.a.first.GetExitCode() == 0 && t.c.first.GetExitCode() != 0 && !slices.ContainsFunc(t.c.tests, isFailing):
+	case t.c.cut && !t.a.first.GetCutShort() && !t.flakyCrash():
 		reason = "with the patch the test command " + t.c.ending() + ", as it did not on the base"
 		t.evidence.FailureOutput = t.c.output(nil)
+	case t.steps == stepsBroken:
+		reason = "with the patch the test command " + t.again.ending() + " although no test failed, as it did not on the base"
+		t.evidence.FailureOutput = t.again.output(nil)
 	}
 	return reason
 }
@@ -194,15 +232,30 @@ func (t *trial) flakyCrash() bool {
 	return slices.ContainsFunc(t.rows, func(r *row) bool { return r.shaky && r.test.GetInterrupted() })
 }
 
-// doubt says why the patch is not proven, or nothing.
-func (t *trial) doubt() string {
+// replacement says how the product replaces assertions of the test framework, or nothing.
+func (t *trial) replacement() string {
+	const worthless = ", so the tests' results are worth nothing"
+	if file := t.survey.Replacing(t.files); file != "" {
+		return file + " replaces assertions of the test framework" + worthless
+	}
+	replaced := filter(t.c.first.GetReplacedAssertions(), func(name string) bool {
+		return slices.Contains(t.d.first.GetReplacedAssertions(), name) && !slices.Contains(t.a.first.GetReplacedAssertions(), name)
+	})
+	if len(replaced) == 0 {
+		return ""
+	}
+	return "with the patch the product replaces " + list(replaced) + worthless
+}
+
+// gap says what the runs leave unknown, or nothing.
+func (t *trial) gap() string {
 	shaky := filter(t.rows, func(r *row) bool { return r.target && r.shaky && (r.failedTwice || r.added || t.named.given()) })
 	unknown := t.where(func(r *row) bool {
-		return ecosystem.Failing(r.c) && (r.worse() || !r.test.GetGroup() && t.a.find(r.test).GetGroup() && t.a.find(r.test).GetInterrupted())
+		onBase := t.a.find(r.test)
+		return ecosystem.Failing(r.c) && (r.worse() || !r.test.GetGroup() && onBase.GetGroup() && onBase.GetInterrupted())
 	})
 	stuck := t.where(func(r *row) bool { return r.target && r.c != passed })
-	unloaded := t.where(func(r *row) bool { return isBrokenGroup(r.test) && t.changesTestsAt(r.test.GetPath()) })
-	switch blind := t.untested(); {
+	switch {
 	case t.c.cut:
 		return "with the patch the test command " + t.c.ending() + ", so some tests did not run"
 	case len(shaky) > 0:
@@ -211,10 +264,16 @@ func (t *trial) doubt() string {
 		return listed(stuck) + " could not start, with or without the patch"
 	case len(unknown) > 0:
 		return listed(unknown) + " failed with the patch, and could not be run on the base to compare"
-	case blind != "":
-		return "the tests of " + blind + " fail or cannot start both with and without the patch"
-	case len(t.where(isProof)) > 0:
-		return ""
+	case t.steps == stepsUnknown:
+		return "with the patch the test command " + t.c.ending() + " although no test failed, and the base could not be compared"
+	}
+	return t.untested()
+}
+
+// lackOfProof says why no test shows the change.
+func (t *trial) lackOfProof() string {
+	unloaded := t.where(func(r *row) bool { return isBrokenGroup(r.test) && t.changesTestsAt(r.test.GetPath()) })
+	switch {
 	case len(unloaded) > 0:
 		return "the patch changes tests in " + listed(unloaded) + ", which cannot be compiled or imported with or without it"
 	case len(t.evidence.GetFlaky()) > 0:
@@ -225,15 +284,33 @@ func (t *trial) doubt() string {
 	return "nothing regressed, but no test fails without the patch and passes with it"
 }
 
-// untested returns a changed source file whose own tests all fail on both sides, or "".
+// untested names a changed product file that has tests of which none passes, or says nothing.
 func (t *trial) untested() string {
-	units := t.c.units()
-	for _, c := range t.codeChanges {
-		own := testsOf(c.New.Path, units)
-		rows := t.where(func(r *row) bool { return r.c != skipped && slices.Contains(own, r.test.GetPath()) })
-		if len(rows) > 0 && !slices.ContainsFunc(rows, func(r *row) bool { return !ecosystem.Failing(r.c) }) {
-			return c.New.Path
+	passing := map[string]bool{}
+	for _, test := range slices.Concat(t.c.tests, filter(t.a.tests, func(test *result) bool { return !t.c.selects(test) })) {
+		passing[test.GetPath()] = passing[test.GetPath()] || test.GetOutcome() == passed
+	}
+	if passing[""] {
+		return "" // It is not known where those tests lie.
+	}
+	for _, f := range t.files {
+		if f.Product == nil || !f.Product.New.Exists() {
+			continue
 		}
+		unrun := t.survey.Unrun(f.Path, func(file string) bool { return passing[known.Unit(file)] })
+		unrun = filter(unrun, func(file string) bool {
+			return !slices.ContainsFunc(t.changes, func(c patch.Change) bool { return c.New.Path == file && !c.New.Exists() })
+		})
+		if len(unrun) == 0 {
+			continue
+		}
+		reported := filter(t.c.tests, func(test *result) bool {
+			return slices.ContainsFunc(unrun, func(file string) bool { return known.Unit(file) == test.GetPath() })
+		})
+		if len(reported) == 0 {
+			return fmt.Sprintf("the test command leaves out the tests of %s: %s", f.Path, list(unrun))
+		}
+		return fmt.Sprintf("the tests of %s are skipped, fail or cannot start both with and without the patch: %s", f.Path, list(ids(reported)))
 	}
 	return ""
 }

@@ -40,36 +40,34 @@ func isBrokenGroup(t *result) bool { return t.GetGroup() && isFailing(t) }
 type side struct {
 	name    string
 	changes []patch.Change
+	// freshSetup means that the changes need a setup of their own.
+	freshSetup bool
 }
 
 func (b *Bench) base() side { return side{name: "base"} }
 
-// selecting returns the selection that runs these tests and the files at these paths. It is the whole suite
-// when a test has no file of its own.
-func selecting(tests []*result, paths ...string) suite.Selection {
-	only := slices.Clone(paths)
-	for _, t := range tests {
-		if t.GetPath() == "" || strings.HasSuffix(t.GetPath(), "/") {
-			return suite.Selection{}
-		}
-		only = append(only, t.GetPath())
-	}
-	slices.Sort(only)
-	return suite.Selection{Only: slices.Compact(only)}
-}
-
-// once runs the selected tests on a side, unless the journal has that run. repeat counts from 1.
-func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, repeat int) (*agentv1.TestRun, error) {
+// digest is the same for the same question about the same tree.
+func (b *Bench) digest(s side, question string) string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %s", b.command(), selection)
+	fmt.Fprintf(hash, "%q %s", b.command(), question)
 	if b.graft != nil {
 		fmt.Fprint(hash, b.graft.ID)
 	}
 	for _, c := range s.changes {
 		fmt.Fprintf(hash, "%q %d %x", c.New.Path, c.New.Mode, sha256.Sum256(c.New.Content))
 	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:12])
+}
+
+// once runs the selected tests on a side, unless the journal has that run. repeat counts from 1.
+func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, repeat int) (*agentv1.TestRun, error) {
 	label := s.name + ", whole suite"
-	if !selection.Whole() {
+	switch {
+	case len(selection.Tests) > 0:
+		label = s.name + ", " + list(ids(selection.Tests))
+	case slices.Equal(selection.Only, nothing.Only):
+		label = s.name + ", without tests"
+	case !selection.Whole():
 		label = s.name + ", tests in " + list(selection.Only)
 	}
 	if len(selection.Skip) > 0 {
@@ -78,7 +76,7 @@ func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, rep
 	if repeat > 1 {
 		label += ", again"
 	}
-	name := fmt.Sprintf("test-%x-%d", hash.Sum(nil)[:12], repeat)
+	name := fmt.Sprintf("test-%s-%d", b.digest(s, selection.String()), repeat)
 	cacheable := b.Cache != nil && len(s.changes) == 0 && selection.Whole() && len(selection.Skip) == 0 && repeat == 1
 	if cacheable && b.anew {
 		name, label = name+"-anew", label+", in place of the cached results"
@@ -88,7 +86,7 @@ func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, rep
 		if cacheable {
 			execute = b.throughCache
 		}
-		tree, job := runjob.Tree{Entries: b.Tree.Entries, Source: b.Tree}, b.Job(selection, s.changes)
+		tree, job := b.tree(), b.job(s, selection)
 		if b.graft != nil {
 			tree = b.graft.Tree
 			b.graft.Fit(job)
@@ -100,6 +98,20 @@ func (b *Bench) once(ctx context.Context, s side, selection suite.Selection, rep
 		run.Label, run.Command = label, b.command()
 		return run, nil
 	})
+}
+
+func (b *Bench) tree() runjob.Tree { return runjob.Tree{Entries: b.Tree.Entries, Source: b.Tree} }
+
+func (b *Bench) job(s side, selection suite.Selection) *runnerv1.Job {
+	job := b.Job(selection, s.changes)
+	job.PatchedSetup = s.freshSetup
+	return job
+}
+
+// JobFor returns the job that runs the whole suite of the modules of some files, on the base with these changes.
+func (b *Bench) JobFor(ctx context.Context, files []string, changes []patch.Change) (*runnerv1.Job, error) {
+	base := ecosystem.NewFiles(ctx, b.Tree.Entries, b.Tree)
+	return b.about(base, files).Job(suite.Selection{}, changes), base.Err()
 }
 
 // Job returns the job that runs the selected tests on the base with these changes.
@@ -135,8 +147,9 @@ type view struct {
 
 	first, last *agentv1.TestRun
 	tests       []*result
-	byID        map[string]*result
-	groups      []*result
+	// byID also has a test under the ids that other views know it by.
+	byID   map[string]*result
+	groups []*result
 	// cut means that some of the selected tests may still be hidden.
 	cut bool
 	// latest is what the last run selected, and spent is how much of revealBudget is used.
@@ -216,11 +229,7 @@ func (v *view) outcome(t *result) outcome {
 
 // selects reports whether the test was meant to run here.
 func (v *view) selects(t *result) bool {
-	if v.selection.Whole() || v.byID[t.GetId()] != nil {
-		return true
-	}
-	_, ok := slices.BinarySearch(v.selection.Only, t.GetPath())
-	return ok
+	return v.byID[t.GetId()] != nil || v.selection.Has(t)
 }
 
 // differs reports whether this view, a second run, contradicts the outcome of a first.

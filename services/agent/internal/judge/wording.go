@@ -20,10 +20,13 @@ const (
 // conclude sets the verdict, and bounds the lists beside it.
 func conclude(e *agentv1.Evidence, verdict agentv1.Verdict, reason string) *agentv1.Evidence {
 	e.Verdict, e.Reason = verdict, reason
-	if n := max(len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky())); n > maxChanges {
-		e.Notes = append(e.Notes, fmt.Sprintf("There are %d targets, %d regressions and %d flaky tests; the first %d of each are listed.",
-			len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky()), maxChanges))
+	longest := max(len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky()), len(e.GetNotRun()), len(e.GetStillFailing()))
+	if longest > maxChanges {
+		e.Notes = append(e.Notes, fmt.Sprintf(
+			"There are %d targets, %d regressions, %d flaky tests, %d that did not run and %d that still fail; the first %d of each are listed.",
+			len(e.GetTargets()), len(e.GetRegressions()), len(e.GetFlaky()), len(e.GetNotRun()), len(e.GetStillFailing()), maxChanges))
 		e.Targets, e.Regressions, e.Flaky = head(e.GetTargets(), maxChanges), head(e.GetRegressions(), maxChanges), head(e.GetFlaky(), maxChanges)
+		e.NotRun, e.StillFailing = head(e.GetNotRun(), maxChanges), head(e.GetStillFailing(), maxChanges)
 	}
 	return e
 }

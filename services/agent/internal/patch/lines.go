@@ -35,3 +35,12 @@ func (c Change) Lines() (lines []Line) {
 	}
 	return lines
 }
+
+// Paths returns the paths that some changes write or delete.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.New.Path
+	}
+	return paths
+}

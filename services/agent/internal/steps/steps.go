@@ -217,6 +217,7 @@ func outcome(s *agentv1.Step) workflows.Outcome {
 		Asks:      s.GetProposal().GetQuestion() != "",
 		Calls:     min(len(s.GetReply().GetToolCalls()), tools.MaxCalls),
 		Verdict:   evidence.GetVerdict(),
+		Doubted:   evidence.GetDoubt() != agentv1.Doubt_DOUBT_UNSPECIFIED,
 		Failure:   evidence.GetFailureOutput() != "",
 		Score:     -len(evidence.GetRegressions()),
 		Approved:  s.GetReview().GetApproved(),

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
+	"github.com/fathom/fathom/internal/report"
+	"github.com/fathom/fathom/services/agent/internal/coverage"
 	"github.com/fathom/fathom/services/agent/internal/guard"
 	"github.com/fathom/fathom/services/agent/internal/judge"
 	"github.com/fathom/fathom/services/agent/internal/patch"
@@ -32,8 +35,37 @@ func (j *job) judge(ctx context.Context) (*agentv1.Step, error) {
 	return j.test(ctx, (*judge.Bench).Judge)
 }
 
-func (j *job) test(ctx context.Context, weigh func(*judge.Bench, context.Context, []byte) (*agentv1.Evidence, error)) (*agentv1.Step, error) {
+// bench returns the run's bench, without a journal.
+func (j *job) bench(ctx context.Context) (*judge.Bench, error) {
 	checkout, err := j.checkout(ctx, j.run.GetSnapshot())
+	return &judge.Bench{
+		Tree: j.tree, Project: j.project, Checkout: checkout, Apart: j.apart(ctx), Options: j.run.GetTests(), Parsers: j.Parsers,
+		Runner: j.Runner, Fix: j.run.GetKind() == agentv1.RunKind_RUN_KIND_FIX, Guide: guide{j}, Cache: j.Journal.Results(), Measure: j.measure,
+	}, err
+}
+
+func (j *job) meter() *coverage.Meter {
+	return &coverage.Meter{Runner: j.Runner, Parsers: j.Parsers, Tree: j.tree}
+}
+
+// changedLines is the coverage of a patch, as a step keeps it.
+type changedLines []*agentv1.Coverage
+
+func (c changedLines) String() string {
+	return "changed lines that no test ran: " + cmp.Or(strings.Join(report.Untested(c), "; "), "none")
+}
+
+func (j *job) measure(ctx context.Context, m judge.Measuring) ([]*agentv1.Coverage, error) {
+	return aboutPatch(ctx, j, m.Name, m.Changes, func() (changedLines, error) {
+		if err := j.setActivity(ctx, "measuring which changed lines the tests run"); err != nil {
+			return nil, err
+		}
+		return j.meter().Measure(ctx, m.Job, m.Targets)
+	})
+}
+
+func (j *job) test(ctx context.Context, weigh func(*judge.Bench, context.Context, []byte) (*agentv1.Evidence, error)) (*agentv1.Step, error) {
+	bench, err := j.bench(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +77,7 @@ func (j *job) test(ctx context.Context, weigh func(*judge.Bench, context.Context
 		diff = []byte(j.run.GetPatch())
 	}
 	runs := &testRuns{job: j}
-	bench := &judge.Bench{
-		Tree: j.tree, Project: j.project, Checkout: checkout, Apart: j.apart(ctx), Options: j.run.GetTests(),
-		Runner: j.Runner, Journal: runs, Fix: j.run.GetKind() == agentv1.RunKind_RUN_KIND_FIX, Guide: guide{j}, Cache: j.Journal.Results(),
-	}
+	bench.Journal = runs
 	evidence, err := weigh(bench, ctx, diff)
 	if err == nil && len(diff) > 0 {
 		err = j.validate(ctx, bench, diff, evidence)

@@ -18,7 +18,6 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/model"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 	"github.com/fathom/fathom/services/agent/internal/prompt"
-	"github.com/fathom/fathom/services/agent/internal/suite"
 	"github.com/fathom/fathom/services/agent/internal/testfile"
 	"github.com/fathom/fathom/workflows"
 )
@@ -153,7 +152,7 @@ func (j *job) prune(ctx context.Context) (*agentv1.Step, error) {
 }
 
 func (j *job) cover(ctx context.Context) (*agentv1.Step, error) {
-	checkout, err := j.checkout(ctx, j.run.GetSnapshot())
+	bench, err := j.bench(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -163,10 +162,12 @@ func (j *job) cover(ctx context.Context) (*agentv1.Step, error) {
 			return nil, err
 		}
 	}
-	meter := &coverage.Meter{
-		Runner: j.Runner, Parsers: j.Parsers, Tree: j.tree, Project: j.project, Checkout: checkout, Apart: j.apart(ctx), Options: j.run.GetTests(),
+	subject := coverage.Target{Path: j.run.GetTestReport().GetSubject().GetPath()}
+	job, err := bench.JobFor(ctx, append(patch.Paths(changes), subject.Path), changes)
+	if err != nil {
+		return nil, err
 	}
-	measured, err := meter.Measure(ctx, changes, suite.Selection{}, []string{j.run.GetTestReport().GetSubject().GetPath()})
+	measured, err := j.meter().Measure(ctx, job, []coverage.Target{subject})
 	if err != nil {
 		return nil, err
 	}

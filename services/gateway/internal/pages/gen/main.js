@@ -1529,7 +1529,8 @@ function Markdown(props) {
 
 // src/views/run/status.tsx
 function toneOf(verdict2) {
-  return verdict2 === "VERIFIED" || verdict2 === "NOTHING_TO_FIX" ? "good" : verdict2 === "UNPROVEN" ? "warn" : "bad";
+  if (verdict2 === "VERIFIED" || verdict2 === "NOTHING_TO_FIX") return "good";
+  return verdict2 === "UNPROVEN" || verdict2 === "NEEDS_REVIEW" ? "warn" : "bad";
 }
 function stateTag(run) {
   if (run.state === "RUN_STATE_FINISHED") return /* @__PURE__ */ jsx(Tag, { tone: toneOf(run.verdict), children: run.verdict.replaceAll("_", " ") });
@@ -1574,6 +1575,29 @@ function Findings({ findings }) {
   ] });
   return /* @__PURE__ */ jsx("ul", { class: "card rows", children: findings.map(show2) });
 }
+function Expectation({ change }) {
+  const marked2 = (mark, lines) => lines ? lines.split("\n").map((line) => `${mark} ${line}`) : [];
+  return /* @__PURE__ */ jsx("div", { class: "stack", children: [
+    /* @__PURE__ */ jsx("p", { children: [
+      "The expectation at ",
+      /* @__PURE__ */ jsx("code", { children: `${change.path}:${change.line}` }),
+      " changes for ",
+      /* @__PURE__ */ jsx("code", { children: change.tests.join(", ") }),
+      ":"
+    ] }),
+    /* @__PURE__ */ jsx(Output, { text: [...marked2("-", change.before), ...marked2("+", change.after)].join("\n") })
+  ] });
+}
+function ChangedFiles({ evidence, label }) {
+  const sides = { SIDE_TEST: "test-side", SIDE_BOTH: "product and test-side" };
+  const untested = (path) => {
+    const coverage = evidence.coverage.find((file) => file.path === path);
+    if (!coverage || coverage.unmeasured) return /* @__PURE__ */ jsx("span", { class: "muted", children: coverage?.unmeasured ?? "not measured" });
+    return coverage.missed.join(", ") || "none";
+  };
+  const rows2 = evidence.files.map((f) => row(/* @__PURE__ */ jsx("code", { children: f.path }), sides[f.side] ?? words(f.side, "SIDE_"), f.reason, untested(f.path)));
+  return /* @__PURE__ */ jsx(Table, { label: `Changed files (${label})`, head: ["File", "Side", "Why", "Lines that no test ran"], body: /* @__PURE__ */ jsx("tbody", { children: rows2 }) });
+}
 function Evidence({ evidence, label }) {
   const rows2 = (changes2, role) => changes2.map((test) => row(/* @__PURE__ */ jsx("code", { children: test.id }), role, outcome(test.before), outcome(test.after)));
   const changes = [
@@ -1581,9 +1605,15 @@ function Evidence({ evidence, label }) {
     ...evidence.dependents.flatMap((d) => rows2(d.regressions, `in ${d.snapshot?.repo}`)),
     ...rows2(evidence.targets, "target")
   ];
+  const idle = [
+    ...evidence.notRun.map((test) => `${test.id}: ${words(test.after, "OUTCOME_")}`),
+    ...evidence.stillFailing.map((id) => `${id}: failed`)
+  ];
   const ran = evidence.command && `${count(evidence.passed, "test")} passed${evidence.failingOnBoth ? `, ${evidence.failingOnBoth} failed on both sides` : ""}`;
   return /* @__PURE__ */ jsx("div", { class: "stack", children: [
     changes.length > 0 && /* @__PURE__ */ jsx(Table, { label, head: ["Test", "Role", "Before", "After"], body: /* @__PURE__ */ jsx("tbody", { children: changes }) }),
+    evidence.expectations.map((change) => /* @__PURE__ */ jsx(Expectation, { change })),
+    evidence.files.length > 0 && /* @__PURE__ */ jsx(ChangedFiles, { evidence, label }),
     /* @__PURE__ */ jsx(
       Facts,
       {
@@ -1598,6 +1628,7 @@ function Evidence({ evidence, label }) {
     ),
     evidence.notes.map((note) => /* @__PURE__ */ jsx("p", { class: "notices", children: sentence(note) })),
     evidence.findings.length > 0 && /* @__PURE__ */ jsx(Findings, { findings: evidence.findings }),
+    idle.length > 0 && /* @__PURE__ */ jsx(Fold, { summary: `${count(idle.length, "test")} did not run or still fail`, make: () => /* @__PURE__ */ jsx(Output, { text: idle.join("\n") }) }),
     evidence.failureOutput && /* @__PURE__ */ jsx(Fold, { summary: "What the failing tests printed", make: () => /* @__PURE__ */ jsx(Output, { text: evidence.failureOutput }) })
   ] });
 }
@@ -3465,6 +3496,7 @@ function askToApprove(run, changed, signal) {
     submit,
     /* @__PURE__ */ jsx("p", { children: "This pushes a new branch, and opens a pull request with the proof. If the base has moved, the patch is verified again first." }),
     run.verdict === "UNPROVEN" && /* @__PURE__ */ jsx("p", { class: "callout warn", children: "No test shows that this patch does what it should." }),
+    run.verdict === "NEEDS_REVIEW" && /* @__PURE__ */ jsx("p", { class: "callout warn", children: "This patch changes what existing tests expect." }),
     /* @__PURE__ */ jsx(Field, { label: "Title", children: /* @__PURE__ */ jsx("input", { name: "title", value: run.approval?.title, placeholder: run.title, autocomplete: "off" }) }),
     /* @__PURE__ */ jsx("div", { class: "columns", children: [
       /* @__PURE__ */ jsx(Field, { label: "Merge into", children: /* @__PURE__ */ jsx("input", { name: "base", placeholder: run.approval?.base || "The run's own base", autocomplete: "off", spellcheck: "false" }) }),
@@ -3494,7 +3526,7 @@ function actions(run, solver, changed, problem, signal) {
 `);
   return [
     solver && [
-      (undecided || judged) && (verdict2 === "VERIFIED" || verdict2 === "UNPROVEN") && button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
+      (undecided || judged) && (verdict2 === "VERIFIED" || verdict2 === "NEEDS_REVIEW" || verdict2 === "UNPROVEN") && button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
       unpushed && run.kind !== "RUN_KIND_VERIFY" && button("Reject", () => askToReject(run, changed), "r"),
       unpushed && button("Dismiss", cancel("Dismiss the patch", "It can then no longer be approved or sent back. It can still be downloaded.")),
       state === "RUN_STATE_INTERRUPTED" && /* @__PURE__ */ jsx(Action, { class: "primary", problem, act: () => call("Agent.ResumeRun", { id }).then(changed), children: "Resume" }),

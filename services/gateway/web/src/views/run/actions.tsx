@@ -59,6 +59,7 @@ function askToApprove(run: AgentRun, changed: () => void, signal: AbortSignal): 
     submit,
     <p>This pushes a new branch, and opens a pull request with the proof. If the base has moved, the patch is verified again first.</p>,
     run.verdict === "UNPROVEN" && <p class="callout warn">No test shows that this patch does what it should.</p>,
+    run.verdict === "NEEDS_REVIEW" && <p class="callout warn">This patch changes what existing tests expect.</p>,
     <Field label="Title">
       <input name="title" value={run.approval?.title} placeholder={run.title} autocomplete="off" />
     </Field>,
@@ -105,7 +106,7 @@ export function actions(run: AgentRun, solver: boolean, changed: () => void, pro
   return [
     solver && [
       (undecided || judged) &&
-        (verdict === "VERIFIED" || verdict === "UNPROVEN") &&
+        (verdict === "VERIFIED" || verdict === "NEEDS_REVIEW" || verdict === "UNPROVEN") &&
         button("Approve", () => askToApprove(run, changed, signal), "a", "primary"),
       unpushed && run.kind !== "RUN_KIND_VERIFY" && button("Reject", () => askToReject(run, changed), "r"),
       unpushed &&

@@ -4,7 +4,8 @@ import { words } from "../../text/format";
 import { Tag, type Tone } from "../../ui/parts";
 
 export function toneOf(verdict: AgentVerdict): Tone {
-  return verdict === "VERIFIED" || verdict === "NOTHING_TO_FIX" ? "good" : verdict === "UNPROVEN" ? "warn" : "bad";
+  if (verdict === "VERIFIED" || verdict === "NOTHING_TO_FIX") return "good";
+  return verdict === "UNPROVEN" || verdict === "NEEDS_REVIEW" ? "warn" : "bad";
 }
 
 export function stateTag(run: AgentRun): HTMLElement {

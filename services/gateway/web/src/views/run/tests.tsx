@@ -1,6 +1,6 @@
 // A verdict's evidence.
 
-import type { AgentEvidence, AgentFinding, AgentOutcome, AgentTestChange, AgentTestRun } from "#api";
+import type { AgentChangedExpectation, AgentEvidence, AgentFinding, AgentOutcome, AgentTestChange, AgentTestRun } from "#api";
 import { type Child, fill } from "../../dom";
 import { count, sentence, words } from "../../text/format";
 import { Facts, Output, row, Table, Tag } from "../../ui/parts";
@@ -25,6 +25,30 @@ export function Findings({ findings }: { findings: AgentFinding[] }): HTMLElemen
   return <ul class="card rows">{findings.map(show)}</ul>;
 }
 
+function Expectation({ change }: { change: AgentChangedExpectation }): HTMLElement {
+  const marked = (mark: string, lines: string) => (lines ? lines.split("\n").map((line) => `${mark} ${line}`) : []);
+  return (
+    <div class="stack">
+      <p>
+        The expectation at <code>{`${change.path}:${change.line}`}</code> changes for <code>{change.tests.join(", ")}</code>:
+      </p>
+      <Output text={[...marked("-", change.before), ...marked("+", change.after)].join("\n")} />
+    </div>
+  );
+}
+
+/** Each changed file with its side, and with the changed lines that no test ran. */
+function ChangedFiles({ evidence, label }: { evidence: AgentEvidence; label: string }): HTMLElement {
+  const sides: Record<string, string> = { SIDE_TEST: "test-side", SIDE_BOTH: "product and test-side" };
+  const untested = (path: string) => {
+    const coverage = evidence.coverage.find((file) => file.path === path);
+    if (!coverage || coverage.unmeasured) return <span class="muted">{coverage?.unmeasured ?? "not measured"}</span>;
+    return coverage.missed.join(", ") || "none";
+  };
+  const rows = evidence.files.map((f) => row(<code>{f.path}</code>, sides[f.side] ?? words(f.side, "SIDE_"), f.reason, untested(f.path)));
+  return <Table label={`Changed files (${label})`} head={["File", "Side", "Why", "Lines that no test ran"]} body={<tbody>{rows}</tbody>} />;
+}
+
 export function Evidence({ evidence, label }: { evidence: AgentEvidence; label: string }): HTMLElement {
   const rows = (changes: AgentTestChange[], role: string) =>
     changes.map((test) => row(<code>{test.id}</code>, role, outcome(test.before), outcome(test.after)));
@@ -33,12 +57,20 @@ export function Evidence({ evidence, label }: { evidence: AgentEvidence; label: 
     ...evidence.dependents.flatMap((d) => rows(d.regressions, `in ${d.snapshot?.repo}`)),
     ...rows(evidence.targets, "target"),
   ];
+  const idle = [
+    ...evidence.notRun.map((test) => `${test.id}: ${words(test.after, "OUTCOME_")}`),
+    ...evidence.stillFailing.map((id) => `${id}: failed`),
+  ];
   const ran =
     evidence.command &&
     `${count(evidence.passed, "test")} passed${evidence.failingOnBoth ? `, ${evidence.failingOnBoth} failed on both sides` : ""}`;
   return (
     <div class="stack">
       {changes.length > 0 && <Table label={label} head={["Test", "Role", "Before", "After"]} body={<tbody>{changes}</tbody>} />}
+      {evidence.expectations.map((change) => (
+        <Expectation change={change} />
+      ))}
+      {evidence.files.length > 0 && <ChangedFiles evidence={evidence} label={label} />}
       <Facts
         facts={{
           "With the patch": ran && `${ran}; ${evidence.wholeSuite ? "the whole suite ran" : "only a part of the suite ran"}`,
@@ -52,6 +84,9 @@ export function Evidence({ evidence, label }: { evidence: AgentEvidence; label: 
         <p class="notices">{sentence(note)}</p>
       ))}
       {evidence.findings.length > 0 && <Findings findings={evidence.findings} />}
+      {idle.length > 0 && (
+        <Fold summary={`${count(idle.length, "test")} did not run or still fail`} make={() => <Output text={idle.join("\n")} />} />
+      )}
       {evidence.failureOutput && <Fold summary="What the failing tests printed" make={() => <Output text={evidence.failureOutput} />} />}
     </div>
   );

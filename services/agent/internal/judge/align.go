@@ -1,0 +1,120 @@
+package judge
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fathom/fathom/services/agent/internal/suite"
+	"github.com/fathom/fathom/services/agent/internal/testfile"
+)
+
+// variable matches a word in a test's id that looks like a number, a time or a random value.
+var variable = regexp.MustCompile(`\b([[:xdigit:]]*\d[[:xdigit:]]*|[[:xdigit:]]{4}-[[:xdigit:]-]+|[[:alnum:]]*\d[[:alpha:]]+\d[[:alnum:]]*)\b`)
+
+// byTest is what the cases of one test have in common, whichever values their ids hold.
+func byTest(t *result) string {
+	return t.GetPath() + " " + variable.ReplaceAllString(suite.Test(t), "0")
+}
+
+func byPath(t *result) string { return t.GetPath() }
+
+// pair finds the tests that two views know by different ids, and makes each view answer to both. Two results are one
+// test if they have the same key, which must not be empty. Among several, those with the same outcome go together.
+func pair(v, other *view, key func(*result) string) (paired []*result) {
+	lonely := func(own, other *view) []*result {
+		return filter(own.tests, func(t *result) bool { return !t.GetGroup() && other.byID[t.GetId()] == nil })
+	}
+	for _, sameOutcome := range []bool{true, false} {
+		keyOf := func(t *result) string {
+			if k := key(t); k == "" || !sameOutcome {
+				return k
+			}
+			return key(t) + " " + t.GetOutcome().String()
+		}
+		waiting := map[string][]*result{}
+		for _, t := range lonely(other, v) {
+			waiting[keyOf(t)] = append(waiting[keyOf(t)], t)
+		}
+		for _, t := range lonely(v, other) {
+			k := keyOf(t)
+			if k == "" || len(waiting[k]) == 0 {
+				continue
+			}
+			twin := waiting[k][0]
+			waiting[k] = waiting[k][1:]
+			v.byID[twin.GetId()], other.byID[t.GetId()] = t, twin
+			paired = append(paired, t)
+		}
+	}
+	return paired
+}
+
+// inherit has v answer to every id under which other knows a test of v's.
+func inherit(v, other *view) {
+	for _, id := range slices.Sorted(maps.Keys(other.byID)) {
+		own := other.byID[id].GetId()
+		switch {
+		case v.byID[own] == nil && v.byID[id] != nil:
+			v.byID[own] = v.byID[id]
+		case v.byID[id] == nil && v.byID[own] != nil:
+			v.byID[id] = v.byID[own]
+		}
+	}
+	for _, t := range v.tests {
+		if other.byID[t.GetId()] != nil {
+			continue
+		}
+		for id, alias := range v.byID {
+			if alias == t && other.byID[id] != nil {
+				other.byID[t.GetId()] = other.byID[id]
+			}
+		}
+	}
+}
+
+// alignRerun pairs the tests of two runs of one tree.
+func alignRerun(second, first *view) {
+	pair(second, first, byTest)
+	pair(second, first, byPath)
+	inherit(second, first)
+}
+
+// align pairs the tests of two trees: those whose ids hold a value that differs, and those that follow a rename or a move.
+func (t *trial) align(v, other *view) {
+	inherit(v, other)
+	pair(v, other, byTest)
+	moved := pair(v, other, func(test *result) string {
+		return t.diff.Moved(test.GetPath()) + " " + t.diff.WithoutMoves(t.currentName(test))
+	})
+	if len(moved) > 0 && v == t.a {
+		t.note("The patch renames or moves %s.", list(ids(moved)))
+	}
+	// In a file that the patch leaves alone, a title can differ only by a value.
+	pair(v, other, func(test *result) string {
+		if t.changesTestsAt(test.GetPath()) || test.GetPath() == "" {
+			return ""
+		}
+		return test.GetPath()
+	})
+	inherit(v, other)
+}
+
+// currentName is the end of a test's id, which a move leaves alone, with the name that the patch gives the test.
+func (t *trial) currentName(test *result) string {
+	id := test.GetId()
+	renamed := t.diff.Renamed()
+	if old := testfile.Find(id, slices.Sorted(maps.Keys(renamed))); old != "" {
+		return renamed[old]
+	}
+	if name := testfile.Find(id, slices.Sorted(maps.Values(renamed))); name != "" {
+		return name
+	}
+	if _, name, found := strings.Cut(id, "::"); found {
+		return name
+	}
+	// A dotted id ends in the class and the method.
+	parts := strings.Split(id, ".")
+	return strings.Join(parts[max(0, len(parts)-2):], ".")
+}

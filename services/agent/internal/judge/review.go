@@ -1,0 +1,236 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
+	"github.com/fathom/fathom/internal/text"
+	"github.com/fathom/fathom/services/agent/internal/patch"
+	"github.com/fathom/fathom/services/agent/internal/sides"
+	"github.com/fathom/fathom/services/agent/internal/testdiff"
+)
+
+const (
+	maxExpectations    = 100
+	maxExpectationText = 2000
+	maxExpectedTests   = 20
+)
+
+// tampering sorts the existing tests that do not survive putting the test side back.
+type tampering struct {
+	// changed expect something else now: they passed, and their new form fails on the base.
+	changed []*row
+	// removed are gone, with what they tested.
+	removed []*row
+	// adapted pass on both sides in their new form, beside other tests that show the change.
+	adapted []*row
+	// weakened give the patch a pass that it has not earned.
+	weakened []*row
+}
+
+func (s tampering) forReview() []*row { return slices.Concat(s.changed, s.adapted, s.removed) }
+
+// sortTampering tells a change of expectations, which a person may approve, from a weakening of tests.
+func (t *trial) sortTampering() (s tampering) {
+	var loosened, gone []*row
+	for _, r := range t.where(t.dependsOnTestChanges) {
+		// Where the old tests do not compile with the new product, they say nothing about any one of them.
+		untold := t.d.find(r.test).GetGroup() || len(t.d.tests) == 0
+		switch {
+		case !t.changesProduct():
+			s.weakened = append(s.weakened, r)
+		case r.c == absent && (r.a == passed || t.testsRemovedCode(r)):
+			gone = append(gone, r)
+		case r.c != passed, ecosystem.Failing(r.a):
+			s.weakened = append(s.weakened, r)
+		case ecosystem.Failing(r.b):
+			s.changed = append(s.changed, r)
+		case !untold && t.losesChecks(r):
+			s.weakened = append(s.weakened, r)
+		default:
+			loosened = append(loosened, r)
+		}
+	}
+	shows := t.where(func(r *row) bool {
+		return r.c == passed && ecosystem.Failing(r.b) && !ecosystem.Failing(r.a) && t.b != t.a
+	})
+	isFix := len(t.where(isProof)) > 0
+	for _, r := range gone {
+		replaced := slices.ContainsFunc(shows, func(other *row) bool { return other.test.GetPath() == t.diff.Moved(r.test.GetPath()) })
+		// A patch that mends one thing has no call to break another and drop its test.
+		if t.testsRemovedCode(r) || t.diff.Shrinks || replaced || !isFix {
+			s.removed = append(s.removed, r)
+		} else {
+			s.weakened = append(s.weakened, r)
+		}
+	}
+	if len(shows)+len(s.removed) > 0 {
+		s.adapted = loosened
+	} else {
+		s.weakened = append(s.weakened, loosened...)
+	}
+	s.removed = append(s.removed, t.removedAlong(s)...)
+	return s
+}
+
+// dependsOnTestChanges reports whether a test fares better, or is gone, by the patch's changes to the test side.
+func (t *trial) dependsOnTestChanges(r *row) bool {
+	return r.owed() && !r.added && !t.hidden(r) && !r.test.GetGroup() || ecosystem.Failing(r.a) && t.silenced(r) ||
+		r.test.GetGroup() && r.owed() && t.d.byID[r.test.GetId()] != nil
+}
+
+// removedAlong returns the passing tests that go without failing first: those that lie in or come from the code which
+// the patch removes, and those beside a test that is removed with its subject.
+func (t *trial) removedAlong(s tampering) []*row {
+	affected := map[string]bool{}
+	for _, r := range slices.Concat(s.removed, s.changed) {
+		affected[r.test.GetPath()] = affected[r.test.GetPath()] || !t.d.find(r.test).GetGroup() || r.c == absent
+	}
+	for _, f := range t.files {
+		affected[f.Path] = affected[f.Path] || f.Product != nil && t.diff.Shrinks
+	}
+	return t.where(func(r *row) bool {
+		vanishes := r.a == passed && r.c == absent && !r.owed() && !t.c.cut && t.changesProduct()
+		return vanishes && (affected[r.test.GetPath()] || t.testsRemovedCode(r))
+	})
+}
+
+// testsRemovedCode reports whether a test's name or text has a name that the product no longer has.
+func (t *trial) testsRemovedCode(r *row) bool {
+	return t.diff.NamesRemoved(ownName(r.test)) || slices.ContainsFunc(t.editsOf(r), func(e testdiff.Edit) bool {
+		return t.diff.NamesRemoved(strings.Join(e.Old, ""))
+	})
+}
+
+// ownName is a test's id without its file or package.
+func ownName(test *result) string {
+	_, name, _ := strings.Cut(test.GetId(), "::")
+	return name
+}
+
+// editsOf returns the edits to a test's own text.
+func (t *trial) editsOf(r *row) []testdiff.Edit {
+	return filter(t.diff.Edits, func(e testdiff.Edit) bool {
+		inFile := r.test.GetPath() == "" || known.Unit(e.Path) == t.diff.Moved(r.test.GetPath())
+		return inFile && slices.ContainsFunc(e.Before, func(name string) bool { return isCalled(r.test, name) })
+	})
+}
+
+// sharedEdits returns the edits that belong to no one test.
+func (t *trial) sharedEdits() []testdiff.Edit {
+	return filter(t.diff.Edits, func(e testdiff.Edit) bool {
+		if e.Role != sides.Tests {
+			return true
+		}
+		ofHelper := slices.ContainsFunc(e.Before, func(name string) bool {
+			return !slices.ContainsFunc(t.a.tests, func(test *result) bool { return test.GetPath() == known.Unit(e.Path) && isCalled(test, name) })
+		})
+		return e.Loose || ofHelper
+	})
+}
+
+// losesChecks reports whether the edits that bear on a test take assertions away, or change how it is run.
+func (t *trial) losesChecks(r *row) bool {
+	edits := t.editsOf(r)
+	if len(edits) == 0 {
+		edits = t.sharedEdits()
+	}
+	kept := map[string]bool{}
+	for _, e := range t.diff.Edits {
+		for _, line := range e.New {
+			kept[strings.TrimSpace(line)] = true
+		}
+	}
+	return slices.ContainsFunc(edits, func(e testdiff.Edit) bool {
+		return e.Role == sides.Setting && len(e.Old) == 0 || slices.ContainsFunc(e.Old, func(line string) bool {
+			return sides.IsAssertion(line) && !kept[strings.TrimSpace(line)] && !t.diff.NamesRemoved(line)
+		})
+	})
+}
+
+// expectations returns the edits that these rows depend on, and the rows that those edits name.
+func (t *trial) expectations(rows []*row) (all []*agentv1.ChangedExpectation, named []*row) {
+	byEdit := map[string]*agentv1.ChangedExpectation{}
+	add := func(r *row, edits []testdiff.Edit) {
+		for _, e := range edits {
+			key := fmt.Sprint(e.Path, " ", e.OldLine)
+			if byEdit[key] == nil {
+				shown := func(lines []string) string {
+					return text.Clip(text.Valid(strings.TrimRight(strings.Join(lines, ""), "\r\n")), maxExpectationText)
+				}
+				byEdit[key] = &agentv1.ChangedExpectation{Path: e.Path, Line: int32(e.OldLine), Before: shown(e.Old), After: shown(e.New)}
+				all = append(all, byEdit[key])
+			}
+			if len(byEdit[key].GetTests()) < maxExpectedTests {
+				byEdit[key].Tests = append(byEdit[key].Tests, r.test.GetId())
+			}
+		}
+	}
+	rows = head(rows, maxChanges)
+	for _, r := range rows {
+		if edits := t.editsOf(r); len(edits) > 0 {
+			add(r, edits)
+			named = append(named, r)
+		}
+	}
+	for _, r := range rows {
+		// A test that failed only because its neighbours did not compile has no expectation of its own to show.
+		bystander := len(named) > 0 && t.d.find(r.test).GetGroup()
+		if slices.Contains(named, r) || bystander && len(all) > 0 && !slices.ContainsFunc(t.sharedEdits(), replacesLines) {
+			continue
+		}
+		edits := t.sharedEdits()
+		if slices.ContainsFunc(edits, replacesLines) {
+			edits = filter(edits, replacesLines)
+		}
+		add(r, edits)
+		if !bystander {
+			named = append(named, r)
+		}
+	}
+	return head(all, maxExpectations), named
+}
+
+func replacesLines(e testdiff.Edit) bool { return len(e.Old) > 0 }
+
+// rejection says how the patch owes its result to weakened tests, or nothing.
+func (t *trial) rejection(s tampering) string {
+	if len(s.weakened) == 0 {
+		return ""
+	}
+	reason := fmt.Sprintf("the patch owes its result to its changes in %s, which skip, remove or alter %s",
+		list(patch.Paths(t.testChanges)), listed(s.weakened))
+	if t.Options.GetAllowTestChanges() {
+		t.note("Test changes were allowed, and %s.", reason)
+		return ""
+	}
+	t.evidence.FailureOutput = "With the original tests and settings:\n\n" + t.d.output(tests(s.weakened))
+	return reason + "; if the tests are meant to change, pass --allow-test-changes"
+}
+
+// review says what a person has to approve, or nothing.
+func (t *trial) review(s tampering, named []*row) string {
+	var parts []string
+	if changed := filter(slices.Concat(s.changed, s.adapted), func(r *row) bool { return slices.Contains(named, r) }); len(changed) > 0 {
+		parts = append(parts, "changes what is expected in "+listed(changed))
+	}
+	if len(s.removed) > 0 {
+		parts = append(parts, "removes "+listed(s.removed)+" with the behaviour that was tested there")
+	}
+	if len(parts) == 0 && len(s.forReview()) > 0 {
+		parts = append(parts, "changes what is expected in "+listed(s.forReview()))
+	}
+	if t.d != t.c && t.d.selection.Whole() && t.d.failsOtherwise() && t.c.first.GetExitCode() == 0 && !t.a.failsOtherwise() {
+		if settings := filter(t.diff.Edits, func(e testdiff.Edit) bool { return e.Role == sides.Setting && replacesLines(e) }); len(settings) > 0 {
+			parts = append(parts, "changes "+settings[0].Path+", without which a step of the test command fails")
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "the patch " + strings.Join(parts, ", and ")
+}

@@ -1,0 +1,172 @@
+package sides
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/ecosystem"
+	"github.com/fathom/fathom/internal/ecosystem/known"
+	"github.com/fathom/fathom/internal/lang"
+)
+
+const (
+	// maxReadBytes bounds what is read to find a file's users. The files nearest to the patch come first.
+	maxReadBytes = 64 << 20
+	maxFileBytes = 1 << 20
+)
+
+// users are the files that import, run or open one file.
+type users struct {
+	// product is the first product file that does, and setting the first setting that names the file.
+	product, setting string
+	tests            []string
+}
+
+func (u users) none() bool { return u.product == "" && u.setting == "" && len(u.tests) == 0 }
+
+func (s *Survey) isProgram(file string) bool {
+	if path.Ext(file) != "" {
+		return lang.IsProgram(lang.Detect(file, nil))
+	}
+	return lang.IsProgram(lang.Detect(file, s.scene.Holding(file).Bytes(file)))
+}
+
+// programs returns the project's own programs below a folder.
+func (s *Survey) programs(files *ecosystem.Files, dir string) (programs []string) {
+	for _, entry := range files.Below(dir) {
+		language := cmp.Or(entry.GetLanguage(), lang.Detect(entry.GetPath(), nil))
+		own := entry.GetSkipKind() != catalogv1.SkipKind_SKIP_KIND_VENDORED && entry.GetSkipKind() != catalogv1.SkipKind_SKIP_KIND_GENERATED
+		if own && lang.IsProgram(language) && entry.GetSize() > 0 && entry.GetSize() <= maxFileBytes {
+			programs = append(programs, entry.GetPath())
+		}
+	}
+	return programs
+}
+
+// readersOf loads and returns the programs of a tree that are searched for users.
+func (s *Survey) readersOf(files *ecosystem.Files) []string {
+	if readers, loaded := s.readers[files]; loaded {
+		return readers
+	}
+	var readers []string
+	taken, size := map[string]bool{}, int64(0)
+	for dir := range ecosystem.Above(s.changes[0].New.Path) {
+		programs := s.programs(files, dir)
+		for _, entry := range files.Below(dir) {
+			_, isProgram := slices.BinarySearch(programs, entry.GetPath())
+			if isProgram && !taken[entry.GetPath()] && size < maxReadBytes {
+				readers = append(readers, entry.GetPath())
+				taken[entry.GetPath()] = true
+				size += entry.GetSize()
+			}
+		}
+	}
+	files.Load(readers...)
+	s.readers[files] = readers
+	return readers
+}
+
+// usersOf looks in the base, unless the patch adds the file: a patch cannot make a helper its own by importing it.
+func (s *Survey) usersOf(file string) users {
+	files := s.scene.Holding(file)
+	found := s.sort(file, func(reader string) bool { return s.uses(files, reader, file) })
+	found.setting = cmp.Or(found.setting, s.settingThatNames(file))
+	if !found.none() || s.isProgram(file) {
+		return found
+	}
+	return s.sort(file, func(reader string) bool { return listsFolder(files.Read(reader), reader, file) })
+}
+
+func (s *Survey) sort(file string, uses func(reader string) bool) (found users) {
+	for _, reader := range s.readersOf(s.scene.Holding(file)) {
+		switch {
+		case reader == file || !uses(reader):
+		case s.claim(reader).Standing == ecosystem.Setting && !s.usesFramework(reader):
+			found.setting = cmp.Or(found.setting, reader)
+		case s.isPlainlyTestSide(reader), s.command.runs[reader] && s.claim(reader).Standing == ecosystem.Unclaimed:
+			found.tests = append(found.tests, reader)
+		// A package's other files are no evidence for it, unless they are known to be product.
+		case known.Unit(reader) == known.Unit(file) && s.claim(reader).Standing == ecosystem.Unclaimed:
+		case isBuildFile(reader):
+		default:
+			found.product = cmp.Or(found.product, reader)
+		}
+	}
+	return found
+}
+
+// isBuildFile reports whether a program only handles files, as a makefile does with sources and tests' data alike.
+func isBuildFile(file string) bool {
+	return slices.Contains([]string{"make", "cmake", "dockerfile", "starlark"}, lang.Detect(file, nil))
+}
+
+// isPlainlyTestSide judges a file without looking for its users.
+func (s *Survey) isPlainlyTestSide(file string) bool {
+	if j, ok := s.configured(file); ok {
+		return j.role != Product
+	}
+	claim := s.claim(file)
+	switch {
+	case claim.Standing == ecosystem.Product:
+		return false
+	case s.holdsTests(file), claim.Standing >= ecosystem.Tests, s.testFolder(file, claim.Root) != "":
+		return true
+	}
+	return claim.Standing == ecosystem.Unclaimed && (s.usesFramework(file) || isTestPath(file))
+}
+
+func (s *Survey) uses(files *ecosystem.Files, reader, file string) bool {
+	return s.imports(files, reader, file) || mentions(files, reader, file)
+}
+
+func (s *Survey) imports(files *ecosystem.Files, reader, file string) bool {
+	own := known.OfFile(file)
+	if own.Sides.Imports == nil || !own.Owns(reader) {
+		return false
+	}
+	// Nearly every import holds the name of the file or of its folder, and looking for those is quick.
+	content := files.Read(reader)
+	name, _, _ := strings.Cut(strings.TrimLeft(ecosystem.Stem(file), "_"), "_")
+	likely := ecosystem.Within(reader, path.Dir(file)) || strings.Contains(content, name[min(1, len(name)):]) ||
+		strings.Contains(content, path.Base(path.Dir(file))) || path.Dir(file) == "."
+	return likely && own.Sides.Imports(files, reader, file)
+}
+
+// mentions reports whether a program has a file's name in a string, as it must to open or run that file.
+func mentions(files *ecosystem.Files, reader, file string) bool {
+	content, name := files.Read(reader), path.Base(file)
+	if !ecosystem.HasWord(content, name) {
+		return false
+	}
+	quoted := lang.Detect(reader, []byte(content[:min(len(content), 256)])) == "shell" || strings.Contains(content, "embed "+name)
+	for line := range strings.Lines(content) {
+		_, after, found := strings.Cut(line, name)
+		quoted = quoted || found && strings.ContainsAny(after, "\"'`") && !IsComment(line) && ecosystem.HasWord(line, name)
+	}
+	if !quoted || path.Dir(reader) == path.Dir(file) || path.Dir(file) == "." {
+		return quoted
+	}
+	// Where other files have this name too, the folder must be named as well.
+	return ecosystem.HasWord(content, path.Base(path.Dir(file))) || !slices.ContainsFunc(files.Below("."), func(e *catalogv1.Entry) bool {
+		return e.GetPath() != file && path.Base(e.GetPath()) == name
+	})
+}
+
+// listsFolder reports whether a program may open a file without naming it: by its folder, or by its ending.
+func listsFolder(content, reader, file string) bool {
+	var marks []string
+	for dir := range ecosystem.Above(file) {
+		for _, quote := range []string{`"`, `'`} {
+			if name := path.Base(dir); dir != "." && !ecosystem.Within(reader, dir) {
+				marks = append(marks, quote+name+quote, quote+name+"/", "/"+name+quote, "/"+name+"/*", "embed "+name)
+			}
+		}
+	}
+	if ending := path.Ext(file); ending != "" && path.Dir(reader) == path.Dir(file) {
+		marks = append(marks, "*"+ending, ending+`"`, ending+`'`)
+	}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(content, mark) })
+}
