@@ -12,6 +12,7 @@ import (
 
 	agentv1 "github.com/fathom/fathom/gen/fathom/agent/v1"
 	"github.com/fathom/fathom/internal/app"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 )
 
 const maxReviewedBytes = 8 << 20
@@ -89,6 +90,20 @@ func (c *cli) reviewChanges(ctx context.Context, scopes scopeFlags, base string,
 	return c.reviewPatch(ctx, &scopes, req)
 }
 
+// untrackedFiles lists a checkout's new files, without the installed dependencies that git does not ignore.
+func untrackedFiles(ctx context.Context, root string) ([]string, error) {
+	tracked, err := gitBytes(ctx, root, nil, "ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := gitBytes(ctx, root, nil, "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return nil, err
+	}
+	rest, _ := known.WithoutInstalled(root, strings.Split(string(tracked), "\x00"), strings.Split(string(untracked), "\x00"))
+	return rest, nil
+}
+
 // localChanges returns how the files on disk, new ones included, differ from the last commit that HEAD shares with base.
 func localChanges(ctx context.Context, base string) (diff []byte, commit string, err error) {
 	here, err := workingFolder()
@@ -106,8 +121,8 @@ func localChanges(ctx context.Context, base string) (diff []byte, commit string,
 	if diff, err = gitBytes(ctx, root, nil, append(plain, commit, "--")...); err != nil {
 		return nil, "", err
 	}
-	untracked, err := gitBytes(ctx, root, nil, "ls-files", "--others", "--exclude-standard", "-z")
-	for name := range strings.SplitSeq(string(untracked), "\x00") {
+	untracked, err := untrackedFiles(ctx, root)
+	for _, name := range untracked {
 		// A name that ends in a slash is another repository.
 		if name == "" || strings.HasSuffix(name, "/") {
 			continue

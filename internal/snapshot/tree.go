@@ -12,6 +12,9 @@ import (
 	"github.com/fathom/fathom/internal/rpc"
 )
 
+// Worktree is the ref of a snapshot of the files on disk.
+const Worktree = "worktree"
+
 // Scope returns the scope that reads exactly these snapshots.
 func Scope(snapshots ...*catalogv1.Snapshot) *catalogv1.Scope {
 	scope := &catalogv1.Scope{Snapshots: make(map[string]string, len(snapshots))}

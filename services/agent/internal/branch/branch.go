@@ -168,6 +168,9 @@ func (r Remote) entry(ctx context.Context, change patch.Change, old entry) (now 
 	}
 	unix := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
 	content, tested := change.New.Content, ""
+	if change.New.Converted {
+		content = unix(content)
+	}
 	if change.Old.Exists() {
 		if tested, err = store(change.Old.Content); err == nil && tested != old.blob {
 			content = unix(content)

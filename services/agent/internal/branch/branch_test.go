@@ -82,6 +82,7 @@ func TestTheCommitHoldsWhatWasTested(t *testing.T) {
 	f.commit.Changes = []patch.Change{
 		{Old: patch.File{Path: odd}, New: file(odd, "$Id: 1$\r\n\xff")},
 		{Old: file("converted.txt", "one\r\n"), New: file("converted.txt", "two\r\nthree\r\n")},
+		{Old: patch.File{Path: "fresh.txt"}, New: patch.File{Path: "fresh.txt", Content: []byte("a\r\nb\r\n"), Mode: catalogv1.Mode_MODE_FILE, Converted: true}},
 		{Old: patch.File{Path: "folder"}, New: patch.File{Path: "folder", Content: []byte("run.sh"), Mode: catalogv1.Mode_MODE_SYMLINK}},
 		{Old: file("folder/only.txt", "one\n"), New: patch.File{Path: "folder/only.txt"}},
 		{Old: file("run.sh", "one\n"), New: patch.File{Path: "run.sh", Content: []byte("two\n"), Mode: catalogv1.Mode_MODE_EXECUTABLE}},
@@ -91,9 +92,10 @@ func TestTheCommitHoldsWhatWasTested(t *testing.T) {
 		t.Fatalf("pushing gives %v, or the same input gives another commit", err)
 	}
 	for want, args := range map[string][]string{
-		"100644 100644 100644 120000 100755": {"ls-tree", "-r", "--format=%(objectmode)", "fix"},
-		"$Id: 1$\r \xff":                     {"cat-file", "blob", "fix:" + odd},
-		"two three":                          {"cat-file", "blob", "fix:converted.txt"},
+		"100644 100644 100644 120000 100644 100755": {"ls-tree", "-r", "--format=%(objectmode)", "fix"},
+		"$Id: 1$\r \xff": {"cat-file", "blob", "fix:" + odd},
+		"a b":            {"cat-file", "blob", "fix:fresh.txt"},
+		"two three":      {"cat-file", "blob", "fix:converted.txt"},
 		f.commit.Parent + " Bot bot@example.com 1700000000 Mend": {"log", "-1", "--format=%P %an %ce %ct %s", "fix"},
 	} {
 		if got := strings.ReplaceAll(testenv.Git(t, f.Repo, args...), "\n", " "); got != want {

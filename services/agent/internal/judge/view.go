@@ -11,6 +11,7 @@ import (
 	runnerv1 "github.com/fathom/fathom/gen/fathom/runner/v1"
 	"github.com/fathom/fathom/internal/ecosystem"
 	"github.com/fathom/fathom/internal/runjob"
+	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/services/agent/internal/dependents"
 	"github.com/fathom/fathom/services/agent/internal/patch"
 	"github.com/fathom/fathom/services/agent/internal/suite"
@@ -118,6 +119,9 @@ func (b *Bench) JobFor(ctx context.Context, files []string, changes []patch.Chan
 func (b *Bench) Job(selection suite.Selection, changes []patch.Change) *runnerv1.Job {
 	job := suite.Job(b.Project, b.command(), selection)
 	job.RepoId, job.SnapshotId, job.Checkout = b.Tree.Snapshot.GetRepoId()+b.Apart, b.Tree.Snapshot.GetId(), b.Checkout
+	if b.Tree.Snapshot.GetRef() != snapshot.Worktree {
+		job.Commit = b.Tree.Snapshot.GetCommit()
+	}
 	job.Timeout, job.Grants = b.Options.GetTimeout(), b.Options.GetGrants()
 	for _, c := range changes {
 		job.Changes = append(job.Changes, &runnerv1.Change{Path: c.New.Path, Content: c.New.Content, Mode: c.New.Mode})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/snapshot"
 )
 
 // eolRule is what .gitattributes says of a file's line ends.
@@ -78,7 +79,7 @@ func (f *fitting) asCommitted(normalize bool) (old []File, toCRLF map[string]boo
 		edited[s.from] = edited[s.from] || len(s.hunks) > 0
 	}
 	// The snapshot of a commit has the commit's line ends, not a checkout's.
-	onDisk := f.tree.Snapshot.GetCommit() == "" || f.tree.Snapshot.GetRef() == "worktree"
+	onDisk := f.tree.Snapshot.GetCommit() == "" || f.tree.Snapshot.GetRef() == snapshot.Worktree
 	toCRLF = map[string]bool{}
 	for _, file := range f.old {
 		rule, crlfs := f.rules[file.Path], bytes.Count(file.Content, []byte("\r\n"))

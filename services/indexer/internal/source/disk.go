@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	catalogv1 "github.com/fathom/fathom/gen/fathom/catalog/v1"
+	"github.com/fathom/fathom/internal/ecosystem/known"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/git"
 )
@@ -83,6 +84,19 @@ func (d *disk) list(ctx context.Context, t *Tree) error {
 		t.warn("git says: %s", strings.TrimSpace(line))
 	}
 	return nil
+}
+
+// withoutInstalled leaves out the dependency folders that git does not ignore. As files of a snapshot they would not work.
+func (d *disk) withoutInstalled(t *Tree, untracked []string) []string {
+	tracked := make([]string, len(t.Files))
+	for i, f := range t.Files {
+		tracked[i] = f.Name
+	}
+	rest, folders := known.WithoutInstalled(d.repo.WorkTree, tracked, untracked)
+	for _, folder := range folders {
+		t.warn("%s holds installed dependencies and is left out, though git does not ignore it; tests still use it", folder)
+	}
+	return rest
 }
 
 func (d *disk) listTracked(ctx context.Context, t *Tree) error {

@@ -16,11 +16,12 @@ import (
 	"github.com/fathom/fathom/internal/config"
 	"github.com/fathom/fathom/internal/fault"
 	"github.com/fathom/fathom/internal/git"
+	"github.com/fathom/fathom/internal/snapshot"
 	"github.com/fathom/fathom/internal/text"
 )
 
 // Worktree is the ref of the files on disk.
-const Worktree = "worktree"
+const Worktree = snapshot.Worktree
 
 const (
 	maxFiles    = 1_000_000
