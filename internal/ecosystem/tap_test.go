@@ -20,7 +20,8 @@ var tapSamples = map[string]struct{ output, want string }{
 		"PASSED t/a.t::1; FAILED t/a.t::sums; PASSED t/b.t::first; BROKEN t/b.t; ",
 	},
 	"tape": {
-		"TAP version 13\n# adds\nok 1 equal\nnot ok 2 equal\n  ---\n    ok 9\n  ...\n# SKIP later\n# subtracts\nok 3 equal\n\n1..3\n# tests 3\n",
+		"TAP version 13\n# adds\nok 1 equal\nnot ok 2 equal\n  ---\n    ok 9\n  ...\n# SKIP later\n" +
+			"# subtracts\nok 3 equal\n\n1..3\n# tests 3\n",
 		"FAILED tap::adds; SKIPPED tap::later; PASSED tap::subtracts; ",
 	},
 	"subtests": {

@@ -21,8 +21,9 @@ var (
 )
 
 func readFailedBuild(output string) ecosystem.Report {
-	output = progress.ReplaceAllString(output, "")
-	return ecosystem.Report{Tests: []*ecosystem.Result{{Id: "cmake", Group: true, Outcome: ecosystem.Broken, Output: output, Runner: runner}}}
+	errors := progress.ReplaceAllString(output, "")
+	build := &ecosystem.Result{Id: "cmake", Group: true, Outcome: ecosystem.Broken, Output: errors, Runner: runner}
+	return ecosystem.Report{Tests: []*ecosystem.Result{build}}
 }
 
 // program is one of CTest's tests, which may run any number of GoogleTest's.

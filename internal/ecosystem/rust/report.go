@@ -63,8 +63,7 @@ func readCargo(output, listing []byte, threaded bool) (r ecosystem.Report) {
 		parts[len(parts)-1] = append(parts[len(parts)-1], line)
 	}
 	if !built {
-		errors := slices.DeleteFunc(strings.Split(strings.Join(parts[0], "\n"), "\n\n"), func(s string) bool { return !strings.Contains("\n"+s, "\nerror") })
-		r.Tests = append(r.Tests, &ecosystem.Result{Id: "cargo", Group: true, Outcome: ecosystem.Broken, Output: strings.Join(errors, "\n\n")})
+		r.Tests = append(r.Tests, failedBuild(parts[0]))
 	}
 	for _, lines := range parts[1:] {
 		r.Tests = append(r.Tests, c.program(lines)...)
@@ -103,27 +102,50 @@ func (c crates) program(lines []string) (tests []*ecosystem.Result) {
 			current.Output = current.GetOutput()[max(0, len(current.GetOutput())-ecosystem.MaxTestOutput):] + "\n" + line
 		}
 	}
-	printed := printedByTests(all)
-	for _, t := range tests {
-		t.Outcome = ecosystem.Failed
-		// What a test that ends the process printed last is not its outcome.
-		if t.Interrupted = open && t == current; !t.GetInterrupted() {
-			if found := cargoOutcome.FindAllString(t.GetOutput(), -1); found != nil && printed[t.GetId()] == "" {
-				t.Outcome = cmp.Or(map[string]agentv1.Outcome{"ok": ecosystem.Passed, "FAILED": ecosystem.Failed}[found[len(found)-1]], ecosystem.Skipped)
-			}
-			t.Output = cmp.Or(printed[t.GetId()], t.GetOutput())
-		}
+	if open && current != nil {
+		current.Interrupted = true
 	}
+	setOutcomes(tests, printedByTests(all))
 	hung := unfinished(all, tests)
 	tests = append(tests, hung...)
 	c.identify(tests, root)
 	// A program with a harness of its own has only its exit code.
-	switch failedAlone := strings.Contains(all, "\nerror: test failed") || strings.HasPrefix(all, "error: test failed"); {
-	case open && current == nil && len(hung) == 0,
-		failedAlone && !slices.ContainsFunc(tests, func(t *ecosystem.Result) bool { return t.GetOutcome() == ecosystem.Failed }):
+	programFailed := strings.Contains("\n"+all, "\nerror: test failed")
+	testFailed := slices.ContainsFunc(tests, func(t *ecosystem.Result) bool { return t.GetOutcome() == ecosystem.Failed })
+	endedUnexplained := open && current == nil && len(hung) == 0
+	if endedUnexplained || programFailed && !testFailed {
 		tests = append(tests, &ecosystem.Result{Id: root, Path: root, Group: true, Outcome: ecosystem.Broken, Output: all, Interrupted: open})
 	}
 	return tests
+}
+
+// setOutcomes reads each test's outcome from its output. What a test that ends the process printed last is not its outcome.
+func setOutcomes(tests []*ecosystem.Result, printed map[string]string) {
+	for _, t := range tests {
+		t.Outcome = ecosystem.Failed
+		if !t.GetInterrupted() && printed[t.GetId()] == "" {
+			t.Outcome = lastOutcome(t.GetOutput())
+		}
+		t.Output = cmp.Or(printed[t.GetId()], t.GetOutput())
+	}
+}
+
+func failedBuild(lines []string) *ecosystem.Result {
+	paragraphs := strings.Split(strings.Join(lines, "\n"), "\n\n")
+	errors := slices.DeleteFunc(paragraphs, func(s string) bool { return !strings.Contains("\n"+s, "\nerror") })
+	return &ecosystem.Result{Id: "cargo", Group: true, Outcome: ecosystem.Broken, Output: strings.Join(errors, "\n\n")}
+}
+
+// lastOutcome reads the harness's word from the end of what followed a test's name.
+func lastOutcome(output string) agentv1.Outcome {
+	found := cargoOutcome.FindAllString(output, -1)
+	switch {
+	case len(found) == 0, found[len(found)-1] == "FAILED":
+		return ecosystem.Failed
+	case found[len(found)-1] == "ok":
+		return ecosystem.Passed
+	}
+	return ecosystem.Skipped
 }
 
 // unfinished returns the tests that the harness called slow, and that never ended. Only a run on several threads has any.

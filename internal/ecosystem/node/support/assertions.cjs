@@ -40,6 +40,19 @@ function check() {
   }
 }
 
+/** Vitest kills its workers, so they check whenever they report to it. */
+function checkInVitestWorker() {
+  const { send } = process;
+  if (!send || !/\/node_modules\/(tinypool|vitest)\//.test(process.argv[1] ?? "")) {
+    return;
+  }
+  /** @param {unknown[]} args */
+  process.send = (...args) => {
+    check();
+    return Reflect.apply(send, process, args);
+  };
+}
+
 function watch() {
   const assert = require("node:assert");
   remember("assert", assert);
@@ -54,6 +67,7 @@ function watch() {
     remember("tape.Test", Test.prototype, keys);
   });
   process.on("exit", check);
+  checkInVitestWorker();
 }
 
 module.exports = { check, watch };

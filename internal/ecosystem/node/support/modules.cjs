@@ -8,6 +8,7 @@ const watchers = [];
 
 const prototype = /** @type {Module & {load: (file: string) => void}} */ (Module.prototype);
 const { load } = prototype;
+/** @param {string} file */
 prototype.load = function (file) {
   load.call(this, file);
   for (const { pattern, listener } of watchers) {

@@ -99,10 +99,11 @@ function crashed(error) {
   }
 }
 
-/** @param {{prototype: {run: (this: Test) => void}}} Test */
-function attachTests(Test) {
-  const { run } = Test.prototype;
-  Test.prototype.run = function () {
+/** @param {{prototype: {run: (this: Test) => void}}} testClass */
+function attachTests(testClass) {
+  const { run } = testClass.prototype;
+  /** @this {Test} */
+  testClass.prototype.run = function () {
     const origin = origins.get(this);
     if (origin) {
       record(this, origin);
@@ -122,6 +123,7 @@ function attachResults(Results) {
   process.env.FATHOM_NESTED = "1";
   process.on("uncaughtExceptionMonitor", crashed);
   const { push } = Results.prototype;
+  /** @param {Test} test */
   Results.prototype.push = function (test) {
     origins.set(test, { file: declaringFile(), titles: [test.name] });
     push.call(this, test);

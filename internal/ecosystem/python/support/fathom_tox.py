@@ -57,7 +57,7 @@ def is_made(folder: Path) -> bool:
 
 
 def skip_if_needless(env: Any, planned: list[list[list[str]]]) -> None:
-    """Keeps the default list from running the same commands with the same Python once for each version that it names."""
+    """Keeps the default list from repeating its commands with one Python for each version that it names."""
     from tox.tox_env.errors import Skip
 
     if any(is_made(env.core["work_dir"] / name) for name in env.core["env_list"]):

@@ -71,7 +71,7 @@ module Fathom
     require_relative reporter if reporter
   end.enable
 
-  Object.include(Loader)
+  Object.prepend(Loader)
 
   # This runs after the frameworks' own handlers, which run the tests.
   script = $PROGRAM_NAME

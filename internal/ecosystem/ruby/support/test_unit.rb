@@ -52,7 +52,8 @@ module Fathom
 
     # Stands before a suite's methods.
     module Suite
-      def run(...)
+      #: (*untyped, **untyped) -> untyped
+      def run(*, **)
         return super if Unit.report
 
         Unit.plan(self)
@@ -64,7 +65,8 @@ module Fathom
 
     # Stands before a test's methods.
     module Case
-      def run(context, ...)
+      #: (untyped, **untyped) -> void
+      def run(context, **)
         place = Unit.chosen&.[](__id__)
         return super unless place
 
