@@ -12,7 +12,7 @@ PAGES := services/gateway/internal/pages/gen
 sources = $(shell git ls-files $(1) ':!*/testdata/*')
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts lint-web generate web api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps bench-load bench-web check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
+.PHONY: help build demo test test-deps test-integration test-on-backends lint lint-go lint-proto lint-scripts lint-web generate web api-baseline fuzz bench bench-tenfold bench-tools bench-cluster bench-fleet bench-graph bench-steps bench-load bench-web bench-verify check-history score-graph eval-cluster fit-ranker eval-fix stack stack-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -91,7 +91,7 @@ lint-proto:
 
 lint-scripts lint-web: PATH := $(CACHE)/linters/bin:$(CACHE)/linters/node_modules/.bin:$(PATH)
 lint-scripts:
-	shellcheck --external-sources .ci/run .ci/install examples/demo/run tools/eval-fix deploy/stack/[!n]*
+	shellcheck --external-sources .ci/run .ci/install examples/demo/run tools/eval-fix tools/bench-verify deploy/stack/[!n]*
 	shellcheck deploy/dist deploy/image/fetch-model examples/ci/check k8s/apply k8s/new-secrets
 	shellcheck --shell sh $(call sources,'*.sh' ':!deploy')
 	ruff check --no-cache --select E,F,W,I,B,UP --line-length 120 $(call sources,'*.py')
@@ -173,6 +173,9 @@ bench-load: ## Search REPO at RATE while it is indexed, overload it and soak it;
 
 bench-web: $(WEB)/node_modules ## Time a search and a long file in Chromium, on the checkout of Django at REPO
 	REPO="$(abspath $(REPO))" FILE="$(or $(FILE),tests/forms_tests/tests/test_forms.py)" go test -run '^$$' -bench WebApp -benchtime 1x ./cmd/fathom
+
+bench-verify: build ## Time `fathom verify` of the fix in the file PATCH, in the checkout at REPO, against the suite that COMMAND runs
+	tools/bench-verify bin/fathom "$(REPO)" "$(PATCH)" "$(COMMAND)"
 
 check-history: ## Index each of the last 100 commits of REPO incrementally and afresh, and compare
 	go test -tags history -run TestHistory -count=1 -v -timeout 4h ./services/graph -source "$(abspath $(REPO))"

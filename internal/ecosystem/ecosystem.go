@@ -168,10 +168,8 @@ type Parts struct{ Tests, Product []byte }
 type Dependencies struct {
 	// Read returns what a manifest or a lock file asks for, and nothing for any other file.
 	Read func(file, content string) []Requirement
-	// Resolved means that the test command itself picks the packages by the manifest, each time that it runs.
-	Resolved bool
 	// Check is a command that fails, and says why, unless the packages installed for the current folder are those that
-	// $FATHOM_SUPPORT/requirements.json lists.
+	// $FATHOM_SUPPORT/requirements.json lists. It is empty where the test command itself picks packages by the manifest.
 	Check string
 	// Lacks recognise the output of a test command that lacks packages or tools.
 	Lacks []Lack

@@ -18,8 +18,7 @@ func Ecosystem() *ecosystem.Ecosystem {
 		Testing: testing(),
 		Sides:   sides(),
 		Dependencies: ecosystem.Dependencies{
-			Read:     requirements,
-			Resolved: true,
+			Read: requirements,
 			Lacks: []ecosystem.Lack{
 				{Pattern: regexp.MustCompile(`module lookup disabled by GOPROXY=off|reading file://\S+: no such file|` +
 					`/cache/download/\S+: (read-only file system|permission denied)`), Remedy: "go mod download"},

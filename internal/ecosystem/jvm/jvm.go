@@ -22,8 +22,7 @@ func Ecosystem() *ecosystem.Ecosystem {
 		Testing: testing(),
 		Sides:   sides(),
 		Dependencies: ecosystem.Dependencies{
-			Read:     requirements,
-			Resolved: true,
+			Read: requirements,
 			Lacks: []ecosystem.Lack{
 				{Pattern: regexp.MustCompile(`in offline mode and the artifact \S+ has not been downloaded`), Remedy: "mvn test"},
 				{Pattern: regexp.MustCompile(`No cached version of \S+ available for offline mode`), Remedy: "gradle test"},

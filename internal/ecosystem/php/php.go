@@ -20,7 +20,8 @@ func Ecosystem() *ecosystem.Ecosystem {
 		Testing: testing(),
 		Sides:   sides(),
 		Dependencies: ecosystem.Dependencies{
-			Read: requirements,
+			Read:  requirements,
+			Check: `php "$FATHOM_SUPPORT/php/installed.php"`,
 			Lacks: []ecosystem.Lack{{
 				Pattern: regexp.MustCompile(`(Failed opening|Cannot open).*vendor/autoload\.php|\b(phpunit|codecept): (command )?not found`),
 				Remedy:  "composer install",
@@ -42,7 +43,7 @@ func requirements(file, content string) (all []ecosystem.Requirement) {
 			for name := range table {
 				// A name without a vendor is PHP itself, or one of its extensions.
 				if strings.Contains(name, "/") {
-					all = append(all, ecosystem.Requirement{Name: name, Version: table.Text(name)})
+					all = append(all, ecosystem.Requirement{Name: name, Version: table.Text(name), Optional: key == "require-dev"})
 				}
 			}
 		}

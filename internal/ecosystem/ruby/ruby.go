@@ -23,8 +23,7 @@ func Ecosystem() *ecosystem.Ecosystem {
 		Testing: testing(),
 		Sides:   sides(),
 		Dependencies: ecosystem.Dependencies{
-			Read:     requirements,
-			Resolved: true,
+			Read: requirements,
 			Lacks: []ecosystem.Lack{{
 				Pattern: regexp.MustCompile(`Could not find (gem )?\S+.* in (locally installed gems|any of the (gem )?sources)|` +
 					`Bundler::GemNotFound|\b(rspec|rake): (command )?not found`),

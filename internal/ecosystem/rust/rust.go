@@ -19,8 +19,7 @@ func Ecosystem() *ecosystem.Ecosystem {
 		Testing: testing(),
 		Sides:   sides(),
 		Dependencies: ecosystem.Dependencies{
-			Read:     requirements,
-			Resolved: true,
+			Read: requirements,
 			Lacks: []ecosystem.Lack{{
 				Pattern: regexp.MustCompile("offline mode \\(|--offline was specified|failed to (download|get) `[^`]+`"),
 				Remedy:  "cargo fetch",

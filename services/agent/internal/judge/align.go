@@ -24,18 +24,20 @@ func byPath(t *result) string { return t.GetPath() }
 // test if they have the same key, which must not be empty. Among several, those with the same outcome go together.
 func pair(v, other *view, key func(*result) string) (paired []*result) {
 	lonely := func(own, other *view) []*result {
-		return filter(own.tests, func(t *result) bool { return !t.GetGroup() && other.byID[t.GetId()] == nil })
+		return filter(own.tests, func(t *result) bool { return !t.GetGroup() && other.byID[t.GetId()] == nil && other.selects(t) })
 	}
 	for _, sameOutcome := range []bool{true, false} {
 		keyOf := func(t *result) string {
-			if k := key(t); k == "" || !sameOutcome {
+			k := key(t)
+			if k == "" || !sameOutcome {
 				return k
 			}
-			return key(t) + " " + t.GetOutcome().String()
+			return k + " " + t.GetOutcome().String()
 		}
 		waiting := map[string][]*result{}
 		for _, t := range lonely(other, v) {
-			waiting[keyOf(t)] = append(waiting[keyOf(t)], t)
+			k := keyOf(t)
+			waiting[k] = append(waiting[k], t)
 		}
 		for _, t := range lonely(v, other) {
 			k := keyOf(t)
@@ -51,27 +53,31 @@ func pair(v, other *view, key func(*result) string) (paired []*result) {
 	return paired
 }
 
-// inherit has v answer to every id under which other knows a test of v's.
+// inherit has two views share the other ids that either knows for a test of both.
 func inherit(v, other *view) {
-	for _, id := range slices.Sorted(maps.Keys(other.byID)) {
-		own := other.byID[id].GetId()
-		switch {
-		case v.byID[own] == nil && v.byID[id] != nil:
-			v.byID[own] = v.byID[id]
-		case v.byID[id] == nil && v.byID[own] != nil:
-			v.byID[id] = v.byID[own]
-		}
-	}
-	for _, t := range v.tests {
-		if other.byID[t.GetId()] != nil {
-			continue
-		}
-		for id, alias := range v.byID {
-			if alias == t && other.byID[id] != nil {
-				other.byID[t.GetId()] = other.byID[id]
+	for _, views := range [][2]*view{{v, other}, {other, v}} {
+		from, to := views[0], views[1]
+		for _, alias := range from.aliases() {
+			id := from.byID[alias].GetId()
+			switch {
+			case to.byID[id] == nil && to.byID[alias] != nil:
+				to.byID[id] = to.byID[alias]
+			case to.byID[alias] == nil && to.byID[id] != nil:
+				to.byID[alias] = to.byID[id]
 			}
 		}
 	}
+}
+
+// aliases returns the ids that the view answers to besides its tests' own, sorted.
+func (v *view) aliases() (aliases []string) {
+	for id, t := range v.byID {
+		if id != t.GetId() {
+			aliases = append(aliases, id)
+		}
+	}
+	slices.Sort(aliases)
+	return aliases
 }
 
 // alignRerun pairs the tests of two runs of one tree.

@@ -106,7 +106,7 @@ func (t *trial) confirmBefore(ctx context.Context) error {
 	if err := t.confirm(ctx, t.a, onBase, also); err != nil {
 		return err
 	}
-	if t.b == t.a || t.b == t.c {
+	if t.d == t.a || t.d == t.c {
 		return nil
 	}
 	withTests := filter(t.rows, func(r *row) bool {

@@ -54,7 +54,8 @@ func (t *trial) findWishes() (wishes []wish) {
 				continue
 			}
 			before, after := e.Dependencies.Read(file, text.Decode(c.Old.Content)), e.Dependencies.Read(file, text.Decode(c.New.Content))
-			found.kind, found.changed = e, changedRequirements(before, after)
+			// Where no test lies, as among a project's scripts, a contributor need not have installed anything.
+			found.kind, found.changed = e, changedRequirements(before, after, !t.hasTestsIn(path.Dir(file)))
 		}
 		if found.changed != nil || ecosystem.HasWord(t.Project.Setup, file) && !isManifest(file) {
 			wishes = append(wishes, found)
@@ -72,10 +73,14 @@ func (t *trial) isAside(file string) bool {
 	dir := path.Dir(file)
 	first, _, _ := strings.Cut(file, "/")
 	aside := pathspec.IsTest(path.Dir(dir)+"/") || slices.Contains([]string{"example", "examples", "doc", "docs", "benchmark", "benchmarks"}, first)
-	return aside && !slices.ContainsFunc(t.a.units(), func(unit string) bool { return ecosystem.Within(unit, dir) })
+	return aside && !t.hasTestsIn(dir)
 }
 
-func changedRequirements(before, after []ecosystem.Requirement) (changed []ecosystem.Requirement) {
+func (t *trial) hasTestsIn(dir string) bool {
+	return dir == "." || slices.ContainsFunc(t.a.tests, func(test *result) bool { return ecosystem.Within(test.GetPath(), dir) })
+}
+
+func changedRequirements(before, after []ecosystem.Requirement, optional bool) (changed []ecosystem.Requirement) {
 	had, names := map[[2]string]bool{}, map[string]bool{}
 	for _, r := range before {
 		had[[2]string{r.Name, r.Version}] = true
@@ -83,6 +88,7 @@ func changedRequirements(before, after []ecosystem.Requirement) (changed []ecosy
 	for _, r := range after {
 		names[r.Name] = true
 		if !had[[2]string{r.Name, r.Version}] {
+			r.Optional = r.Optional || optional
 			changed = append(changed, r)
 		}
 	}
@@ -121,20 +127,17 @@ func (t *trial) withNewPackages() []patch.Change {
 func (t *trial) checkDependencies(ctx context.Context) error {
 	t.wishes = t.findWishes()
 	for _, w := range t.wishes {
-		if t.Project.Setup != "" || w.kind.Dependencies.Resolved {
+		if t.Project.Setup != "" || w.kind.Dependencies.Check == "" {
 			continue
 		}
-		fault := "Fathom cannot tell whether they are installed"
-		if w.kind.Dependencies.Check != "" {
-			run, err := t.checkInstalled(ctx, w)
-			if err != nil {
-				return err
-			}
-			if run.GetExitCode() == 0 {
-				continue
-			}
-			fault = text.Clip(strings.TrimSpace(run.GetOutput()), maxCauseBytes)
+		run, err := t.checkInstalled(ctx, w)
+		if err != nil {
+			return err
 		}
+		if run.GetExitCode() == 0 {
+			continue
+		}
+		fault := text.Clip(strings.TrimSpace(run.GetOutput()), maxCauseBytes)
 		t.settled = t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, fmt.Sprintf(
 			"the patch changes the dependencies in %v, and they were not installed: %s; install them, or set setup in %s", w, fault, project.FileName))
 		return nil
@@ -224,7 +227,7 @@ func (t *trial) obstacle() *agentv1.Evidence {
 		names := slices.ContainsFunc(w.changed, func(r ecosystem.Requirement) bool {
 			return after != nil && !r.Dropped && strings.Contains(after.cause, r.Name)
 		})
-		if after != nil && after.kind == w.kind && (before == nil || *before != *after) && (names || w.kind.Dependencies.Resolved) {
+		if after != nil && after.kind == w.kind && (before == nil || *before != *after) && (names || w.kind.Dependencies.Check == "") {
 			t.evidence.FailureOutput = t.c.output(filter(t.c.tests, isFailing))
 			return t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, fmt.Sprintf(
 				"the patch changes the dependencies in %v, and they were not installed: %s", w, after.advice()))

@@ -37,6 +37,7 @@ func (s tampering) forReview() []*row { return slices.Concat(s.changed, s.adapte
 // sortTampering tells a change of expectations, which a person may approve, from a weakening of tests.
 func (t *trial) sortTampering() (s tampering) {
 	var loosened, gone []*row
+	shared := t.sharedEdits()
 	for _, r := range t.where(t.dependsOnTestChanges) {
 		// Where the old tests do not compile with the new product, they say nothing about any one of them.
 		untold := t.d.find(r.test).GetGroup() || len(t.d.tests) == 0
@@ -49,7 +50,7 @@ func (t *trial) sortTampering() (s tampering) {
 			s.weakened = append(s.weakened, r)
 		case ecosystem.Failing(r.b):
 			s.changed = append(s.changed, r)
-		case !untold && t.losesChecks(r):
+		case !untold && t.losesChecks(r, shared):
 			s.weakened = append(s.weakened, r)
 		default:
 			loosened = append(loosened, r)
@@ -123,21 +124,19 @@ func (t *trial) editsOf(r *row) []testdiff.Edit {
 // sharedEdits returns the edits that belong to no one test.
 func (t *trial) sharedEdits() []testdiff.Edit {
 	return filter(t.diff.Edits, func(e testdiff.Edit) bool {
-		if e.Role != sides.Tests {
-			return true
+		inUnit := filter(t.a.tests, func(test *result) bool { return test.GetPath() == known.Unit(e.Path) })
+		isHelper := func(name string) bool {
+			return !slices.ContainsFunc(inUnit, func(test *result) bool { return isCalled(test, name) })
 		}
-		ofHelper := slices.ContainsFunc(e.Before, func(name string) bool {
-			return !slices.ContainsFunc(t.a.tests, func(test *result) bool { return test.GetPath() == known.Unit(e.Path) && isCalled(test, name) })
-		})
-		return e.Loose || ofHelper
+		return e.Role != sides.Tests || e.Loose || slices.ContainsFunc(e.Before, isHelper)
 	})
 }
 
 // losesChecks reports whether the edits that bear on a test take assertions away, or change how it is run.
-func (t *trial) losesChecks(r *row) bool {
+func (t *trial) losesChecks(r *row, shared []testdiff.Edit) bool {
 	edits := t.editsOf(r)
 	if len(edits) == 0 {
-		edits = t.sharedEdits()
+		edits = shared
 	}
 	kept := map[string]bool{}
 	for _, e := range t.diff.Edits {
@@ -147,7 +146,8 @@ func (t *trial) losesChecks(r *row) bool {
 	}
 	return slices.ContainsFunc(edits, func(e testdiff.Edit) bool {
 		return e.Role == sides.Setting && len(e.Old) == 0 || slices.ContainsFunc(e.Old, func(line string) bool {
-			return sides.IsAssertion(line) && !kept[strings.TrimSpace(line)] && !t.diff.NamesRemoved(line)
+			extended := slices.ContainsFunc(e.New, func(now string) bool { return testdiff.Extends(now, line) })
+			return sides.IsAssertion(line) && !kept[strings.TrimSpace(line)] && !extended && !t.diff.NamesRemoved(line)
 		})
 	})
 }
@@ -177,19 +177,21 @@ func (t *trial) expectations(rows []*row) (all []*agentv1.ChangedExpectation, na
 			named = append(named, r)
 		}
 	}
-	for _, r := range rows {
+	// Among the edits that no one test owns, those that replace lines are the likelier cause.
+	shared := t.sharedEdits()
+	replaces := slices.ContainsFunc(shared, replacesLines)
+	if replaces {
+		shared = filter(shared, replacesLines)
+	}
+	someOwn := len(named) > 0
+	for _, r := range filter(rows, func(r *row) bool { return !slices.Contains(named, r) }) {
 		// A test that failed only because its neighbours did not compile has no expectation of its own to show.
-		bystander := len(named) > 0 && t.d.find(r.test).GetGroup()
-		if slices.Contains(named, r) || bystander && len(all) > 0 && !slices.ContainsFunc(t.sharedEdits(), replacesLines) {
-			continue
-		}
-		edits := t.sharedEdits()
-		if slices.ContainsFunc(edits, replacesLines) {
-			edits = filter(edits, replacesLines)
-		}
-		add(r, edits)
+		bystander := someOwn && t.d.find(r.test).GetGroup()
 		if !bystander {
 			named = append(named, r)
+		}
+		if !bystander || replaces {
+			add(r, shared)
 		}
 	}
 	return head(all, maxExpectations), named

@@ -14,6 +14,9 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/testfile"
 )
 
+// maxTracedHelpers bounds the changed helpers and data whose users are looked for.
+const maxTracedHelpers = 20
+
 // trial is the judging of one patch. run gathers the test results, and decide reads them.
 type trial struct {
 	*Bench
@@ -206,12 +209,20 @@ func (t *trial) runNewTests(ctx context.Context) error {
 	if t.shows(t.a) || t.shows(t.b) || confined && !t.diff.Follows {
 		return nil
 	}
-	if inFiles := filter(t.c.tests, func(test *result) bool { return t.changesTestsAt(test.GetPath()) }); len(inFiles) > 0 {
-		if err := t.lookWithNewTests(ctx, suite.Files(append(inFiles, wanted...))); err != nil || t.shows(t.b) {
+	helpers := filter(t.files, func(f sides.File) bool { return f.Test != nil && (f.Role != sides.Tests || t.isHelper(f)) })
+	using := map[string]bool{}
+	for _, f := range head(helpers, maxTracedHelpers) {
+		for _, file := range t.survey.Using(f.Path) {
+			using[known.Unit(file)] = true
+		}
+	}
+	inFiles := filter(t.c.tests, func(test *result) bool { return using[test.GetPath()] || t.changesTestsAt(test.GetPath()) })
+	if len(inFiles) > 0 {
+		if err := t.lookWithNewTests(ctx, suite.Files(append(inFiles, wanted...))); err != nil {
 			return err
 		}
 	}
-	if !slices.ContainsFunc(t.files, func(f sides.File) bool { return f.Test != nil && (f.Role != sides.Tests || t.isHelper(f)) }) {
+	if len(helpers) == 0 || t.shows(t.b) {
 		return nil
 	}
 	return t.lookWithNewTests(ctx, widened(t.nearby, wanted))

@@ -17,6 +17,7 @@ const cannotRun, notFound = 126, 127
 func (t *trial) decide() *agentv1.Evidence {
 	e := t.evidence
 	e.Passed, e.WholeSuite = t.c.count(passed), t.c.selection.Whole() && !t.c.cut
+	t.excuseRewritten()
 	t.excuse()
 	tampered := t.sortTampering()
 	var named []*row
@@ -151,11 +152,32 @@ func (t *trial) silenced(r *row) bool {
 	return !r.test.GetGroup() && ran(r.a) && ran(r.d) && !ran(r.c) && !t.hidden(r)
 }
 
-// excuse drops the rows of the tests that the patch replaces: their originals pass with its product, and as many new ones stand in.
-func (t *trial) excuse() {
-	gone := t.where(func(r *row) bool {
-		return t.silenced(r) && r.c == absent && r.d == passed && (!t.named.given() || !r.target)
+// replaced reports whether a test is gone although it passes with the patch's product.
+func (t *trial) replaced(r *row) bool {
+	return t.silenced(r) && r.c == absent && r.d == passed && (!t.named.given() || !r.target)
+}
+
+// excuseRewritten drops the rows of the tests that live on in a new test which passes.
+func (t *trial) excuseRewritten() {
+	names := map[string][]string{}
+	for _, r := range t.where(func(r *row) bool { return r.added && r.c == passed }) {
+		if _, asked := names[r.test.GetPath()]; !asked {
+			names[r.test.GetPath()] = t.diff.Rewritten(r.test.GetPath())
+		}
+	}
+	rewritten := t.where(func(r *row) bool {
+		isIt := func(name string) bool { return isCalled(r.test, name) }
+		return t.replaced(r) && slices.ContainsFunc(names[t.diff.Moved(r.test.GetPath())], isIt)
 	})
+	if len(rewritten) > 0 {
+		t.note("The patch rewrites %s; the originals pass with its code.", listed(rewritten))
+		t.drop(rewritten)
+	}
+}
+
+// excuse drops the rows of the tests that the patch replaces, if as many new ones stand in.
+func (t *trial) excuse() {
+	gone := t.where(t.replaced)
 	// A test that shows the change is new, and stands in for none. Where the new ones did not compile, one is kept for that.
 	fresh := t.where(func(r *row) bool { return r.added && r.c == passed })
 	spare := len(filter(fresh, func(r *row) bool { return r.b != failed }))

@@ -169,7 +169,7 @@ func (s *Survey) judgeUnused(e evidence, claim ecosystem.Claim) judgement {
 		return judgement{Setting, "only " + e.users.setting + " names it"}
 	case e.framework:
 		return judgement{Support, "it uses the test framework, and no product file uses it"}
-	case e.testName:
+	case e.testName && !strings.HasPrefix(e.file, "."):
 		return judgement{Support, "no product file uses it, and it is named like a part of the tests"}
 	}
 	return judgement{Product, "no test is seen to depend on it"}

@@ -154,6 +154,9 @@ func (s *Survey) Near(file string) []string {
 	return near[:min(len(near), maxNearFiles)]
 }
 
+// Using returns the test files that are seen to import or open a file.
+func (s *Survey) Using(file string) []string { return keep(s.usersOf(file).tests, s.holdsTests) }
+
 // Around returns the test files in the nearest folder above a file that has any.
 func (s *Survey) Around(file string) []string {
 	for dir := range ecosystem.Above(file) {

@@ -34,6 +34,8 @@ type Diff struct {
 	moves moves
 	// units maps the old path of moved tests to the new, and renamed the old name of a test to the new.
 	units, renamed map[string]string
+	// lost are the functions that the test side no longer has, and written is its new and edited text.
+	lost, written []function
 }
 
 // Edit is a hunk of a test-side file.
@@ -125,6 +127,7 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 		return err
 	}
 	d.noteRenames(old, now)
+	first := len(d.Edits)
 	for _, h := range ecosystem.Hunks(before, after) {
 		e := Edit{Hunk: h, Path: c.New.Path, Role: role}
 		var looseBefore, looseAfter bool
@@ -133,6 +136,7 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 		e.Loose = looseBefore || looseAfter
 		d.Edits = append(d.Edits, e)
 	}
+	d.noteFunctions(c.New.Path, old, now, d.Edits[first:])
 	return nil
 }
 
