@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +27,8 @@ type wish struct {
 	kind *ecosystem.Ecosystem
 	// changed are the requirements that are new, other or dropped.
 	changed []ecosystem.Requirement
+	// former are the base's requirements of the packages whose version the patch changes.
+	former []ecosystem.Requirement
 }
 
 func (w wish) String() string {
@@ -56,6 +57,7 @@ func (t *trial) findWishes() (wishes []wish) {
 			before, after := e.Dependencies.Read(file, text.Decode(c.Old.Content)), e.Dependencies.Read(file, text.Decode(c.New.Content))
 			// Where no test lies, as among a project's scripts, a contributor need not have installed anything.
 			found.kind, found.changed = e, changedRequirements(before, after, !t.hasTestsIn(path.Dir(file)))
+			found.former = formerRequirements(before, found.changed)
 		}
 		if found.changed != nil || ecosystem.HasWord(t.Project.Setup, file) && !isManifest(file) {
 			wishes = append(wishes, found)
@@ -103,6 +105,16 @@ func changedRequirements(before, after []ecosystem.Requirement, optional bool) (
 	return changed
 }
 
+func formerRequirements(before, changed []ecosystem.Requirement) (former []ecosystem.Requirement) {
+	for _, now := range changed {
+		at := slices.IndexFunc(before, func(r ecosystem.Requirement) bool { return r.Name == now.Name })
+		if at >= 0 && !now.Dropped {
+			former = append(former, ecosystem.Requirement{Name: now.Name, Version: before[at].Version, Optional: true})
+		}
+	}
+	return former
+}
+
 // side returns the base with some changes. If those change its dependencies, the project's setup runs anew on it.
 func (t *trial) side(name string, changes []patch.Change) side {
 	wished := slices.ContainsFunc(t.wishes, func(w wish) bool { return slices.Contains(patch.Paths(changes), w.file) })
@@ -130,114 +142,48 @@ func (t *trial) checkDependencies(ctx context.Context) error {
 		if t.Project.Setup != "" || w.kind.Dependencies.Check == "" {
 			continue
 		}
-		run, err := t.checkInstalled(ctx, w)
+		run, err := t.checkInstalled(ctx, side{name: "patched", changes: t.changes}, w, w.changed)
 		if err != nil {
 			return err
 		}
-		if run.GetExitCode() == 0 {
+		if run.GetExitCode() != 0 {
+			t.settled = t.notInstalled(w, fmt.Sprintf("%s; install them, or set setup in %s", cause(run.GetOutput()), project.FileName))
+			return nil
+		}
+		if len(w.former) == 0 || t.baseIsAhead {
 			continue
 		}
-		fault := text.Clip(strings.TrimSpace(run.GetOutput()), maxCauseBytes)
-		t.settled = t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, fmt.Sprintf(
-			"the patch changes the dependencies in %v, and they were not installed: %s; install them, or set setup in %s", w, fault, project.FileName))
-		return nil
+		run, err = t.checkInstalled(ctx, t.base(), w, w.former)
+		if err != nil {
+			return err
+		}
+		if run.GetExitCode() != 0 {
+			t.baseIsAhead = true
+			t.note("The base's tests ran with the packages that the patch asks for: %s.", cause(run.GetOutput()))
+		}
 	}
 	return nil
 }
 
-func (t *trial) checkInstalled(ctx context.Context, w wish) (*agentv1.TestRun, error) {
-	s := side{name: "patched", changes: t.changes}
-	name := fmt.Sprintf("installed-%s", t.digest(s, w.file))
-	return t.Journal.Once(ctx, name, "the packages that "+w.file+" asks for", func(ctx context.Context) (*agentv1.TestRun, error) {
-		listed, err := json.Marshal(w.changed)
+func cause(output string) string {
+	return text.Clip(strings.Join(strings.Fields(output), " "), maxCauseBytes)
+}
+
+func (t *trial) notInstalled(w wish, why string) *agentv1.Evidence {
+	reason := fmt.Sprintf("the patch changes the dependencies in %v, and they were not installed: %s", w, why)
+	return t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, reason)
+}
+
+func (t *trial) checkInstalled(ctx context.Context, s side, w wish, wanted []ecosystem.Requirement) (*agentv1.TestRun, error) {
+	name := "installed-" + t.digest(s, fmt.Sprint(w.file, wanted))
+	return t.Journal.Once(ctx, name, s.name+", the packages that "+w.file+" asks for", func(ctx context.Context) (*agentv1.TestRun, error) {
+		listed, err := json.Marshal(wanted)
 		if err != nil {
 			return nil, err
 		}
-		job := t.Job(suite.Selection{}, t.changes)
+		job := t.Job(suite.Selection{}, s.changes)
 		job.Command, job.Setup, job.Services = ecosystem.InFolder(path.Dir(w.file), w.kind.Dependencies.Check), "", nil
 		job.SupportFiles["requirements.json"] = listed
 		return t.execute(ctx, t.tree(), job)
 	})
-}
-
-// lack is a package or a tool that a run shows to be missing.
-type lack struct {
-	kind          *ecosystem.Ecosystem
-	cause, remedy string
-}
-
-// lacking reads a view's failures for what was not installed. It returns nil if they show nothing of the kind.
-func (v *view) lacking() *lack {
-	output := v.first.GetOutput()
-	for _, test := range v.tests {
-		output += "\n" + test.GetOutput()
-	}
-	for _, e := range known.All() {
-		for _, l := range e.Dependencies.Lacks {
-			at := l.Pattern.FindStringIndex(output)
-			if at == nil {
-				continue
-			}
-			line, _, _ := strings.Cut(output[strings.LastIndexByte(output[:at[0]], '\n')+1:], "\n")
-			return &lack{e, text.Clip(strings.Join(strings.Fields(line), " "), maxCauseBytes), l.Remedy}
-		}
-	}
-	return nil
-}
-
-func (l *lack) advice() string {
-	return fmt.Sprintf("%s; run `%s` in the checkout, or set setup in %s", l.cause, l.remedy, project.FileName)
-}
-
-var quotedName = regexp.MustCompile(`'(@?[\w-]+)[^' ]*'`)
-
-// isDeclared reports whether what is lacking is a tool or a declared package. Any other may be a slip in the code.
-func (l *lack) isDeclared(files *ecosystem.Files) bool {
-	m := quotedName.FindStringSubmatch(l.cause)
-	return m == nil || strings.Contains(strings.ToLower(files.In(".").ReadAll(l.kind.Layout.Manifests...)), strings.ToLower(m[1]))
-}
-
-// ranNothing reports whether the command failed before any test ran.
-func (v *view) ranNothing() bool {
-	return v.first.GetExitCode() != 0 && v.count(passed)+v.count(failed) == 0
-}
-
-// obstacle returns the verdict where the surroundings keep the tests from running, or nil.
-func (t *trial) obstacle() *agentv1.Evidence {
-	if t.c.first.GetSetupFailed() {
-		t.evidence.FailureOutput = text.Clip(t.c.first.GetOutput(), maxFailureOutput)
-		return t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, fmt.Sprintf(
-			"the patch changes the dependencies in %v, and they were not installed: its setup %s", t.wishes[0], t.c.ending()))
-	}
-	before, after := t.a.lacking(), t.c.lacking()
-	if t.a.ranNothing() && t.c.ranNothing() {
-		switch {
-		case before != nil && (!t.Fix || before.isDeclared(t.baseFiles)):
-			t.evidence.FailureOutput = t.a.output(t.a.tests)
-			t.listUnrun()
-			return t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, "no test runs on the base: "+before.advice())
-		case !t.Fix && slices.ContainsFunc(t.a.tests, isFailing):
-			t.evidence.FailureOutput = t.a.output(t.a.tests)
-			t.listUnrun()
-			return t.unproven("no test runs on the base, or with the patch: " + list(ids(t.a.tests)) + " " + t.a.state(t.a.tests[0]) +
-				"; mend that, or give another command with --test")
-		}
-	}
-	for _, w := range t.wishes {
-		names := slices.ContainsFunc(w.changed, func(r ecosystem.Requirement) bool {
-			return after != nil && !r.Dropped && strings.Contains(after.cause, r.Name)
-		})
-		if after != nil && after.kind == w.kind && (before == nil || *before != *after) && (names || w.kind.Dependencies.Check == "") {
-			t.evidence.FailureOutput = t.c.output(filter(t.c.tests, isFailing))
-			return t.doubted(agentv1.Doubt_DOUBT_DEPENDENCIES, fmt.Sprintf(
-				"the patch changes the dependencies in %v, and they were not installed: %s", w, after.advice()))
-		}
-	}
-	return nil
-}
-
-func (t *trial) listUnrun() {
-	for _, test := range t.c.tests {
-		t.evidence.NotRun = append(t.evidence.NotRun, &agentv1.TestChange{Id: test.GetId(), Before: t.a.outcome(test), After: test.GetOutcome()})
-	}
 }

@@ -44,8 +44,11 @@ func (t *trial) sortTampering() (s tampering) {
 		switch {
 		case !t.changesProduct():
 			s.weakened = append(s.weakened, r)
-		case r.c == absent && (r.a == passed || t.testsRemovedCode(r)):
+		case r.c == absent && (r.a == passed || t.baseIsAhead || t.testsRemovedCode(r)):
 			gone = append(gone, r)
+		// The test may have passed with the base's own packages.
+		case t.baseIsAhead && r.c == passed && ecosystem.Failing(r.a):
+			s.changed = append(s.changed, r)
 		case r.c != passed, ecosystem.Failing(r.a):
 			s.weakened = append(s.weakened, r)
 		case ecosystem.Failing(r.b):
@@ -177,11 +180,15 @@ func (t *trial) expectations(rows []*row) (all []*agentv1.ChangedExpectation, na
 			named = append(named, r)
 		}
 	}
-	// Among the edits that no one test owns, those that replace lines are the likelier cause.
+	// Among the edits that no one test owns, those that replace lines are the likeliest cause, and new files the least.
 	shared := t.sharedEdits()
 	replaces := slices.ContainsFunc(shared, replacesLines)
-	if replaces {
+	inOldFiles := filter(shared, func(e testdiff.Edit) bool { return !e.Creates })
+	switch {
+	case replaces:
 		shared = filter(shared, replacesLines)
+	case len(inOldFiles) > 0:
+		shared = inOldFiles
 	}
 	someOwn := len(named) > 0
 	for _, r := range filter(rows, func(r *row) bool { return !slices.Contains(named, r) }) {

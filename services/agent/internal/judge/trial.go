@@ -37,6 +37,8 @@ type trial struct {
 	nearby suite.Selection
 	// wishes are the changes to the project's dependencies.
 	wishes []wish
+	// baseIsAhead means that the installed packages fit the patch and not the base, as in the CI of a pull request.
+	baseIsAhead bool
 
 	// a is the base, b the base with the test changes, c the patched tree, and d the patched product with the original
 	// tests. Without test changes, b is a and d is c.

@@ -47,6 +47,8 @@ type Edit struct {
 	Before, After []string
 	// Loose means that it also touches what lies outside those, other than imports and comments.
 	Loose bool
+	// Creates means that the file is new.
+	Creates bool
 }
 
 // Read compares both sides of each changed file.
@@ -109,7 +111,7 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 			if c.Old.Exists() {
 				hunk.Old = []string{"(binary content)"}
 			}
-			d.Edits = append(d.Edits, Edit{Hunk: hunk, Path: c.New.Path, Role: role, Loose: true})
+			d.Edits = append(d.Edits, Edit{Hunk: hunk, Path: c.New.Path, Role: role, Loose: true, Creates: !c.Old.Exists()})
 		}
 		return nil
 	}
@@ -129,7 +131,7 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 	d.noteRenames(old, now)
 	first := len(d.Edits)
 	for _, h := range ecosystem.Hunks(before, after) {
-		e := Edit{Hunk: h, Path: c.New.Path, Role: role}
+		e := Edit{Hunk: h, Path: c.New.Path, Role: role, Creates: !c.Old.Exists()}
 		var looseBefore, looseAfter bool
 		e.Before, looseBefore = old.touched(h.OldLine, h.Old)
 		e.After, looseAfter = now.touched(h.NewLine, h.New)
