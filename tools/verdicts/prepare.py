@@ -67,7 +67,7 @@ class Derivation:
         self.change = history.change_of(checkout.folder, commit)
         self.with_tests = checkout.edited(self.parent, self.change.tests)
         self.after = self.run("commit", commit)
-        self.before = self.run("parent-with-tests", self.with_tests)
+        self.before = self.try_out("parent-with-tests", self.with_tests)
         self.fails_on_parent = self.before.fails_beyond(self.after)
 
     def run(self, name: str, tree: str, limit: float = SUITE_SECONDS) -> Outcome:
@@ -81,7 +81,7 @@ class Derivation:
 
     def try_out(self, name: str, tree: str) -> Outcome:
         """Run the suite on a derived tree, which may never end."""
-        return self.run(name, tree, 10 + 3 * max(self.after.seconds, self.before.seconds))
+        return self.run(name, tree, 20 + 3 * self.after.seconds)
 
     def hides_the_bug(self, name: str, tree: str) -> bool:
         return self.try_out(name, tree).fails_beyond(self.after) is False
