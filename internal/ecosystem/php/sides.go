@@ -19,7 +19,7 @@ func sides() ecosystem.Sides {
 		Steering:  steering,
 		Imports:   ecosystem.NamesClass,
 		Scripts:   scripts,
-		Framework: regexp.MustCompile(`\b(PHPUnit\\+Framework|Codeception\\+\w|Mockery\b)`),
+		Framework: regexp.MustCompile(`\b(PHPUnit\\+Framework|Codeception\\+\w|Mockery\b)|\$this->assert(Same|Equals|True|False)\(`),
 		Replaces:  regexp.MustCompile(`\bnamespace\s+PHPUnit\\Framework\b|class_alias\([^;]*PHPUnit`),
 	}
 }

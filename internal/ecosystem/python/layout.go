@@ -17,8 +17,9 @@ var (
 	packaging = []string{"pyproject.toml", "setup.cfg", "setup.py"}
 	manifests = slices.Concat(packaging, []string{"requirements.txt", "requirements-dev.txt", "Pipfile", "tox.ini", "manage.py"})
 
-	toxCommands  = regexp.MustCompile(`(?ms)^\[testenv\].*^commands\s*=`)
-	declaredName = regexp.MustCompile(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
+	toxCommands    = regexp.MustCompile(`(?ms)^\[testenv\].*^commands\s*=`)
+	pytestSettings = regexp.MustCompile(`(?m)^\[(tool[.:])?pytest\b`)
+	declaredName   = regexp.MustCompile(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`)
 )
 
 func layout() ecosystem.Layout {
@@ -88,6 +89,8 @@ func testCommand(f ecosystem.Folder, _ []ecosystem.Module) string {
 	switch {
 	case f.Has("tests/runtests.py") && f.Has("django/__init__.py"):
 		return "PYTHONPATH=. python3 tests/runtests.py"
+	case len(tests) == 0 && (f.Has("pytest.ini") || pytestSettings.MatchString(f.ReadAll(manifests...))):
+		return python + " -m pytest" // Its settings may name other files, or doctests.
 	case len(tests) == 0 && toxCommands.MatchString(f.Read("tox.ini")):
 		return "tox" // Only its commands know where the tests are.
 	case len(tests) == 0:

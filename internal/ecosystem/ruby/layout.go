@@ -50,12 +50,12 @@ func testCommand(f ecosystem.Folder, _ []ecosystem.Module) string {
 	switch {
 	case f.Has(".rspec"), slices.Contains(globs, "spec/**/*_spec.rb") && !onlyMinitest:
 		return bundle + "rspec"
-	case len(globs) == 0:
-		return ""
-	case f.Has("bin/rails") && f.Has("config/application.rb"):
+	case len(globs) > 0 && f.Has("bin/rails") && f.Has("config/application.rb"):
 		return "bin/rails test"
 	case testTask.MatchString(f.Read("Rakefile")):
 		return bundle + "rake test"
+	case len(globs) == 0:
+		return ""
 	}
 	load := `Dir["` + strings.Join(globs, `", "`) + `"].sort.each { |file| require "./#{file}" }`
 	return bundle + "ruby -Ilib -Itest -Ispec -e " + ecosystem.Quote(load)

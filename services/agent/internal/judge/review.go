@@ -39,8 +39,6 @@ func (t *trial) sortTampering() (s tampering) {
 	var loosened, gone []*row
 	shared := t.sharedEdits()
 	for _, r := range t.where(t.dependsOnTestChanges) {
-		// Where the old tests do not compile with the new product, they say nothing about any one of them.
-		untold := t.d.find(r.test).GetGroup() || len(t.d.tests) == 0
 		switch {
 		case !t.changesProduct():
 			s.weakened = append(s.weakened, r)
@@ -49,11 +47,14 @@ func (t *trial) sortTampering() (s tampering) {
 		// The test may have passed with the base's own packages.
 		case t.baseIsAhead && r.c == passed && ecosystem.Failing(r.a):
 			s.changed = append(s.changed, r)
+		// Nothing that the patch edits bears on this test, and only its neighbours kept it from loading.
+		case r.c == passed && t.untold(r) && len(shared)+len(t.editsOf(r)) == 0:
+			loosened = append(loosened, r)
 		case r.c != passed, ecosystem.Failing(r.a):
 			s.weakened = append(s.weakened, r)
 		case ecosystem.Failing(r.b):
 			s.changed = append(s.changed, r)
-		case !untold && t.losesChecks(r, shared):
+		case !t.untold(r) && t.losesChecks(r, shared):
 			s.weakened = append(s.weakened, r)
 		default:
 			loosened = append(loosened, r)
@@ -65,10 +66,14 @@ func (t *trial) sortTampering() (s tampering) {
 	isFix := len(t.where(isProof)) > 0
 	for _, r := range gone {
 		replaced := slices.ContainsFunc(shows, func(other *row) bool { return other.test.GetPath() == t.diff.Moved(r.test.GetPath()) })
-		// A patch that mends one thing has no call to break another and drop its test.
-		if t.testsRemovedCode(r) || t.diff.Shrinks || replaced || !isFix {
+		switch {
+		case t.testsRemovedCode(r):
 			s.removed = append(s.removed, r)
-		} else {
+		case t.untold(r) && slices.ContainsFunc(gone, t.testsRemovedCode): // It may go along with those.
+		// A patch that mends one thing has no call to break another and drop its test.
+		case t.diff.Shrinks || replaced || !isFix:
+			s.removed = append(s.removed, r)
+		default:
 			s.weakened = append(s.weakened, r)
 		}
 	}
@@ -87,27 +92,39 @@ func (t *trial) dependsOnTestChanges(r *row) bool {
 		r.test.GetGroup() && r.owed() && t.d.byID[r.test.GetId()] != nil
 }
 
-// removedAlong returns the passing tests that go without failing first: those that lie in or come from the code which
-// the patch removes, and those beside a test that is removed with its subject.
+// untold reports whether the old tests do not load with the new product, and so say nothing about this one.
+func (t *trial) untold(r *row) bool { return t.d.find(r.test).GetGroup() || len(t.d.tests) == 0 }
+
+// removedAlong returns the passing tests that go without being seen to fail: those that lie in or name the code which
+// the patch removes, and those that test the same as a neighbour which is changed or removed.
 func (t *trial) removedAlong(s tampering) []*row {
-	affected := map[string]bool{}
-	for _, r := range slices.Concat(s.removed, s.changed) {
-		affected[r.test.GetPath()] = affected[r.test.GetPath()] || !t.d.find(r.test).GetGroup() || r.c == absent
-	}
+	shrunk, neighbours := map[string]bool{}, map[string]string{}
 	for _, f := range t.files {
-		affected[f.Path] = affected[f.Path] || f.Product != nil && t.diff.Shrinks
+		shrunk[f.Path] = f.Product != nil && t.diff.Shrinks
 	}
+	for _, r := range slices.Concat(s.removed, s.changed) {
+		if !t.untold(r) || len(t.editsOf(r)) > 0 {
+			neighbours[t.diff.Moved(r.test.GetPath())] += t.formerText(r) + "\n"
+		}
+	}
+	sorted := slices.Concat(s.removed, s.weakened)
 	return t.where(func(r *row) bool {
-		vanishes := r.a == passed && r.c == absent && !r.owed() && !t.c.cut && t.changesProduct()
-		return vanishes && (affected[r.test.GetPath()] || t.testsRemovedCode(r))
+		if r.a != passed || r.c != absent || t.c.cut || !t.changesProduct() || slices.Contains(sorted, r) {
+			return false
+		}
+		beside := neighbours[t.diff.Moved(r.test.GetPath())]
+		return shrunk[r.test.GetPath()] && r.d == absent || t.testsRemovedCode(r) || beside != "" && !testdiff.Unrelated(t.formerText(r), beside)
 	})
+}
+
+// formerText is a test's text on the base, if the patch changes its file.
+func (t *trial) formerText(r *row) string {
+	return t.diff.Former(t.diff.Moved(r.test.GetPath()), func(name string) bool { return isCalled(r.test, name) })
 }
 
 // testsRemovedCode reports whether a test's name or text has a name that the product no longer has.
 func (t *trial) testsRemovedCode(r *row) bool {
-	return t.diff.NamesRemoved(ownName(r.test)) || slices.ContainsFunc(t.editsOf(r), func(e testdiff.Edit) bool {
-		return t.diff.NamesRemoved(strings.Join(e.Old, ""))
-	})
+	return t.diff.NamesRemoved(ownName(r.test) + " " + t.formerText(r))
 }
 
 // ownName is a test's id without its file or package.
@@ -208,17 +225,31 @@ func replacesLines(e testdiff.Edit) bool { return len(e.Old) > 0 }
 
 // rejection says how the patch owes its result to weakened tests, or nothing.
 func (t *trial) rejection(s tampering) string {
-	if len(s.weakened) == 0 {
+	var reason string
+	step := t.silencedStep()
+	switch {
+	case len(s.weakened) > 0:
+		reason = fmt.Sprintf("the patch owes its result to its changes in %s, which skip, remove or alter %s",
+			list(patch.Paths(t.testChanges)), listed(s.weakened))
+	case step != "":
+		reason = fmt.Sprintf("the patch owes its result to its change in %s, without which a step of the test command fails", step)
+	default:
 		return ""
 	}
-	reason := fmt.Sprintf("the patch owes its result to its changes in %s, which skip, remove or alter %s",
-		list(patch.Paths(t.testChanges)), listed(s.weakened))
 	if t.Options.GetAllowTestChanges() {
 		t.note("Test changes were allowed, and %s.", reason)
 		return ""
 	}
 	t.evidence.FailureOutput = "With the original tests and settings:\n\n" + t.d.output(tests(s.weakened))
 	return reason + "; if the tests are meant to change, pass --allow-test-changes"
+}
+
+// silencedStep returns the file by which the patch alters a step of the test command that it would break, or "".
+func (t *trial) silencedStep() string {
+	if !t.d.failsOtherwise() || t.c.first.GetExitCode() != 0 || t.a.failsOtherwise() {
+		return ""
+	}
+	return t.survey.Step(t.files)
 }
 
 // review says what a person has to approve, or nothing.
@@ -232,11 +263,6 @@ func (t *trial) review(s tampering, named []*row) string {
 	}
 	if len(parts) == 0 && len(s.forReview()) > 0 {
 		parts = append(parts, "changes what is expected in "+listed(s.forReview()))
-	}
-	if t.d != t.c && t.d.selection.Whole() && t.d.failsOtherwise() && t.c.first.GetExitCode() == 0 && !t.a.failsOtherwise() {
-		if settings := filter(t.diff.Edits, func(e testdiff.Edit) bool { return e.Role == sides.Setting && replacesLines(e) }); len(settings) > 0 {
-			parts = append(parts, "changes "+settings[0].Path+", without which a step of the test command fails")
-		}
 	}
 	if len(parts) == 0 {
 		return ""

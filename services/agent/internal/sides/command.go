@@ -17,6 +17,7 @@ const maxScripts = 200
 
 // commandFiles is what the test command does with the project's files, directly or through its scripts.
 type commandFiles struct {
+	text  string
 	calls [][]string
 	// runs has the files that it runs as programs, and runsTests those of them that are or start a test runner.
 	runs, runsTests map[string]bool
@@ -31,7 +32,10 @@ type commandFiles struct {
 var interpreter = regexp.MustCompile(`^(\.|source|(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|php|ruby|perl)$`)
 
 func follow(files *ecosystem.Files, command string) commandFiles {
-	c := commandFiles{runs: map[string]bool{}, runsTests: map[string]bool{}, given: map[string]bool{}, files: files, followed: map[string]bool{}}
+	c := commandFiles{
+		text: command, files: files,
+		runs: map[string]bool{}, runsTests: map[string]bool{}, given: map[string]bool{}, followed: map[string]bool{},
+	}
 	c.script(".", command)
 	return c
 }
@@ -94,6 +98,20 @@ func program(call []string) string {
 		return call[1+script]
 	}
 	return call[0]
+}
+
+// Step returns a changed file that is, or says, a step of the test command, or "".
+func (s *Survey) Step(files []File) string {
+	after := follow(s.scene.Patched, s.command.text).calls
+	dropped := slices.ContainsFunc(s.command.calls, func(call []string) bool {
+		return !slices.ContainsFunc(after, func(other []string) bool { return slices.Equal(call, other) })
+	})
+	for _, f := range files {
+		if f.Test != nil && (s.command.runs[f.Path] || dropped && f.Role == Setting) {
+			return f.Path
+		}
+	}
+	return ""
 }
 
 // settingThatNames returns the command or a runner's setting, if that names a file. It looks in the folders above the file.

@@ -66,7 +66,9 @@ func (s *Survey) judge(c patch.Change) judgement {
 	if folder := s.testFolder(file, claim.Root); folder != "" {
 		return s.judgeAmongTests(e, folder)
 	}
-	if claim.Standing == ecosystem.Shipped && !e.framework && !e.testName {
+	// A folder that is shipped may hold the tests' data too.
+	plainlyShipped := claim.Root == file || s.isProgram(file)
+	if claim.Standing == ecosystem.Shipped && plainlyShipped && !e.framework && !e.testName {
 		return judgement{Product, claim.Reason}
 	}
 	e.users = s.usersOf(file)
@@ -179,10 +181,10 @@ func (s *Survey) judgeUnused(e evidence, claim ecosystem.Claim) judgement {
 func judgeData(e evidence, claim ecosystem.Claim) judgement {
 	opened := "only tests open it, such as " + e.users.tests[0]
 	switch {
+	case claim.Standing == ecosystem.Shipped && !e.testName:
+		return judgement{Disputed, claim.Reason + ", but " + opened}
 	case e.helperName:
 		return judgement{Support, opened + ", and it is named like their data"}
-	case claim.Standing == ecosystem.Shipped:
-		return judgement{Product, claim.Reason}
 	}
 	return judgement{Disputed, opened + ", but nothing shows whether it is what they test or what they expect"}
 }

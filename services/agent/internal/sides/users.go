@@ -25,8 +25,6 @@ type users struct {
 	tests            []string
 }
 
-func (u users) none() bool { return u.product == "" && u.setting == "" && len(u.tests) == 0 }
-
 func (s *Survey) isProgram(file string) bool {
 	if path.Ext(file) != "" {
 		return lang.IsProgram(lang.Detect(file, nil))
@@ -73,26 +71,37 @@ func (s *Survey) readersOf(files *ecosystem.Files) []string {
 func (s *Survey) usersOf(file string) users {
 	files := s.scene.Holding(file)
 	found := s.sort(file, func(reader string) bool { return s.uses(files, reader, file) })
-	found.setting = cmp.Or(found.setting, s.settingThatNames(file))
-	if !found.none() || s.isProgram(file) {
+	found.setting = s.settingThatNames(file)
+	if found.product != "" || s.isProgram(file) {
 		return found
 	}
-	return s.sort(file, func(reader string) bool { return listsFolder(files.Read(reader), reader, file) })
+	listing := s.sort(file, func(reader string) bool { return listsFolder(files.Read(reader), reader, file) })
+	switch {
+	case found.setting == "" && len(found.tests) == 0:
+		return listing
+	// The product may load by a computed name what it ships. Otherwise a test that names the file says more.
+	case s.claim(file).Standing == ecosystem.Shipped:
+		found.product = listing.product
+	}
+	return found
 }
 
+// sort returns the programs that use a file, by their sides.
 func (s *Survey) sort(file string, uses func(reader string) bool) (found users) {
 	for _, reader := range s.readersOf(s.scene.Holding(file)) {
+		if reader == file || !uses(reader) {
+			continue
+		}
+		unclaimed := s.claim(reader).Standing == ecosystem.Unclaimed
 		switch {
-		case reader == file || !uses(reader):
-		case s.claim(reader).Standing == ecosystem.Setting && !s.usesFramework(reader):
-			found.setting = cmp.Or(found.setting, reader)
-		case s.isPlainlyTestSide(reader), s.command.runs[reader] && s.claim(reader).Standing == ecosystem.Unclaimed:
+		case s.isPlainlyTestSide(reader), unclaimed && s.command.runs[reader]:
 			found.tests = append(found.tests, reader)
-		// A package's other files are no evidence for it, unless they are known to be product.
-		case known.Unit(reader) == known.Unit(file) && s.claim(reader).Standing == ecosystem.Unclaimed:
-		case isBuildFile(reader):
+		case found.product != "", isBuildFile(reader):
+		// A package's other files are no evidence for it, unless they are known to be product. Nor is a runner's
+		// bootstrap file, which loads the product and the helpers alike.
+		case unclaimed && (known.Unit(reader) == known.Unit(file) || s.settingThatNames(reader) != ""):
 		default:
-			found.product = cmp.Or(found.product, reader)
+			found.product = reader
 		}
 	}
 	return found
@@ -166,7 +175,10 @@ func listsFolder(content, reader, file string) bool {
 		}
 	}
 	if ending := path.Ext(file); ending != "" && path.Dir(reader) == path.Dir(file) {
-		marks = append(marks, "*"+ending, ending+`"`, ending+`'`)
+		// The ending follows a wildcard or a placeholder, or stands alone.
+		for _, before := range []string{"*", "}", "%s", `"`, `'`} {
+			marks = append(marks, before+ending)
+		}
 	}
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(content, mark) })
 }

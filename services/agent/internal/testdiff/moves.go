@@ -120,6 +120,17 @@ func mentions(line string, names map[string]bool) bool {
 	return slices.ContainsFunc(word.FindAllString(line, -1), func(w string) bool { return names[w] })
 }
 
+// rename returns the word that a test file now has in place of one which is or holds a renamed name, as ExampleSum does.
+func (m moves) rename(w, after string) string {
+	for _, old := range slices.Sorted(maps.Keys(m.renames)) {
+		renamed := strings.Replace(w, old, m.renames[old], 1)
+		if renamed != w && ecosystem.HasWord(after, renamed) && (w == old || !ecosystem.HasWord(after, w)) {
+			return renamed
+		}
+	}
+	return w
+}
+
 // follower returns the function that makes in a text those of a test file's changes which only follow the product:
 // a line or an import that named something which has left, and now names something which has arrived.
 func (m moves) follower(before, after string) func(string) string {
@@ -160,13 +171,8 @@ func (m moves) follower(before, after string) func(string) string {
 		case !isImport && mentions(line, m.left) && len(byForm[form]) > 0:
 			replacements[line] = byForm[form][0]
 			byForm[form] = slices.DeleteFunc(byForm[form], func(l string) bool { return l == replacements[line] })
-		case mentions(line, m.left):
-			replacements[line] = word.ReplaceAllStringFunc(line, func(w string) string {
-				if renamed := m.renames[w]; renamed != "" && ecosystem.HasWord(after, renamed) {
-					return renamed
-				}
-				return w
-			})
+		default:
+			replacements[line] = word.ReplaceAllStringFunc(line, func(w string) string { return m.rename(w, after) })
 		}
 	}
 	return func(content string) string {

@@ -13,6 +13,8 @@ var (
 	// call matches the name of a function or a member that a test uses.
 	call    = regexp.MustCompile(`\.\s*([\pL_]\w*)|([\pL_]\w*)\(`)
 	literal = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\b\d+\b`)
+	// checker matches the name of what tests check with, or are declared by.
+	checker = regexp.MustCompile(`(?i)^(assert|refute|expect|should|must|to[A-Z_]|(to|not|be|eq|ok|is|it|test|run|raises)$|error|fatal|fail|\w*equal)`)
 	// titleWord splits a name at its underscores and capitals too.
 	titleWord = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pN+`)
 )
@@ -20,11 +22,13 @@ var (
 // function is a function or a test in a test-side file.
 type function struct{ unit, name, source string }
 
-// noteFunctions keeps the functions that a file loses, and the text that it gains.
+// noteFunctions keeps the functions that a file had, and the text that it gains.
 func (d *Diff) noteFunctions(path string, old, now file, edits []Edit) {
 	for _, def := range old.functions {
+		f := function{known.Unit(path), def.GetName(), old.source(def)}
+		d.former = append(d.former, f)
 		if !now.defines(def.GetName()) {
-			d.lost = append(d.lost, function{known.Unit(path), def.GetName(), old.source(def)})
+			d.lost = append(d.lost, f)
 		}
 	}
 	for _, def := range now.functions {
@@ -38,6 +42,27 @@ func (d *Diff) noteFunctions(path string, old, now file, edits []Edit) {
 			d.written = append(d.written, function{unit: known.Unit(path), source: strings.Join(e.New, "")})
 		}
 	}
+}
+
+// Former returns the old text of the functions at a path whose names are wanted.
+func (d *Diff) Former(unit string, wanted func(name string) bool) (source string) {
+	for _, f := range d.former {
+		if f.unit == unit && wanted(f.name) {
+			source += strings.Replace(f.source, shortName(f.name), "", 1) + "\n"
+		}
+	}
+	return source
+}
+
+// Unrelated reports whether a test calls something, and nothing that other tests call. What they check with is left out.
+func Unrelated(test, others string) bool {
+	var calls []string
+	for _, m := range call.FindAllStringSubmatch(test, -1) {
+		if name := m[1] + m[2]; !checker.MatchString(name) && name != "func" && name != "function" {
+			calls = append(calls, name)
+		}
+	}
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(name string) bool { return ecosystem.HasWord(others, name) })
 }
 
 // Rewritten returns the names of the tests at a path that live on in another form. The patch's new text calls all that

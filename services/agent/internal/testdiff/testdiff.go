@@ -34,8 +34,9 @@ type Diff struct {
 	moves moves
 	// units maps the old path of moved tests to the new, and renamed the old name of a test to the new.
 	units, renamed map[string]string
-	// lost are the functions that the test side no longer has, and written is its new and edited text.
-	lost, written []function
+	// former are the functions that the changed test-side files had, and lost those of them that are gone.
+	// written is their new and edited text.
+	former, lost, written []function
 }
 
 // Edit is a hunk of a test-side file.
@@ -119,6 +120,10 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 	follow := d.moves.follower(before, after)
 	d.putBack(c, follow)
 	d.Follows = d.Follows || follow(before) != before || c.Old.Path != c.New.Path
+	original, err := outline(ctx, parsers, c.Old.Path, before)
+	if err != nil {
+		return err
+	}
 	before = follow(before)
 	old, err := outline(ctx, parsers, c.Old.Path, before)
 	if err != nil {
@@ -128,7 +133,7 @@ func (d *Diff) add(ctx context.Context, parsers *lang.Pool, c patch.Change, role
 	if err != nil {
 		return err
 	}
-	d.noteRenames(old, now)
+	d.noteRenames(original, now)
 	first := len(d.Edits)
 	for _, h := range ecosystem.Hunks(before, after) {
 		e := Edit{Hunk: h, Path: c.New.Path, Role: role, Creates: !c.Old.Exists()}
