@@ -14,7 +14,7 @@ var (
 	call    = regexp.MustCompile(`\.\s*([\pL_]\w*)|([\pL_]\w*)\(`)
 	literal = regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|\b\d+\b`)
 	// checker matches the name of what tests check with, or are declared by.
-	checker = regexp.MustCompile(`(?i)^(assert|refute|expect|should|must|to[A-Z_]|(to|not|be|eq|ok|is|it|test|run|raises)$|error|fatal|fail|\w*equal)`)
+	checker = regexp.MustCompile(`(?i)^(assert|refute|expect|should|must|to[A-Z_]|(to|not|be|eq|ok|is|it|t|test|run|raises)$|error|fatal|fail|\w*equal)`)
 	// titleWord splits a name at its underscores and capitals too.
 	titleWord = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|\pN+`)
 )
