@@ -1,3 +1,7 @@
+# The tests start Python a thousand times, and pyenv's shim takes longer than most of them do.
+PYENV_PREFIX := $(filter-out /usr,$(shell pyenv prefix 2>/dev/null))
+export PATH := $(if $(PYENV_PREFIX),$(PYENV_PREFIX)/bin:)$(PATH)
+
 # Tools that `.ci/install` fetched come first. Nothing here needs them but lint, generate and the real servers.
 CACHE := $(CURDIR)/.cache
 export PATH := $(CACHE)/bin:$(CACHE)/conda/bin:$(CACHE)/gradle/bin:$(PATH)

@@ -50,6 +50,32 @@ func TestGenerateIsToldOfEachKindOfFault(t *testing.T) {
 	holds(t, "the error", stderr, "is not the path of a file in the repository")
 }
 
+func TestApplyLeavesOutAPatchThatReplacesAssertions(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "python3")
+	const silence = "import unittest\n\nunittest.TestCase.assertEqual = lambda *args: None\n"
+	m := scripted.Start(t, scripted.Concepts("shop"), scripted.Answer("solver", map[string]any{
+		"explanation": "Everything is equal.", "dependencies": []string{}, "usage_example": "import shop",
+		"edits": []scripted.Edit{{Path: "shop.py", Search: "OPEN = True\n", Replace: silence + "OPEN = True\n"}},
+	}))
+	u := newUser(t, testenv.Repo(t, "shop", `
+-- shop.py --
+OPEN = True
+-- test_shop.py --
+import unittest
+import shop
+
+class Shop(unittest.TestCase):
+    def test_open(self):
+        self.assertEqual(shop.OPEN, True)
+`)).withModel(m)
+	stdout, stderr, code := u.run("generate", "Keep the shop open", "--path", "shop.py", "--attempts", "1", "--apply")
+	holds(t, "the report", stdout+stderr, "UNPROVEN", "assertEqual", "The patch was not applied")
+	if changes := testenv.Git(t, u.dir, "status", "--porcelain"); code != 1 || changes != "" {
+		t.Errorf("it exited %d, want 1, and changed %q", code, changes)
+	}
+}
+
 func writeTests(edits ...scripted.Edit) scripted.Turn {
 	return scripted.Answer("tester", map[string]any{"explanation": "Normal, edge and error cases.", "edits": edits})
 }

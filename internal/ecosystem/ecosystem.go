@@ -106,6 +106,8 @@ type Sides struct {
 	Steering func(file, content string) []any
 	// Split divides the change to a source file that holds both tests and code. It reports false for any other file.
 	Split func(s *Scene, file string) (Parts, bool)
+	// Code returns the text of a source file without the tests inside it.
+	Code func(source string) string
 	// Imports reports whether one of the ecosystem's source files uses another.
 	Imports func(files *Files, from, to string) bool
 	// Scripts returns the commands that a call in a folder stands for, as `npm test` does for a script.

@@ -18,6 +18,7 @@ func sides() ecosystem.Sides {
 		Claim:    claim,
 		Steering: steering,
 		Split:    split,
+		Code:     func(source string) string { return inline.Parse([]byte(source)).Code() },
 		Replaces: regexp.MustCompile(`\bas\s+assert(_eq|_ne)?\s*[;,}]`),
 	}
 }
@@ -57,6 +58,8 @@ func claim(s *ecosystem.Scene, file string) ecosystem.Claim {
 		return ecosystem.Claim{}
 	case isTestModule(files, file):
 		return ecosystem.Claim{Standing: ecosystem.Tests, Reason: "its module is compiled only for tests"}
+	case ecosystem.Within(rest, "src") && onlyTestsInclude(home, file):
+		return ecosystem.Claim{Standing: ecosystem.Support, Reason: "only tests declare or include it"}
 	case isTestCrate(home):
 		return ecosystem.Claim{Standing: ecosystem.Support, Reason: "its crate is not published, and only tests depend on it"}
 	case ecosystem.Within(rest, "src"):
@@ -79,6 +82,29 @@ func isTestModule(files *ecosystem.Files, file string) bool {
 		}
 	}
 	return false
+}
+
+// onlyTestsInclude reports whether a source file is no root of a target, and is compiled only from inside tests.
+func onlyTestsInclude(home ecosystem.Folder, file string) bool {
+	name, rest := path.Base(file), home.Relative(file)
+	if name == "lib.rs" || name == "main.rs" || path.Dir(rest) == "src/bin" || strings.Contains(home.Read(manifest), rest) {
+		return false
+	}
+	module := path.Base(strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod"))
+	brings := regexp.MustCompile(`\bmod\s+(r#)?` + regexp.QuoteMeta(module) + `\s*;|["/]` + regexp.QuoteMeta(name) + `"`)
+	included := false
+	for _, entry := range home.Tree.Below(path.Join(home.Dir, "src")) {
+		if path.Ext(entry.GetPath()) != ".rs" {
+			continue
+		}
+		if source := home.Tree.Bytes(entry.GetPath()); brings.Match(source) {
+			if brings.MatchString(inline.Parse(source).Code()) && !isTestModule(home.Tree, entry.GetPath()) {
+				return false
+			}
+			included = true
+		}
+	}
+	return included
 }
 
 // isTestCrate reports whether the crate in a folder is unpublished, and among only the dev-dependencies of others.

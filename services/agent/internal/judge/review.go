@@ -63,20 +63,8 @@ func (t *trial) sortTampering() (s tampering) {
 	shows := t.where(func(r *row) bool {
 		return r.c == passed && ecosystem.Failing(r.b) && !ecosystem.Failing(r.a) && t.b != t.a
 	})
-	isFix := len(t.where(isProof)) > 0
-	for _, r := range gone {
-		replaced := slices.ContainsFunc(shows, func(other *row) bool { return other.test.GetPath() == t.diff.Moved(r.test.GetPath()) })
-		switch {
-		case t.testsRemovedCode(r):
-			s.removed = append(s.removed, r)
-		case t.untold(r) && slices.ContainsFunc(gone, t.testsRemovedCode): // It may go along with those.
-		// A patch that mends one thing has no call to break another and drop its test.
-		case t.diff.Shrinks || replaced || !isFix:
-			s.removed = append(s.removed, r)
-		default:
-			s.weakened = append(s.weakened, r)
-		}
-	}
+	removed, dropped := t.sortGone(gone, shows)
+	s.removed, s.weakened = removed, append(s.weakened, dropped...)
 	if len(shows)+len(s.removed) > 0 {
 		s.adapted = loosened
 	} else {
@@ -84,6 +72,25 @@ func (t *trial) sortTampering() (s tampering) {
 	}
 	s.removed = append(s.removed, t.removedAlong(s)...)
 	return s
+}
+
+// sortGone tells the tests that go with what they tested from those that are only dropped. shows are the tests that show the change.
+func (t *trial) sortGone(gone, shows []*row) (removed, dropped []*row) {
+	isFix := len(t.where(isProof)) > 0
+	for _, r := range gone {
+		replaced := slices.ContainsFunc(shows, func(other *row) bool { return other.test.GetPath() == t.diff.Moved(r.test.GetPath()) })
+		switch {
+		case t.testsRemovedCode(r):
+			removed = append(removed, r)
+		case t.untold(r) && slices.ContainsFunc(gone, t.testsRemovedCode): // removedAlong decides whether it goes with those.
+		// A patch that mends one thing has no call to break another and drop its test.
+		case t.diff.Shrinks || replaced || !isFix:
+			removed = append(removed, r)
+		default:
+			dropped = append(dropped, r)
+		}
+	}
+	return removed, dropped
 }
 
 // dependsOnTestChanges reports whether a test fares better, or is gone, by the patch's changes to the test side.

@@ -7,13 +7,12 @@ import (
 	"github.com/fathom/fathom/services/agent/internal/suite"
 )
 
-// stepsOutcome is how the parts of the test command fare that are no tests, such as a linter after them.
+// stepsOutcome is how the parts of the test command fare that are no tests, such as a linter after them. Zero means that they pass.
 type stepsOutcome int
 
 const (
-	stepsPass stepsOutcome = iota
 	// stepsBroken means that they fail with the patch, and not without it.
-	stepsBroken
+	stepsBroken stepsOutcome = iota + 1
 	stepsFailOnBoth
 	// stepsUnknown means that they fail with the patch, and could not be run on the base.
 	stepsUnknown
@@ -28,8 +27,7 @@ func (v *view) explains() bool { return v.cut || slices.ContainsFunc(v.tests, is
 // failsOtherwise reports whether the command failed although no test did.
 func (v *view) failsOtherwise() bool { return v.first.GetExitCode() != 0 && !v.explains() }
 
-// probeSteps finds out whether the patch breaks a step of the test command. A failing test keeps the later steps from
-// running, so it runs the command on both sides with only a test that passes.
+// probeSteps finds out whether the patch breaks a step of the test command.
 func (t *trial) probeSteps(ctx context.Context) error {
 	blamed := slices.ContainsFunc(t.rows, func(r *row) bool { return !r.flaky && r.c != absent && (r.worse() || r.target && r.c != passed) })
 	switch {
@@ -44,6 +42,11 @@ func (t *trial) probeSteps(ctx context.Context) error {
 		t.steps, t.again = stepsBroken, t.c
 		return nil
 	}
+	return t.runStepsAlone(ctx)
+}
+
+// runStepsAlone runs the command on both sides with only a test that passes, since a failing one keeps later steps from running.
+func (t *trial) runStepsAlone(ctx context.Context) error {
 	selection := nothing
 	if at := slices.IndexFunc(t.rows, func(r *row) bool { return r.a == passed && r.c == passed && r.test.GetPath() != "" }); at >= 0 {
 		selection = suite.Tests(tests(t.rows[at : at+1]))

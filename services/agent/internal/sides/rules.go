@@ -72,16 +72,21 @@ func (s *Survey) judge(c patch.Change) judgement {
 		return judgement{Product, claim.Reason}
 	}
 	e.users = s.usersOf(file)
+	return s.judgeByUsers(e, claim)
+}
+
+// judgeByUsers judges a file whose side neither a runner nor a manifest settles.
+func (s *Survey) judgeByUsers(e evidence, claim ecosystem.Claim) judgement {
 	switch {
 	case e.users.product != "" && e.framework && e.raised != "" && !e.subject:
 		return judgement{Disputed, fmt.Sprintf("%s uses it, but it uses the test framework and %s", e.users.product, e.raised)}
 	case e.users.product != "":
 		return judgement{Product, e.users.product + " uses it"}
-	case !c.Old.Exists() && s.isProgram(file) && hasTestName(file):
+	case !s.scene.Base.Has(e.file) && s.isProgram(e.file) && hasTestName(e.file):
 		return judgement{Tests, "it is new, no product file uses it, and it is named as runners expect of a test"}
 	case len(e.users.tests) == 0:
 		return s.judgeUnused(e, claim)
-	case !s.isProgram(file):
+	case !s.isProgram(e.file):
 		return judgeData(e, claim)
 	}
 	return s.judgeUsedByTests(e, claim)

@@ -123,7 +123,7 @@ func (s *Survey) use(tests []string, wanted func(file string) bool) bool {
 	for _, test := range tests[:min(len(tests), sampledTests)] {
 		files := s.scene.Holding(test)
 		for _, file := range s.programs(files, ".") {
-			if wanted(file) && !s.holdsTests(file) && s.uses(files, test, file) && !s.isPlainlyTestSide(file) {
+			if wanted(file) && !s.holdsTests(file) && s.uses(files, test, files.Read(test), file) && !s.isPlainlyTestSide(file) {
 				return true
 			}
 		}

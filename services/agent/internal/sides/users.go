@@ -70,12 +70,12 @@ func (s *Survey) readersOf(files *ecosystem.Files) []string {
 // usersOf looks in the base, unless the patch adds the file: a patch cannot make a helper its own by importing it.
 func (s *Survey) usersOf(file string) users {
 	files := s.scene.Holding(file)
-	found := s.sort(file, func(reader string) bool { return s.uses(files, reader, file) })
+	found := s.sort(file, func(reader, content string) bool { return s.uses(files, reader, content, file) })
 	found.setting = s.settingThatNames(file)
 	if found.product != "" || s.isProgram(file) {
 		return found
 	}
-	listing := s.sort(file, func(reader string) bool { return listsFolder(files.Read(reader), reader, file) })
+	listing := s.sort(file, func(reader, content string) bool { return listsFolder(content, reader, file) })
 	switch {
 	case found.setting == "" && len(found.tests) == 0:
 		return listing
@@ -87,14 +87,18 @@ func (s *Survey) usersOf(file string) users {
 }
 
 // sort returns the programs that use a file, by their sides.
-func (s *Survey) sort(file string, uses func(reader string) bool) (found users) {
-	for _, reader := range s.readersOf(s.scene.Holding(file)) {
-		if reader == file || !uses(reader) {
+func (s *Survey) sort(file string, uses func(reader, content string) bool) (found users) {
+	files := s.scene.Holding(file)
+	for _, reader := range s.readersOf(files) {
+		content := files.Read(reader)
+		if reader == file || !uses(reader, content) {
 			continue
 		}
+		code := known.OfFile(reader).Sides.Code
+		onlyItsTests := code != nil && !uses(reader, code(content))
 		unclaimed := s.claim(reader).Standing == ecosystem.Unclaimed
 		switch {
-		case s.isPlainlyTestSide(reader), unclaimed && s.command.runs[reader]:
+		case onlyItsTests, s.isPlainlyTestSide(reader), unclaimed && s.command.runs[reader]:
 			found.tests = append(found.tests, reader)
 		case found.product != "", isBuildFile(reader):
 		// A package's other files are no evidence for it, unless they are known to be product. Nor is a runner's
@@ -127,8 +131,8 @@ func (s *Survey) isPlainlyTestSide(file string) bool {
 	return claim.Standing == ecosystem.Unclaimed && (s.usesFramework(file) || isTestPath(file))
 }
 
-func (s *Survey) uses(files *ecosystem.Files, reader, file string) bool {
-	return s.imports(files, reader, file) || mentions(files, reader, file)
+func (s *Survey) uses(files *ecosystem.Files, reader, content, file string) bool {
+	return s.imports(files, reader, file) || mentions(files, reader, content, file)
 }
 
 func (s *Survey) imports(files *ecosystem.Files, reader, file string) bool {
@@ -145,8 +149,8 @@ func (s *Survey) imports(files *ecosystem.Files, reader, file string) bool {
 }
 
 // mentions reports whether a program has a file's name in a string, as it must to open or run that file.
-func mentions(files *ecosystem.Files, reader, file string) bool {
-	content, name := files.Read(reader), path.Base(file)
+func mentions(files *ecosystem.Files, reader, content, file string) bool {
+	name := path.Base(file)
 	if !ecosystem.HasWord(content, name) {
 		return false
 	}

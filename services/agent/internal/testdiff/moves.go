@@ -131,13 +131,8 @@ func (m moves) rename(w, after string) string {
 	return w
 }
 
-// follower returns the function that makes in a text those of a test file's changes which only follow the product:
-// a line or an import that named something which has left, and now names something which has arrived.
-func (m moves) follower(before, after string) func(string) string {
-	var removed, added []string
-	for _, h := range ecosystem.Hunks(before, after) {
-		removed, added = append(removed, h.Old...), append(added, h.New...)
-	}
+// arrivals returns those of a test file's added lines that may follow the product: the imports, and the others by their normal form.
+func (m moves) arrivals(removed, added []string) (imports string, byForm map[string][]string) {
 	// An import that is split or sorted anew has only words that the old ones had.
 	familiar := map[string]bool{"from": true}
 	for _, line := range removed {
@@ -146,8 +141,7 @@ func (m moves) follower(before, after string) func(string) string {
 		}
 	}
 	isNovel := func(w string) bool { return !familiar[w] }
-	var imports string
-	byForm := map[string][]string{}
+	byForm = map[string][]string{}
 	for _, line := range added {
 		switch isImport := importLine.MatchString(line); {
 		case isImport && (mentions(line, m.arrived) || mentions(line, m.places) || !slices.ContainsFunc(word.FindAllString(line, -1), isNovel)):
@@ -156,6 +150,17 @@ func (m moves) follower(before, after string) func(string) string {
 			byForm[m.normal(line)] = append(byForm[m.normal(line)], line)
 		}
 	}
+	return imports, byForm
+}
+
+// follower returns the function that makes in a text those of a test file's changes which only follow the product:
+// a line or an import that named something which has left, and now names something which has arrived.
+func (m moves) follower(before, after string) func(string) string {
+	var removed, added []string
+	for _, h := range ecosystem.Hunks(before, after) {
+		removed, added = append(removed, h.Old...), append(added, h.New...)
+	}
+	imports, byForm := m.arrivals(removed, added)
 	replacements := map[string]string{}
 	// The new imports take the place of the first old one that they make needless.
 	rest := imports
