@@ -54,10 +54,12 @@ function vitest() {
  */
 function nodeTest(file, declaresTests) {
   const { Report, selected } = require("./report.cjs");
+  const report = new Report("node");
   if (!selected(file)) {
+    // Node prints the file as a test that passed, and without a report that output would be read as TAP.
+    report.file("dropped", file);
     process.exit(0);
   }
-  const report = new Report("node");
   report.file("running", file);
   const reporterFlag = /^--test-reporter(-destination)?(=|$)/;
   const flags = process.execArgv.filter(
