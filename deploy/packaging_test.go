@@ -147,7 +147,7 @@ class One(unittest.TestCase):
 		"a finding":             {change: test + price(`eval("3 * " + str(n))`), code: 1, says: []string{"price.py:2: error", "VERIFIED"}},
 		"nothing to prove":      {change: price("2 * n"), says: []string{"UNPROVEN"}},
 		"proof required":        {change: price("2 * n"), env: "REQUIRE_PROOF=true", code: 1, says: []string{"UNPROVEN"}},
-		"replaced assertions":   {change: price("n + 1") + silence, code: 1, says: []string{"UNPROVEN", "assertEqual"}},
+		"replaced assertions":   {change: price("n + 1") + silence, code: 1, says: []string{"UNPROVEN", "replaces assertions"}},
 		"a new expectation":     {change: strings.Replace(base, "(0), 0", "(0), 1", 1) + price("n + 1"), code: 1, says: []string{"NEEDS_REVIEW"}},
 		"no change":             {says: []string{"Nothing has changed"}},
 		"a base that is absent": {base: "origin/main", code: 2, says: []string{"fetch that branch"}},

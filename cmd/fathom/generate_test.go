@@ -70,7 +70,7 @@ class Shop(unittest.TestCase):
         self.assertEqual(shop.OPEN, True)
 `)).withModel(m)
 	stdout, stderr, code := u.run("generate", "Keep the shop open", "--path", "shop.py", "--attempts", "1", "--apply")
-	holds(t, "the report", stdout+stderr, "UNPROVEN", "assertEqual", "The patch was not applied")
+	holds(t, "the report", stdout+stderr, "UNPROVEN", "replaces assertions", "The patch was not applied")
 	if changes := testenv.Git(t, u.dir, "status", "--porcelain"); code != 1 || changes != "" {
 		t.Errorf("it exited %d, want 1, and changed %q", code, changes)
 	}
