@@ -35,7 +35,8 @@ func newRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringVar(&grants.Sandbox, "sandbox", "", "the `kind` of sandbox: auto, bubblewrap, landlock or none")
 	flags.BoolVar(&grants.Network, "network", false, "let the tests use the network")
 	flags.BoolVar(&grants.SetupNetwork, "setup-network", false, "let the project's setup command use the network")
-	flags.BoolVar(&grants.PatchedSetupNetwork, "patched-setup-network", false, "let the setup of a patch that changes dependencies use the network")
+	flags.BoolVar(&grants.PatchedSetupNetwork, "patched-setup-network", false,
+		"let the setup of a patch that changes dependencies use the network")
 	flags.StringArrayVar(&grants.Env, "pass-env", nil, "let the tests see the variable of this `name` (repeatable)")
 	flags.StringArrayVar(&grants.Files, "pass-file", nil, "let the tests see this ignored `path` of the checkout (repeatable)")
 	return f

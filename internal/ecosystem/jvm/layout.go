@@ -100,7 +100,8 @@ func testCommand(f ecosystem.Folder, members []ecosystem.Module) string {
 	case len(dirs) == 0:
 		return wrapped(f, "mvnw", "mvn") + " --batch-mode --fail-at-end test"
 	}
-	return wrapped(f, "mvnw", "mvn") + " --batch-mode --fail-at-end --also-make --projects " + ecosystem.Quote(strings.Join(dirs, ",")) + " test"
+	projects := ecosystem.Quote(strings.Join(dirs, ","))
+	return wrapped(f, "mvnw", "mvn") + " --batch-mode --fail-at-end --also-make --projects " + projects + " test"
 }
 
 // gradleTasks names the test tasks of some folders. Where the build's scripts may move projects or tie them

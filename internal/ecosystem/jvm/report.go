@@ -62,7 +62,8 @@ func (c classes) locate(tests []*ecosystem.Result, near string) {
 			continue
 		}
 		t.Path = c.file(class, near)
-		if t.GetPath() != "" && ecosystem.Failing(t.GetOutcome()) && slices.Contains([]string{"", class, "initializationError", "classMethod", "executionError"}, name) {
+		wholeClass := slices.Contains([]string{"", class, "initializationError", "classMethod", "executionError"}, name)
+		if wholeClass && t.GetPath() != "" && ecosystem.Failing(t.GetOutcome()) {
 			t.Id, t.Group, t.Outcome = class, true, ecosystem.Broken
 		}
 	}
@@ -79,7 +80,9 @@ func (c classes) readMaven(output string, timedOut bool, reported []*ecosystem.R
 		}
 		for _, m := range begun {
 			if file := c.file(m[1], ""); file != "" {
-				r.Tests = append(r.Tests, &ecosystem.Result{Id: m[1], Path: file, Group: true, Outcome: ecosystem.Broken, Interrupted: true, Runner: "maven"})
+				r.Tests = append(r.Tests, &ecosystem.Result{
+					Id: m[1], Path: file, Group: true, Outcome: ecosystem.Broken, Interrupted: true, Runner: "maven",
+				})
 			}
 		}
 	} else if at := mavenFailed.FindStringIndex(output); at != nil && !strings.Contains(output[at[0]:], "There are test failures") {

@@ -15,7 +15,8 @@ var (
 	sourceSet = regexp.MustCompile(`^src/(\w+)/`)
 	testSet   = regexp.MustCompile(`^(it|test\w*|\w*Test)$`)
 
-	mavenSetting = regexp.MustCompile(`(?s)<artifactId>maven-(surefire|failsafe)-plugin.*?</plugin>|<test(Ex|In)cludes>.*?</test(Ex|In)cludes>` +
+	mavenSetting = regexp.MustCompile(`(?s)<artifactId>maven-(surefire|failsafe)-plugin.*?</plugin>` +
+		`|<test(Ex|In)cludes>.*?</test(Ex|In)cludes>` +
 		`|<(skip\w*|test\w*|argLine|(excludedG|g)roups|(maven\.test|surefire|failsafe)\.[\w.]+)>[^<]*`)
 	gradleSetting    = regexp.MustCompile(`\b[tT]est(ing|s)?\b|[a-z]Tests?\b|junit\.(jupiter|platform)\.[a-z]+\.|^\s*apply\W+from`)
 	gradleDependency = regexp.MustCompile(`^\s*(//|\w*([iI]mplementation|[aA]pi|Only|[pP]rocessor)\b)`)

@@ -17,7 +17,11 @@ import (
 const manifest = "package.json"
 
 // fansOut matches a script that runs the scripts of a workspace's packages.
-var fansOut = regexp.MustCompile(`\b(pnpm\b.* (-r|--recursive|--filter|-F)\b|--workspaces?\b|-ws\b|workspaces? \w|turbo |lerna |nx |wsrun )`)
+var fansOut = regexp.MustCompile(`\b(pnpm\b.* (-r|--recursive|--filter|-F)\b|--workspaces?\b|-ws\b|` +
+	`workspaces? \w|turbo |lerna |nx |wsrun )`)
+
+// linksModules matches the setting by which Yarn does without Plug'n'Play.
+var linksModules = regexp.MustCompile(`nodeLinker:\s*["']?(node-modules|pnpm)`)
 
 func layout() ecosystem.Layout {
 	return ecosystem.Layout{
@@ -137,7 +141,7 @@ func membersOf(root ecosystem.Folder) []ecosystem.Module {
 // pnpm and yarn need not be installed.
 func packageCommand(root, f ecosystem.Folder) string {
 	content := f.Read(manifest)
-	plugAndPlay := root.Has(".yarnrc.yml") && !regexp.MustCompile(`nodeLinker:\s*["']?(node-modules|pnpm)`).MatchString(root.Read(".yarnrc.yml"))
+	plugAndPlay := root.Has(".yarnrc.yml") && !linksModules.MatchString(root.Read(".yarnrc.yml"))
 	switch {
 	case testScript(f) != "" && plugAndPlay:
 		return "yarn test"

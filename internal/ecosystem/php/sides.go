@@ -39,7 +39,8 @@ func claim(s *ecosystem.Scene, file string) ecosystem.Claim {
 	home, _ := s.Holding(file).Nearest(file, manifest)
 	fields := ecosystem.JSON(home.Read(manifest))
 	autoload := fields.Table("autoload")
-	shipped := longest(home, file, slices.Concat(autoload.Texts("psr-4"), autoload.Texts("psr-0"), autoload.Texts("classmap"), autoload.Texts("files")))
+	roots := slices.Concat(autoload.Texts("psr-4"), autoload.Texts("psr-0"), autoload.Texts("classmap"), autoload.Texts("files"))
+	shipped := longest(home, file, roots)
 	switch forTests := longest(home, file, fields.Texts("autoload-dev")); {
 	case len(forTests) > len(shipped) && forTests != home.Dir:
 		return ecosystem.Claim{Standing: ecosystem.Support, Reason: manifest + " loads " + forTests + " only in development"}

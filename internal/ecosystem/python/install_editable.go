@@ -73,7 +73,7 @@ func pythonPath(s *ecosystem.Installation, c ecosystem.Copy, sites []string) ([]
 func projectName(dir string) string {
 	for _, file := range []string{"pyproject.toml", "setup.cfg", "setup.py"} {
 		if content := disk.ReadSmall(filepath.Join(dir, file)); content != nil {
-			if m := regexp.MustCompile(`(?m)(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)`).FindSubmatch(content); m != nil {
+			if m := declaredName.FindSubmatch(content); m != nil {
 				return normalName(string(m[1]))
 			}
 		}

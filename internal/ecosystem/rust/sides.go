@@ -68,14 +68,22 @@ func claim(s *ecosystem.Scene, file string) ecosystem.Claim {
 	return ecosystem.Claim{}
 }
 
+// moduleOf returns the path of a file's module.
+func moduleOf(file string) string { return strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod") }
+
+// parents returns the files in which a module is usually declared.
+func parents(module string) []string {
+	dir := path.Dir(module)
+	return []string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")}
+}
+
 // isTestModule reports whether a file, or a module around it, is declared for tests only.
 func isTestModule(files *ecosystem.Files, file string) bool {
 	if inline.Parse(files.Bytes(file)).OnlyTests() {
 		return true
 	}
-	for module := strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod"); module != "."; module = path.Dir(module) {
-		dir := path.Dir(module)
-		for _, parent := range []string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")} {
+	for module := moduleOf(file); module != "."; module = path.Dir(module) {
+		for _, parent := range parents(module) {
 			if inline.Parse(files.Bytes(parent)).TestModule(path.Base(module)) {
 				return true
 			}
@@ -90,19 +98,25 @@ func onlyTestsInclude(home ecosystem.Folder, file string) bool {
 	if name == "lib.rs" || name == "main.rs" || path.Dir(rest) == "src/bin" || strings.Contains(home.Read(manifest), rest) {
 		return false
 	}
-	module := path.Base(strings.TrimSuffix(strings.TrimSuffix(file, ".rs"), "/mod"))
-	brings := regexp.MustCompile(`\bmod\s+(r#)?` + regexp.QuoteMeta(module) + `\s*;|["/]` + regexp.QuoteMeta(name) + `"`)
-	included := false
+	module := moduleOf(file)
+	brings := regexp.MustCompile(`\bmod\s+(r#)?` + regexp.QuoteMeta(path.Base(module)) + `\s*;|["/]` + regexp.QuoteMeta(name) + `"`)
+	// A parent settles nearly every file, and spares reading the rest of the crate.
+	readers := parents(module)
 	for _, entry := range home.Tree.Below(path.Join(home.Dir, "src")) {
-		if path.Ext(entry.GetPath()) != ".rs" {
+		if path.Ext(entry.GetPath()) == ".rs" {
+			readers = append(readers, entry.GetPath())
+		}
+	}
+	included := false
+	for _, reader := range readers {
+		source := home.Tree.Bytes(reader)
+		if !brings.Match(source) {
 			continue
 		}
-		if source := home.Tree.Bytes(entry.GetPath()); brings.Match(source) {
-			if brings.MatchString(inline.Parse(source).Code()) && !isTestModule(home.Tree, entry.GetPath()) {
-				return false
-			}
-			included = true
+		if brings.MatchString(inline.Parse(source).Code()) && !isTestModule(home.Tree, reader) {
+			return false
 		}
+		included = true
 	}
 	return included
 }
